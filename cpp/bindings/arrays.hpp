@@ -1,0 +1,74 @@
+// Checked views of NumPy arrays. Nothing is converted or copied here: an array of the wrong type,
+// shape or layout is an error.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <string>
+#include <type_traits>
+
+#include "common.hpp"
+
+namespace exactvec::bindings {
+
+namespace py = pybind11;
+
+constexpr Index kAnySize = -1;
+constexpr int kMaxThreads = 1024;
+
+inline void require(bool holds, const std::string& message) {
+  if (!holds) throw py::value_error(message);
+}
+
+inline void check_threads(int threads) {
+  require(threads >= 1 && threads <= kMaxThreads, "threads must be from 1 to 1024");
+}
+
+// A const T asks for any array; a plain T asks for a writable one.
+template <typename T>
+T* data_of(const py::array& array, const char* name, int dimensions) {
+  using Element = std::remove_const_t<T>;
+  const std::string label(name);
+  if (!py::isinstance<py::array_t<Element, py::array::c_style>>(array)) {
+    throw py::type_error(label + " must be a C-contiguous array of " +
+                         std::string(py::str(py::dtype::of<Element>())));
+  }
+  require(array.ndim() == dimensions, label + " has the wrong number of dimensions");
+  require(array.size() == 0 || reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) == 0,
+          label + " is not aligned");
+  require(std::is_const_v<T> || array.writeable(), label + " is read-only");
+  return static_cast<T*>(const_cast<void*>(array.data()));
+}
+
+template <typename T>
+T* vector_of(const py::array& array, const char* name, Index size = kAnySize) {
+  T* data = data_of<T>(array, name, 1);
+  require(size == kAnySize || array.shape(0) == size, std::string(name) + " has the wrong length");
+  return data;
+}
+
+template <typename T>
+Matrix<T> matrix_of(const py::array& array, const char* name, Index rows = kAnySize,
+                    Index columns = kAnySize) {
+  T* data = data_of<T>(array, name, 2);
+  require((rows == kAnySize || array.shape(0) == rows) &&
+              (columns == kAnySize || array.shape(1) == columns),
+          std::string(name) + " has the wrong shape");
+  return {data, array.shape(0), array.shape(1)};
+}
+
+// Calls body(float{}) or body(double{}), by the type of `array`.
+template <typename Body>
+auto with_real_type(const py::array& array, const Body& body) {
+  if (array.dtype().equal(py::dtype::of<float>())) return body(float{});
+  return body(double{});
+}
+
+// The Poll for a call that has released the GIL.
+inline void check_signals() {
+  py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+}  // namespace exactvec::bindings

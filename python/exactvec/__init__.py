@@ -1,0 +1,39 @@
+"""word2vec solved exactly: count what co-occurs once, then maximise the real objective."""
+
+from importlib import import_module
+from typing import Any
+
+# Each public name and its module. They load on first use, which keeps `import exactvec` quick.
+_HOMES = {
+    "Embedding": "model.embedding",
+    "InputError": "support.errors",
+    "Pairs": "pairs.pairs",
+    "Progress": "support.progress",
+    "basket_pairs": "pairs.baskets",
+    "compare": "theory.comparison",
+    "energy": "theory.energy",
+    "energy_and_gradient": "theory.energy",
+    "fit": "fitting",
+    "graph_pairs": "pairs.graph",
+    "load": "model.embedding",
+    "load_pairs": "pairs.pairs",
+    "log_partition": "theory.energy",
+    "matrix_pairs": "pairs.matrix",
+    "point_pairs": "pairs.points",
+    "shift": "model.alignment",
+    "text_pairs": "pairs.text",
+    "token_pairs": "pairs.text",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,3 @@
+from exactvec.cli import main
+
+main()

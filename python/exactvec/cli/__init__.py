@@ -1,0 +1,74 @@
+"""The command line. Each command is the `command` of the module that has its name."""
+
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+# Listed here so that --help imports none of them.
+COMMANDS = {
+    "demo": "Train on Python's own docstrings and show a few neighbours.",
+    "train": "Embed text, tokens, a graph, baskets, points or a matrix.",
+    "count": "Count the pairs once, to train on them later.",
+    "vocab": "Write a corpus's keys and counts, to count it in shards.",
+    "merge": "Add up pairs that were counted in shards.",
+    "similar": "Show the nearest neighbours of keys.",
+    "evaluate": "Score vectors on similarities, analogies, labels or links.",
+    "shift": "Rank keys by how far they moved between two models.",
+    "plot": "Draw a map of keys, or the convergence curve.",
+    "convert": "Write a model or a vector file in another format.",
+    "compare": "Set the paper's energy beside its spectral solution on your data.",
+    "paper": "Reproduce the paper's figures and table.",
+    "info": "Describe this installation, a model or a pairs file.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="exactvec")
+def exactvec() -> None:
+    """word2vec solved exactly."""
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command. A user's mistake ends in a line or two, never a traceback."""
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        sys.exit(exactvec.main(arguments, "exactvec", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", 128 + signal.SIGINT)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError as error:
+        _fail(f"out of memory: {error}")
+    except (ValueError, ModuleNotFoundError) as error:
+        _fail(str(error))
+
+
+def _terminate(number: int, frame: FrameType | None) -> NoReturn:
+    # Leaving by an exception lets temporary files be removed on the way out.
+    _fail("terminated", 128 + number)
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    click.echo(f"error: {message}", err=True)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""The result: `Embedding`, its files, its queries and its scores."""

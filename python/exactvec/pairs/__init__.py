@@ -1,0 +1,1 @@
+"""Stage one: each kind of input becomes `Pairs`."""

@@ -1,0 +1,52 @@
+"""A matrix held whole, or known only through its products."""
+
+from typing import Any
+
+import numpy as np
+
+from exactvec.pairs.weights import Weights
+from exactvec.support.types import Array
+
+
+class DenseWeights(Weights):
+    storage = "dense"
+
+    def __init__(self, values: Array) -> None:
+        self.values = np.ascontiguousarray(values, np.float64)
+        rows, columns = self.values.shape
+        self.shape = (rows, columns)
+
+    @property
+    def matrix(self) -> Array:
+        return self.values
+
+    def times(self, x: Array, threads: int) -> Array:
+        return (self.values @ x).astype(x.dtype)
+
+    def transposed_times(self, x: Array, threads: int) -> Array:
+        return (self.values.T @ x).astype(x.dtype)
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return {}, {"values": self.values}
+
+    @classmethod
+    def from_arrays(cls, fields: dict[str, Any], arrays: dict[str, Array]) -> "DenseWeights":
+        return cls(arrays["values"])
+
+
+class OperatorWeights(Weights):
+    """A user's SciPy LinearOperator. Repeatable bytes are then up to the operator."""
+
+    def __init__(self, operator: Any) -> None:
+        self._operator = operator
+        self.shape = (int(operator.shape[0]), int(operator.shape[1]))
+
+    @property
+    def matrix(self) -> Any:
+        return self._operator
+
+    def times(self, x: Array, threads: int) -> Array:
+        return np.array(self._operator.matmat(x), x.dtype, order="C")
+
+    def transposed_times(self, x: Array, threads: int) -> Array:
+        return np.array(self._operator.rmatmat(x), x.dtype, order="C")

@@ -1,0 +1,88 @@
+"""`Pairs`: what co-occurs with what, and how that was counted."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from exactvec.pairs.dense import DenseWeights
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.pairs.walks import WalkWeights
+from exactvec.pairs.weights import Weights
+from exactvec.support.archive import Format, pack_keys, read_archive, unpack_keys, write_archive
+from exactvec.support.errors import InputError
+from exactvec.support.types import PathLike
+
+PAIRS_FORMAT = Format("pairs", 1)
+_READERS = {form.storage: form.from_arrays for form in (SparseWeights, DenseWeights, WalkWeights)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pairs:
+    """A non-negative matrix with a key for each row and each column.
+
+    Attributes:
+        keys: One for each row.
+        context_keys: One for each column.
+        weights: The matrix, as `fit` uses it. `matrix` is the same for NumPy and SciPy.
+        kind: text, tokens, graph, baskets, points or matrix.
+        settings: The builder's options, with every default resolved. JSON values.
+        summary: What the builder saw, such as ``{"tokens read": 120}``. JSON values.
+    """
+
+    keys: list[str]
+    context_keys: list[str]
+    weights: Weights
+    kind: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if (len(self.keys), len(self.context_keys)) != self.shape:
+            raise InputError(
+                f"{len(self.keys)} keys and {len(self.context_keys)} context keys "
+                f"do not fit a matrix of shape {self.shape}"
+            )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.weights.shape
+
+    @property
+    def matrix(self) -> Any:
+        """A SciPy sparse array, a NumPy array, or a LinearOperator for a graph."""
+        return self.weights.matrix
+
+    def save(self, path: PathLike) -> None:
+        """Write an .npz file for `load_pairs`."""
+        check_pairs_suffix(path)
+        fields, arrays = self.weights.to_arrays()
+        header = {
+            "kind": self.kind,
+            "settings": self.settings,
+            "summary": self.summary,
+            "storage": self.weights.storage,
+            "weights": fields,
+        }
+        keys = {"keys": pack_keys(self.keys), "context_keys": pack_keys(self.context_keys)}
+        write_archive(path, PAIRS_FORMAT, header, {**keys, **arrays})
+
+    def __repr__(self) -> str:
+        return f"<Pairs of {self.kind}: {self.shape[0]:,} keys × {self.shape[1]:,} contexts>"
+
+
+def check_pairs_suffix(path: PathLike) -> None:
+    if Path(path).suffix.lower() != ".npz":
+        raise InputError(f"{path}: pairs are saved as .npz")
+
+
+def load_pairs(path: PathLike) -> Pairs:
+    """Open a file from `Pairs.save`. Its arrays are memory-mapped, not read into memory."""
+    with read_archive(path, PAIRS_FORMAT, mapped=True) as (header, arrays):
+        return Pairs(
+            unpack_keys(arrays["keys"]),
+            unpack_keys(arrays["context_keys"]),
+            _READERS[header["storage"]](header["weights"], arrays),
+            header["kind"],
+            dict(header["settings"]),
+            dict(header["summary"]),
+        )

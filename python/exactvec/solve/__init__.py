@@ -1,0 +1,1 @@
+"""Stage two, on plain arrays: the start, the objectives and the solver."""
