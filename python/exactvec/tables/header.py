@@ -1,0 +1,167 @@
+"""Where a table starts, whether it has a header, and which column plays which role."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import mode
+
+from exactvec.support.errors import InputError
+from exactvec.tables.numbers import is_name, is_number
+from exactvec.tables.rows import Row, Rows, TableOptions
+
+ASK_HEADER = "pass --header or --no-header"
+_TIMES = {"timestamp", "time", "date", "datetime", "ts", "createdat"}
+
+
+@dataclass(frozen=True)
+class Role:
+    """A column that a reader wants. With no header, columns take the roles in order.
+
+    Attributes:
+        aliases: Other headings for it. Case, punctuation and a final "id" do not matter.
+        number: It holds numbers, not keys.
+        optional: Under a header, it is read only if its heading or the user names it.
+    """
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    number: bool = False
+    optional: bool = False
+
+    def find(self, headings: Sequence[str]) -> int | None:
+        """The column that is headed by this role's name, or else by its first alias."""
+        plain = [re.sub(r"(?<=.)id$", "", plain_name(heading)) for heading in headings]
+        names = map(plain_name, (self.name, *self.aliases))
+        return next((plain.index(name) for name in names if name in plain), None)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The table's first row: its place in the head, and whether it is a header."""
+
+    index: int
+    row: Row
+    is_header: bool
+
+    @property
+    def first_data(self) -> int:
+        return self.index + self.is_header
+
+
+def plain_name(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading).casefold()
+
+
+def named_columns(columns: Sequence[str | int] | None) -> list[str]:
+    return [
+        column for column in columns or () if isinstance(column, str) and not column.isdecimal()
+    ]
+
+
+def has_headings(cells: Sequence[str], names: Sequence[str]) -> bool:
+    return bool(names) and set(map(plain_name, names)) <= set(map(plain_name, cells))
+
+
+def names_roles(cells: Sequence[str], roles: Sequence[Role]) -> bool:
+    """Whether the cells name every key column."""
+    return all(role.find(cells) is not None for role in roles if not role.number)
+
+
+def heads_numbers(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row holds only names, and one of them stands above a column of numbers."""
+    if not below or any(map(is_number, row.cells)):
+        return False
+    return any(
+        is_name(cell) and all(index < len(cells) and is_number(cells[index]) for _, cells in below)
+        for index, cell in enumerate(row.cells)
+    )
+
+
+def find_start(
+    rows: Rows,
+    options: TableOptions,
+    is_known_header: Callable[[list[str]], bool],
+    looks_like_header: Callable[[Row, Sequence[Row]], bool] = heads_numbers,
+) -> Start:
+    """Pass over a title, if there is one, and judge the first row."""
+    head, names = rows.head, named_columns(options.columns)
+    if names and options.header is False:
+        raise InputError(f'with --no-header, give columns by number, not as "{names[0]}"')
+    width = mode(len(row.cells) for row in head)
+    for index, row in enumerate(head if options.header is not False else ()):
+        known = has_headings(row.cells, names) if names else is_known_header(row.cells)
+        if known and _is_preamble(head[:index], row, len(row.cells)):
+            return Start(index, row, True)
+        if known and (names or all(len(above.cells) != width for above in head[: index - 1])):
+            raise rows.error(row.line, "this looks like the header; remove the lines above it")
+    index = next(i for i, row in enumerate(head) if len(row.cells) >= min(width, 2))
+    row, is_header = head[index], options.header
+    if is_header is None:
+        is_header = bool(names) or looks_like_header(row, head[index + 1 :])
+    if index and not is_header and head[index - 1].line + 1 == row.line:
+        raise rows.error(
+            head[index - 1].line,
+            f"1 field, but the rows below have {width}; if it is a title, start it with '# '",
+        )
+    return Start(index, row, is_header)
+
+
+def _is_preamble(above: Sequence[Row], header: Row, width: int) -> bool:
+    """Titles are narrower than the header, or end in a blank line."""
+    return all(len(row.cells) < width for row in above) or above[-1].line + 1 < header.line
+
+
+def column_index(column: str | int, headings: Sequence[str] | None, width: int, name: str) -> int:
+    """The place of a column that the user gave by heading, or by number from 1."""
+    for form in (str, plain_name) if headings and isinstance(column, str) else ():
+        found = [
+            i for i, heading in enumerate(headings or ()) if form(heading) == form(str(column))
+        ]
+        if len(found) > 1:
+            raise InputError(f'{name} has {len(found)} columns headed "{column}"; give its number')
+        if found:
+            return found[0]
+    if str(column).isdecimal() and 1 <= int(column) <= width:
+        return int(column) - 1
+    known = _listed(headings) if headings else f"1 to {width}"
+    raise InputError(f'{name} has no column "{column}"; its columns are {known}')
+
+
+def assign_roles(
+    roles: Sequence[Role],
+    headings: Sequence[str] | None,
+    width: int,
+    columns: Sequence[str | int] | None,
+    name: str,
+) -> dict[Role, int]:
+    """Each role's column: as the user says, or by heading, or by place where that is certain."""
+    required = [role for role in roles if not role.optional]
+    wanted = ", ".join(f"[{role.name}]" if role.optional else role.name for role in roles)
+    if columns is not None:
+        places = [column_index(column, headings, width, name) for column in columns]
+        if not len(required) <= len(set(places)) == len(places) <= len(roles):
+            raise InputError(f"columns must be different ones, for {wanted}; got {list(columns)}")
+        return dict(zip(roles, places, strict=False))
+    if width < len(required):
+        raise InputError(f"{name} has {width} column{'s' * (width > 1)}, but needs {wanted}")
+    if headings is None:
+        if width > len(roles):
+            raise InputError(f"{name} has {width} columns; say with --columns which are {wanted}")
+        return dict(zip(roles, range(width), strict=False))
+    found = {role: place for role in roles if (place := role.find(headings)) is not None}
+    missing = [role for role in required if role not in found]
+    spare = [
+        place
+        for place, heading in enumerate(headings)
+        if heading and place not in found.values() and plain_name(heading) not in _TIMES
+    ]
+    if (missing and len(spare) != len(missing)) or len(set(found.values())) < len(found):
+        raise InputError(
+            f"{name} has the columns {_listed(headings)}; say with --columns which are {wanted}"
+        )
+    found.update(zip(missing, spare, strict=False))
+    return {role: found[role] for role in roles if role in found}
+
+
+def _listed(headings: Sequence[str]) -> str:
+    return ", ".join(f'"{heading:.40}"' for heading in headings[:12]) + ", …" * (len(headings) > 12)

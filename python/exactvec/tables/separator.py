@@ -1,0 +1,53 @@
+"""Which character separates a file's fields, judged from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+# In order of preference: a cell is likelier to hold a comma than a tab or a semicolon.
+MARKS = ("\t", ";", ",", "|")
+SPACES = " "
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": SPACES}
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
+
+
+def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    """A csv reader. `SPACES` stands for any run of spaces and tabs."""
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def split_sample(lines: Sequence[str], separator: str) -> list[list[str]]:
+    return [row for row in splitter(lines, separator) if "".join(row).strip()]
+
+
+def even_separator(lines: Sequence[str]) -> str:
+    """The mark that cuts most lines into the same number of fields, or else spaces."""
+    rows = {mark: split_sample(lines, mark) for mark in (*MARKS, SPACES)}
+    evenness = {mark: _evenness(rows[mark]) for mark in rows}
+    if any(evenness[m] >= evenness[","] and _keeps_decimals(rows[m]) for m in ("|", SPACES)):
+        evenness[","] = 0
+    best = max(MARKS, key=evenness.__getitem__)
+    marked = sum(len(row) > 1 for row in rows[best])
+    return best if evenness[best] and 2 * marked >= len(rows[best]) else SPACES
+
+
+def commonest_separator(lines: Sequence[str], otherwise: str) -> str:
+    """For rows of any length: the mark that is on most lines."""
+    marked = {mark: sum(len(row) > 1 for row in split_sample(lines, mark)) for mark in MARKS}
+    best = max(MARKS, key=marked.__getitem__)
+    return best if marked[best] else otherwise
+
+
+def _evenness(rows: list[list[str]]) -> float:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths.values()) / len(rows) if widths else 0
+
+
+def _keeps_decimals(rows: list[list[str]]) -> bool:
+    """Whether this way of cutting leaves commas only inside numbers, as in `ana bo 1,5`."""
+    cells = (cell for row in rows for cell in row if "," in cell)
+    return _evenness(rows) > 0 and all(map(_DECIMAL_COMMA.fullmatch, cells))
