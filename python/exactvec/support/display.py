@@ -1,0 +1,47 @@
+"""Small tables, for a terminal or a notebook."""
+
+import html
+import unicodedata
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+
+Rows = Iterable[Sequence[object]]
+
+
+def cell_text(value: object) -> str:
+    """A value as people read it. Control characters are spelled out, so that keys stay text."""
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    if isinstance(value, Real):
+        return f"{float(value):,.0f}" if abs(float(value)) >= 1e5 else f"{float(value):,.6g}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(cell_text, value))
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
+
+
+def text_table(rows: Rows, header: Sequence[str] = (), indent: str = "") -> str:
+    """Left-aligned columns. Every row has the same length."""
+    cells = [[cell_text(value) for value in row] for row in [header, *rows] if row]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
+
+
+def html_table(title: str, rows: Rows, header: Sequence[str] = ()) -> str:
+    """A table for `_repr_html_`, with everything escaped."""
+
+    def line(tag: str, row: Sequence[object]) -> str:
+        cells = (f'<{tag} style="text-align: left">{_escape(value)}</{tag}>' for value in row)
+        return f"<tr>{''.join(cells)}</tr>" if row else ""
+
+    body = line("th", header) + "".join(line("td", row) for row in rows)
+    # These classes stop MathJax, in Jupyter's old and new versions, from typesetting $x$.
+    opening = '<table class="tex2jax_ignore mathjax_ignore">'
+    return f"{opening}<caption>{_escape(title)}</caption>{body}</table>"
+
+
+def _escape(value: object) -> str:
+    return html.escape(cell_text(value))
