@@ -5,6 +5,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <string>
 #include <type_traits>
 
@@ -56,6 +57,23 @@ Matrix<T> matrix_of(const py::array& array, const char* name, Index rows = kAnyS
               (columns == kAnySize || array.shape(1) == columns),
           std::string(name) + " has the wrong shape");
   return {data, array.shape(0), array.shape(1)};
+}
+
+inline const std::int32_t* indices_of(const py::array& array, const char* name, Index size,
+                                      Index least, Index limit) {
+  const auto* indices = vector_of<const std::int32_t>(array, name, size);
+  require(std::all_of(indices, indices + array.size(),
+                      [&](Index index) { return index >= least && index < limit; }),
+          std::string(name) + " is out of range");
+  return indices;
+}
+
+template <typename T>
+Matrix<T> filled_matrix_of(const py::array& array, const char* name, Index rows = kAnySize,
+                           Index columns = kAnySize) {
+  const Matrix<T> matrix = matrix_of<T>(array, name, rows, columns);
+  require(matrix.rows > 0 && matrix.columns > 0, std::string(name) + " is empty");
+  return matrix;
 }
 
 // Calls body(float{}) or body(double{}), by the type of `array`.

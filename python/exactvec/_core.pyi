@@ -1,10 +1,118 @@
 """The C++ core. Arrays must be C-contiguous and of the stated type; nothing is converted."""
 
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from exactvec.support.types import Array, SparseRows
+
+_Allocate: TypeAlias = Callable[[int, np.dtype[Any]], Array]
+# For the words, for the contexts or anchors, and for their bias.
+_Gradients: TypeAlias = tuple[Array, Array, Array | None]
+
 def has_openmp() -> bool: ...
+def instruction_set() -> str: ...
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str, /) -> None: ...
+def peak_loop(rounds: int, /) -> float: ...
 
 # Linear algebra
 
+def multiply(a: Array, b: Array, threads: int, /) -> Array: ...
+def transposed_multiply(a: Array, weights: Array | None, b: Array, threads: int, /) -> Array: ...
+def solve_shifted(
+    x: Array, weights: Array, axes: Array, spectrum: Array, shift: float, threads: int, /
+) -> None: ...
+def dots(left: Sequence[Array], right: Sequence[Array], threads: int, /) -> Array: ...
+def combine(
+    factors: Sequence[float], terms: Sequence[Array], out: Array, threads: int, /
+) -> None: ...
+def symmetric_eigen(matrix: Array, /) -> tuple[Array, Array]: ...
+def sparse_product(matrix: SparseRows, x: Array, threads: int, /) -> Array: ...
+def transposed_sparse_product(
+    matrix: SparseRows, columns: int, x: Array, threads: int, /
+) -> Array: ...
+
 # Objectives
+
+def softmax(
+    words: Array,
+    contexts: Array,
+    bias: Array | None,
+    counts: SparseRows,
+    row_sums: Array,
+    log_partition: Array,
+    out: _Gradients | None,
+    threads: int,
+    /,
+) -> float: ...
+def far_softmax(
+    words: Array,
+    anchors: Array,
+    anchor_bias: Array,
+    exact: int,
+    counts: SparseRows,
+    log_unseen: SparseRows,
+    contexts: Array,
+    bias: Array,
+    observed: SparseRows,
+    row_sums: Array,
+    log_partition: Array,
+    anchor_out: _Gradients,
+    context_out: _Gradients,
+    threads: int,
+    /,
+) -> float: ...
+def add_cluster_gradient(
+    contexts: Array,
+    slots: Array,
+    cluster_shares: Array,
+    far_shares: Array,
+    anchors: Array,
+    anchor_gradient: Array,
+    anchor_bias_gradient: Array,
+    context_gradient: Array,
+    bias_gradient: Array,
+    threads: int,
+    /,
+) -> None: ...
+def sgns(
+    words: Array,
+    contexts: Array,
+    counts: SparseRows,
+    negatives: Array,
+    shares: Array,
+    out: _Gradients,
+    threads: int,
+    /,
+) -> float: ...
+def highest_logits(words: Array, contexts: Array, bias: Array, threads: int, /) -> Array: ...
+def reweigh(
+    matrix: SparseRows,
+    row_scales: Array,
+    power: float,
+    row_floors: Array,
+    column_floors: Array,
+    dtype: np.dtype[Any],
+    allocate: _Allocate,
+    threads: int,
+    /,
+) -> SparseRows: ...
+def positive_logs(
+    matrix: SparseRows,
+    row_factors: Array,
+    column_factors: Array,
+    allocate: _Allocate,
+    threads: int,
+    /,
+) -> SparseRows: ...
+def select_columns(
+    matrix: SparseRows, numbers: Array, allocate: _Allocate, threads: int, /
+) -> SparseRows: ...
+def log_unseen_shares(
+    matrix: SparseRows, slots: Array, shares: Array, allocate: _Allocate, threads: int, /
+) -> SparseRows: ...
 
 # Scalar interpolation
 

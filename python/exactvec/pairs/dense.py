@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from exactvec import _core
+from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.weights import Weights
 from exactvec.support.types import Array
 
@@ -21,10 +23,15 @@ class DenseWeights(Weights):
         return self.values
 
     def times(self, x: Array, threads: int) -> Array:
-        return (self.values @ x).astype(x.dtype)
+        product = _core.multiply(self.values, x.astype(np.float64, copy=False), threads)
+        return product.astype(x.dtype, copy=False)
 
     def transposed_times(self, x: Array, threads: int) -> Array:
-        return (self.values.T @ x).astype(x.dtype)
+        wide = x.astype(np.float64, copy=False)
+        return _core.transposed_multiply(self.values, None, wide, threads).astype(x.dtype)
+
+    def entries(self) -> SparseWeights:
+        return SparseWeights.from_dense(self.values)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return {}, {"values": self.values}

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from exactvec import _core
 from exactvec.pairs.weights import Weights
-from exactvec.support.types import Array
+from exactvec.support.types import Array, SparseRows
 
 
 class SparseWeights(Weights):
@@ -34,6 +35,18 @@ class SparseWeights(Weights):
         starts, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
         return cls(starts, columns, rows.data, (int(rows.shape[0]), int(rows.shape[1])))
 
+    @classmethod
+    def from_dense(cls, values: Array) -> "SparseWeights":
+        """Every entry is kept, zero or not, so that the values need no copy."""
+        rows, columns = values.shape
+        starts = np.arange(rows + 1, dtype=np.int64) * columns
+        indices = np.tile(np.arange(columns, dtype=np.int32), rows)
+        return cls(starts, indices, values.ravel(), (rows, columns))
+
+    @property
+    def rows(self) -> SparseRows:
+        return self.starts, self.columns, self.values
+
     @cached_property
     def matrix(self) -> Any:
         from scipy import sparse
@@ -41,10 +54,18 @@ class SparseWeights(Weights):
         return sparse.csr_array((self.values * self.scale, self.columns, self.starts), self.shape)
 
     def times(self, x: Array, threads: int) -> Array:
-        return (self.matrix @ x).astype(x.dtype)
+        return self._scaled(_core.sparse_product(self.rows, x, threads))
 
     def transposed_times(self, x: Array, threads: int) -> Array:
-        return (self.matrix.T @ x).astype(x.dtype)
+        return self._scaled(_core.transposed_sparse_product(self.rows, self.shape[1], x, threads))
+
+    def _scaled(self, product: Array) -> Array:
+        if self.scale != 1:
+            product *= self.scale
+        return product
+
+    def entries(self) -> "SparseWeights":
+        return self
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = {"starts": self.starts, "columns": self.columns, "values": self.values}
@@ -54,4 +75,8 @@ class SparseWeights(Weights):
     def from_arrays(cls, fields: dict[str, Any], arrays: dict[str, Array]) -> "SparseWeights":
         rows, columns = fields["shape"]
         parts = arrays["starts"], arrays["columns"], arrays["values"]
-        return cls(*parts, (rows, columns), fields["scale"])
+        weights = cls(*parts, (rows, columns), fields["scale"])
+        # The product checks every index, and SciPy would trust them.
+        if len(weights.row_sums) != rows or not np.isfinite(weights.row_sums).all():
+            raise ValueError("its matrix has the wrong shape, or entries that are not finite")
+        return weights

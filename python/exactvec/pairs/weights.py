@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
+
+if TYPE_CHECKING:
+    from exactvec.pairs.sparse import SparseWeights
 
 
 class Weights(ABC):
@@ -42,6 +45,10 @@ class Weights(ABC):
     @cached_property
     def column_sums(self) -> Array:
         return self.transposed_times(np.ones((self.shape[0], 1)), 1)[:, 0]
+
+    def entries(self) -> "SparseWeights | None":
+        """N as sparse rows, or None where it is known only through its products."""
+        return None
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """The JSON fields and the arrays from which `from_arrays` rebuilds this matrix."""

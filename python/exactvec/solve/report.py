@@ -17,6 +17,7 @@ class Definition:
             left out of the solve and has a zero vector; such a context has a bias of −inf.
         negative, smoothing: For sgns: k, and the power on the context frequencies.
         clusters: For the far field: each context's cluster, or −1 where it is always exact.
+        unit: The weight that counts as one observation.
     """
 
     method: str
@@ -27,6 +28,7 @@ class Definition:
     negative: float | None = None
     smoothing: float | None = None
     clusters: Array | None = None
+    unit: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,101 @@
+#include "objective/entries.hpp"
+
+#include "bindings/sparse_arrays.hpp"
+
+namespace exactvec::bindings {
+namespace {
+
+// Calls derive(output) without the GIL, and returns the (starts, columns, values) that it made.
+// allocate(size, dtype) is the Python function that provides the two long arrays.
+template <typename Real, typename Derive>
+py::tuple derived(Index rows, const py::function& allocate, const Derive& derive) {
+  py::array_t<std::int64_t> starts(rows + 1);
+  py::array columns, values;
+  const SparseOutput<Real> out{starts.mutable_data(), [&](Index entries) {
+                                 py::gil_scoped_acquire gil;
+                                 columns = allocate(entries, py::dtype::of<std::int32_t>());
+                                 values = allocate(entries, py::dtype::of<Real>());
+                                 return std::pair(
+                                     vector_of<std::int32_t>(columns, "columns", entries),
+                                     vector_of<Real>(values, "values", entries));
+                               }};
+  {
+    py::gil_scoped_release released;
+    derive(out);
+  }
+  return py::make_tuple(starts, columns, values);
+}
+
+// Calls body(rows) with a view of float or double entries.
+template <typename Body>
+py::tuple with_real_rows(const SparseArrays& arrays, Index columns, int threads, const Body& body) {
+  check_threads(threads);
+  return with_real_type(std::get<2>(arrays), [&](auto real) {
+    return body(real, sparse_rows_of<decltype(real)>(arrays, kAnySize, columns, threads));
+  });
+}
+
+py::tuple bound_reweigh(const SparseArrays& arrays, const py::array& row_scales, double power,
+                        const py::array& row_floors, const py::array& column_floors,
+                        const py::dtype& dtype, const py::function& allocate, int threads) {
+  check_threads(threads);
+  const double* of_rows = vector_of<const double>(row_floors, "row floors");
+  const double* scales = vector_of<const double>(row_scales, "row scales", row_floors.size());
+  const double* of_columns = vector_of<const double>(column_floors, "column floors");
+  return with_value_type(arrays, [&](auto value) {
+    const auto source =
+        sparse_rows_of<decltype(value)>(arrays, row_floors.size(), column_floors.size(), threads);
+    return with_real_type(py::array(dtype, 0), [&](auto real) {
+      return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
+        reweigh(source, scales, power, of_rows, of_columns, out, threads);
+      });
+    });
+  });
+}
+
+py::tuple bound_positive_logs(const SparseArrays& arrays, const py::array& row_factors,
+                              const py::array& column_factors, const py::function& allocate,
+                              int threads) {
+  const double* of_columns = vector_of<const double>(column_factors, "column factors");
+  return with_real_rows(arrays, column_factors.size(), threads, [&](auto real, auto source) {
+    const double* of_rows = vector_of<const double>(row_factors, "row factors", source.rows);
+    return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
+      positive_logs(source, of_rows, of_columns, out, threads);
+    });
+  });
+}
+
+py::tuple bound_select_columns(const SparseArrays& arrays, const py::array& numbers,
+                               const py::function& allocate, int threads) {
+  const auto* renumbered = vector_of<const std::int32_t>(numbers, "numbers");
+  return with_real_rows(arrays, numbers.size(), threads, [&](auto real, auto source) {
+    return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
+      select_columns(source, renumbered, out, threads);
+    });
+  });
+}
+
+py::tuple bound_log_unseen_shares(const SparseArrays& arrays, const py::array& slots,
+                                  const py::array& shares, const py::function& allocate,
+                                  int threads) {
+  const Index contexts = slots.size();
+  const auto* of_contexts = indices_of(slots, "slots", kAnySize, 0, contexts);
+  const double* share = vector_of<const double>(shares, "shares", contexts);
+  const Index anchors = contexts ? *std::max_element(of_contexts, of_contexts + contexts) + 1 : 0;
+  return with_real_rows(arrays, contexts, threads, [&](auto real, auto source) {
+    return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
+      log_unseen_shares(source, of_contexts, share, anchors, out, threads);
+    });
+  });
+}
+
+}  // namespace
+
+void bind_entries(py::module_& module) {
+  module.def("reweigh", &bound_reweigh);
+  module.def("positive_logs", &bound_positive_logs);
+  module.def("select_columns", &bound_select_columns);
+  module.def("log_unseen_shares", &bound_log_unseen_shares);
+}
+
+}  // namespace exactvec::bindings

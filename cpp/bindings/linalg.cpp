@@ -1,0 +1,151 @@
+#include <optional>
+
+#include "bindings/sparse_arrays.hpp"
+#include "linalg/dense.hpp"
+#include "linalg/eigen.hpp"
+#include "linalg/sparse.hpp"
+
+namespace exactvec::bindings {
+namespace {
+
+// Makes a rows × columns array and calls fill(data) without the GIL.
+template <typename T, typename Fill>
+py::array new_matrix(Index rows, Index columns, const Fill& fill) {
+  py::array_t<T> out({rows, columns});
+  T* data = out.mutable_data();
+  {
+    py::gil_scoped_release released;
+    fill(data);
+  }
+  return out;
+}
+
+py::array bound_multiply(const py::array& a, const py::array& b, int threads) {
+  check_threads(threads);
+  return with_real_type(a, [&](auto real) {
+    using Real = decltype(real);
+    const auto left = matrix_of<const Real>(a, "a");
+    const auto right = filled_matrix_of<const Real>(b, "b", left.columns);
+    return new_matrix<Real>(left.rows, right.columns,
+                            [&](Real* out) { multiply(left, right, out, threads); });
+  });
+}
+
+py::array bound_transposed_multiply(const py::array& a, const std::optional<py::array>& weights,
+                                    const py::array& b, int threads) {
+  check_threads(threads);
+  return with_real_type(a, [&](auto real) {
+    using Real = decltype(real);
+    const auto left = filled_matrix_of<const Real>(a, "a");
+    const auto right = filled_matrix_of<const Real>(b, "b", left.rows);
+    const double* between =
+        weights ? vector_of<const double>(*weights, "weights", left.rows) : nullptr;
+    return new_matrix<Real>(left.columns, right.columns, [&](Real* out) {
+      transposed_multiply(left, between, right, out, threads);
+    });
+  });
+}
+
+void bound_solve_shifted(const py::array& x, const py::array& weights, const py::array& axes,
+                         const py::array& spectrum, double shift, int threads) {
+  check_threads(threads);
+  with_real_type(x, [&](auto real) {
+    using Real = decltype(real);
+    const auto rows = filled_matrix_of<Real>(x, "x");
+    const double* row_weights = vector_of<const double>(weights, "weights", rows.rows);
+    const Real* basis = matrix_of<const Real>(axes, "axes", rows.columns, rows.columns).data;
+    const double* values = vector_of<const double>(spectrum, "spectrum", rows.columns);
+    py::gil_scoped_release released;
+    solve_shifted<Real>({rows.data, rows.rows, rows.columns}, row_weights, basis, values, shift,
+                        rows.data, threads);
+  });
+}
+
+template <typename Real>
+std::vector<const Real*> vectors_of(const std::vector<py::array>& arrays, Index size) {
+  std::vector<const Real*> vectors;
+  for (const py::array& array : arrays)
+    vectors.push_back(vector_of<const Real>(array, "term", size));
+  return vectors;
+}
+
+py::array bound_dots(const std::vector<py::array>& left, const std::vector<py::array>& right,
+                     int threads) {
+  check_threads(threads);
+  require(!right.empty(), "there is nothing to multiply by");
+  return with_real_type(right[0], [&](auto real) {
+    using Real = decltype(real);
+    const Index size = right[0].size();
+    const auto a = vectors_of<Real>(left, size), b = vectors_of<Real>(right, size);
+    return new_matrix<double>(a.size(), b.size(),
+                              [&](double* out) { dots(a, b, size, out, threads); });
+  });
+}
+
+void bound_combine(const std::vector<double>& factors, const std::vector<py::array>& terms,
+                   const py::array& out, int threads) {
+  check_threads(threads);
+  require(!terms.empty() && terms.size() == factors.size(), "each term needs one factor");
+  with_real_type(out, [&](auto real) {
+    using Real = decltype(real);
+    Real* to = vector_of<Real>(out, "out");
+    const Index size = out.size();
+    const auto vectors = vectors_of<Real>(terms, size);
+    py::gil_scoped_release released;
+    combine(factors, vectors, size, to, threads);
+  });
+}
+
+py::tuple bound_symmetric_eigen(const py::array& array) {
+  const auto matrix = filled_matrix_of<const double>(array, "matrix");
+  require(matrix.rows == matrix.columns, "matrix is not square");
+  py::array_t<double> values(matrix.rows);
+  double* data = values.mutable_data();
+  const py::array vectors = new_matrix<double>(
+      matrix.rows, matrix.rows, [&](double* out) { symmetric_eigen(matrix, data, out); });
+  return py::make_tuple(values, vectors);
+}
+
+py::array bound_sparse_product(const SparseArrays& arrays, const py::array& x, int threads) {
+  check_threads(threads);
+  return with_value_type(arrays, [&](auto value) {
+    return with_real_type(x, [&](auto real) {
+      using Real = decltype(real);
+      const auto dense = filled_matrix_of<const Real>(x, "x");
+      const auto matrix = sparse_rows_of<decltype(value)>(arrays, kAnySize, dense.rows, threads);
+      return new_matrix<Real>(matrix.rows, dense.columns,
+                              [&](Real* out) { sparse_product(matrix, dense, out, threads); });
+    });
+  });
+}
+
+py::array bound_transposed_sparse_product(const SparseArrays& arrays, Index columns,
+                                          const py::array& x, int threads) {
+  check_threads(threads);
+  return with_value_type(arrays, [&](auto value) {
+    return with_real_type(x, [&](auto real) {
+      using Real = decltype(real);
+      const auto dense = filled_matrix_of<const Real>(x, "x");
+      const auto matrix = sparse_rows_of<decltype(value)>(arrays, dense.rows, columns, threads);
+      return new_matrix<Real>(columns, dense.columns, [&](Real* out) {
+        transposed_sparse_product<Real>(matrix, dense, {out, columns, dense.columns}, nullptr,
+                                        threads);
+      });
+    });
+  });
+}
+
+}  // namespace
+
+void bind_linalg(py::module_& module) {
+  module.def("multiply", &bound_multiply);
+  module.def("transposed_multiply", &bound_transposed_multiply);
+  module.def("solve_shifted", &bound_solve_shifted);
+  module.def("dots", &bound_dots);
+  module.def("combine", &bound_combine);
+  module.def("symmetric_eigen", &bound_symmetric_eigen);
+  module.def("sparse_product", &bound_sparse_product);
+  module.def("transposed_sparse_product", &bound_transposed_sparse_product);
+}
+
+}  // namespace exactvec::bindings

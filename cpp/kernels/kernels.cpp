@@ -1,0 +1,31 @@
+// Built once for each instruction set; EXACTVEC_KERNEL_SET names that copy's one public symbol.
+#include "kernels/block.hpp"
+#include "kernels/gather.hpp"
+#include "kernels/multiply.hpp"
+#include "kernels/run.hpp"
+
+namespace exactvec {
+namespace {
+
+template <typename Real>
+constexpr Kernels<Real> kTable = {
+    kLanes<Real>,
+    multiply<Real>,
+    block_peaks<Real>,
+    block_winners<Real>,
+    block_exponentiate<Real>,
+    block_scale<Real>,
+    block_softplus<Real>,
+    gather_dots<Real>,
+    gather_sum<Real>,
+    scatter_add<Real>,
+    dot<Real>,
+    mix<Real>,
+    exponentiate<Real>,
+};
+
+}  // namespace
+
+extern const KernelSet EXACTVEC_KERNEL_SET = {kTable<float>, kTable<double>, peak_loop};
+
+}  // namespace exactvec

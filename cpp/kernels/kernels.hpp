@@ -1,0 +1,71 @@
+// The single-threaded leaf loops, as a table of functions that is built once for each instruction
+// set. Everything that calls them is built once, for the baseline.
+#pragma once
+
+#include "common.hpp"
+
+namespace exactvec {
+
+// Rows of W in one block of the tile loop: a whole number of register tiles for every vector width,
+// and deep enough that the product over these rows spends its time on multiplications.
+constexpr Index kBlockRows = 96;
+
+// out = a·b, or out += a·b. `a` may be read in any direction; `width` is a multiple of the lanes.
+template <typename Real>
+struct Product {
+  Index rows, depth, width;
+  const Real* a;
+  Index a_row_stride, a_depth_stride;
+  const Real* b;
+  Index b_stride;
+  Real* out;
+  Index out_stride;
+  bool add = false;
+  const Real* row_offsets = nullptr;  // If given, added to every number in each row of out.
+};
+
+// A "block" is count × kBlockRows: one line for each context, one lane for each row of W. So a sum
+// or a maximum over the contexts never crosses lanes. Arrays beside it have kBlockRows numbers.
+template <typename Real>
+struct Kernels {
+  Index lanes;
+
+  void (*multiply)(const Product<Real>& product);
+
+  // peaks_i = max_j x_ji
+  void (*block_peaks)(const Real* block, Index count, Real* peaks);
+  // peaks_i = max_j x_ji and winners_i = the first j that has it
+  void (*block_winners)(const Real* block, Index count, Real* peaks, std::int32_t* winners);
+  // x_ji = exp(x_ji - peaks_i); sums_i = Σ_j x_ji
+  void (*block_exponentiate)(Real* block, Index count, const Real* peaks, double* sums);
+  // x_ji *= factors_i
+  void (*block_scale)(Real* block, Index count, const Real* factors);
+  // sums_i = Σ_j shares_j softplus(x_ji); x_ji = factors_i shares_j sigmoid(x_ji)
+  void (*block_softplus)(Real* block, Index count, const Real* shares, const Real* factors,
+                         double* sums);
+
+  // out_e = word · table[columns_e] + bias[columns_e]
+  void (*gather_dots)(const Real* word, Matrix<const Real> table, const Real* bias,
+                      const std::int32_t* columns, Index count, Real* out);
+  // out += Σ_e factors_e table[columns_e]
+  void (*gather_sum)(const Real* factors, const std::int32_t* columns, Index count,
+                     Matrix<const Real> table, Real* out);
+  // table[columns_e] += factors_e row
+  void (*scatter_add)(const Real* factors, const std::int32_t* columns, Index count,
+                      const Real* row, Matrix<Real> table);
+
+  double (*dot)(const Real* a, const Real* b, Index count);
+  // out = a_factor a + b_factor b; out may be a or b.
+  void (*mix)(Real a_factor, const Real* a, Real b_factor, const Real* b, Index count, Real* out);
+  // x_e = exp(x_e - peak), with peak = max_e x_e, which is stored; returns Σ_e x_e.
+  double (*exponentiate)(Real* x, Index count, Real* peak);
+};
+
+struct KernelSet {
+  Kernels<float> single;
+  Kernels<double> twice;
+  // Runs independent multiply-adds in registers, and returns how many flops that was.
+  double (*peak_loop)(Index rounds);
+};
+
+}  // namespace exactvec

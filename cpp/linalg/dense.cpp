@@ -1,0 +1,136 @@
+#include "linalg/dense.hpp"
+
+#include "buffer.hpp"
+#include "dispatch.hpp"
+#include "linalg/factor.hpp"
+#include "parallel.hpp"
+
+namespace exactvec {
+namespace {
+
+constexpr Index kRows = 96;   // of the tall matrix in one call of the kernel
+constexpr Index kRun = 2048;  // numbers of each long vector that are in the cache together
+constexpr Index kRunsInTask = 16;
+
+}  // namespace
+
+template <typename Real>
+void multiply(Matrix<const Real> a, Matrix<const Real> b, Real* out, int threads) {
+  const Factor<Real> factor(b, false);
+  const Index room = std::min(kRows, a.rows) * factor.width;
+  const Buffer<Real> scratch(threads * room);
+  parallel_ranges(a.rows, kRows, threads, [&](Index begin, Index end, int thread) {
+    factor.apply(a.data + begin * a.columns, end - begin, a.columns, scratch + thread * room);
+    factor.unpad(scratch + thread * room, end - begin, out + begin * b.columns);
+  });
+}
+
+template <typename Real>
+void transposed_multiply(Matrix<const Real> a, const double* weights, Matrix<const Real> b,
+                         Real* out, int threads) {
+  // Tasks are bands of the result and, when there are too few of those, groups of rows too.
+  constexpr Index kBand = 384, kTasks = 64;
+  const Index width = padded_width<Real>(b.columns), bands = ceil_div(a.columns, kBand);
+  const Index group = round_up(ceil_div(a.rows, ceil_div(kTasks, bands)), kRows);
+  const Index groups = ceil_div(a.rows, group);
+  const Buffer<Real> partial(groups * a.columns * width), scratch(threads * kRows * width, 0);
+
+  parallel_for(groups * bands, threads, [&](Index task, int thread) {
+    const Index first = task / bands * group, last = std::min(a.rows, first + group);
+    const Index band = task % bands * kBand;
+    Real* weighted = scratch + thread * kRows * width;
+    for (Index row = first; row < last; row += kRows) {
+      const Index rows = std::min(kRows, last - row);
+      for (Index i = 0; i < rows; ++i) {
+        const Real weight = weights ? Real(weights[row + i]) : 1;
+        const Real* from = b.data + (row + i) * b.columns;
+        for (Index j = 0; j < b.columns; ++j) weighted[i * width + j] = weight * from[j];
+      }
+      kernels<Real>().multiply({std::min(kBand, a.columns - band), rows, width,
+                                a.data + row * a.columns + band, 1, a.columns, weighted, width,
+                                partial + (task / bands * a.columns + band) * width, width,
+                                row > first});
+    }
+  });
+  parallel_ranges(a.columns, 8, threads, [&](Index begin, Index end, int) {
+    for (Index i = begin; i < end; ++i) {
+      for (Index j = 0; j < b.columns; ++j) {
+        double sum = 0;
+        for (Index g = 0; g < groups; ++g) sum += partial[(g * a.columns + i) * width + j];
+        out[i * b.columns + j] = Real(sum);
+      }
+    }
+  });
+}
+
+template <typename Real>
+void solve_shifted(Matrix<const Real> x, const double* weights, const Real* axes,
+                   const double* spectrum, double shift, Real* out, int threads) {
+  const Index dim = x.columns;
+  const Factor<Real> forward({axes, dim, dim}, false), back({axes, dim, dim}, true);
+  const std::vector<Real> values(spectrum, spectrum + dim);
+  const Index room = kRows * forward.width;
+  const Buffer<Real> scratch(2 * threads * room);
+  parallel_ranges(x.rows, kRows, threads, [&](Index begin, Index end, int thread) {
+    Real* rotated = scratch + 2 * thread * room;
+    forward.apply(x.data + begin * dim, end - begin, dim, rotated);
+    for (Index i = begin; i < end; ++i) {
+      Real* row = rotated + (i - begin) * forward.width;
+      const Real weight = Real(weights[i]), floor = Real(shift);
+      for (Index k = 0; k < dim; ++k) row[k] /= weight * values[k] + floor;
+    }
+    back.apply(rotated, end - begin, forward.width, rotated + room);
+    back.unpad(rotated + room, end - begin, out + begin * dim);
+  });
+}
+
+template <typename Real>
+void dots(const std::vector<const Real*>& left, const std::vector<const Real*>& right, Index size,
+          double* out, int threads) {
+  constexpr Index kTask = kRun * kRunsInTask;
+  const Index results = Index(left.size() * right.size());
+  std::vector<double> partial(ceil_div(size, kTask) * results);
+  parallel_ranges(size, kTask, threads, [&](Index begin, Index end, int) {
+    for (Index at = begin; at < end; at += kRun) {
+      double* sum = partial.data() + begin / kTask * results;
+      for (const Real* a : left) {
+        for (const Real* b : right) {
+          *sum++ += kernels<Real>().dot(a + at, b + at, std::min(kRun, end - at));
+        }
+      }
+    }
+  });
+  std::fill_n(out, results, 0.0);
+  for (Index at = 0; at < Index(partial.size()); ++at) out[at % results] += partial[at];
+}
+
+template <typename Real>
+void combine(const std::vector<double>& factors, const std::vector<const Real*>& terms, Index size,
+             Real* out, int threads) {
+  parallel_ranges(size, kRun * kRunsInTask, threads, [&](Index begin, Index end, int) {
+    for (Index at = begin; at < end; at += kRun) {
+      const Index count = std::min(kRun, end - at);
+      Real sum[kRun];
+      std::fill_n(sum, count, Real(0));
+      for (std::size_t p = 0; p < terms.size(); ++p) {
+        Real* to = p + 1 == terms.size() ? out + at : sum;
+        kernels<Real>().mix(1, sum, Real(factors[p]), terms[p] + at, count, to);
+      }
+    }
+  });
+}
+
+#define EXACTVEC_INSTANTIATE(Real)                                                                 \
+  template void multiply(Matrix<const Real>, Matrix<const Real>, Real*, int);                      \
+  template void transposed_multiply(Matrix<const Real>, const double*, Matrix<const Real>, Real*,  \
+                                    int);                                                          \
+  template void solve_shifted(Matrix<const Real>, const double*, const Real*, const double*,       \
+                              double, Real*, int);                                                 \
+  template void dots(const std::vector<const Real*>&, const std::vector<const Real*>&, Index,      \
+                     double*, int);                                                                \
+  template void combine(const std::vector<double>&, const std::vector<const Real*>&, Index, Real*, \
+                        int);
+EXACTVEC_INSTANTIATE(float)
+EXACTVEC_INSTANTIATE(double)
+
+}  // namespace exactvec

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "buffer.hpp"
+#include "dispatch.hpp"
+#include "parallel.hpp"
+
+namespace exactvec {
+
+template <typename Real>
+Index padded_width(Index columns) {
+  return round_up(columns, kernels<Real>().lanes);
+}
+
+// A right-hand factor, with its rows padded to whole vectors.
+template <typename Real>
+class Factor {
+ public:
+  Factor(Matrix<const Real> b, bool transpose)
+      : depth(transpose ? b.columns : b.rows),
+        columns(transpose ? b.rows : b.columns),
+        width(padded_width<Real>(columns)),
+        values_(depth * width, 0) {
+    for (Index k = 0; k < depth; ++k) {
+      for (Index j = 0; j < columns; ++j) {
+        values_[k * width + j] = b.data[transpose ? j * depth + k : k * columns + j];
+      }
+    }
+  }
+
+  // padded_out = a·b
+  void apply(const Real* a, Index rows, Index a_stride, Real* padded_out) const {
+    for (Index k = 0; k < depth; k += kDepth) {
+      kernels<Real>().multiply({rows, std::min(kDepth, depth - k), width, a + k, a_stride, 1,
+                                values_ + k * width, width, padded_out, width, k > 0});
+    }
+  }
+
+  void unpad(const Real* padded, Index rows, Real* out) const {
+    for (Index i = 0; i < rows; ++i) std::copy_n(padded + i * width, columns, out + i * columns);
+  }
+
+  const Index depth, columns, width;
+
+ private:
+  static constexpr Index kDepth = 256;  // of one call, so that a strip of b stays in the cache
+  Buffer<Real> values_;
+};
+
+}  // namespace exactvec
