@@ -34,4 +34,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_linalg(module);
   bindings::bind_objective(module);
   bindings::bind_entries(module);
+  bindings::bind_interpolation(module);
 }

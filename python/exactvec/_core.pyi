@@ -115,6 +115,10 @@ def log_unseen_shares(
 ) -> SparseRows: ...
 
 # Scalar interpolation
+def interpolated_partition(
+    w: Array, v: Array, threads: int, gradient: bool
+) -> tuple[Array, Array | None, Array | None]: ...
+def interpolation_nodes(reach: float) -> int: ...
 
 # Counting
 
