@@ -10,7 +10,7 @@ import numpy as np
 from exactvec.support.types import Array
 from exactvec.tables.rows import Rows
 
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}\s*")
 _MISSING = re.compile(r"|n/?a|null|none|[-?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 
 
@@ -74,7 +74,7 @@ class Numbers:
 
     def _check_each(self, lines: Sequence[int], cells: list[str]) -> None:
         for line, cell in zip(lines, cells, strict=True):
-            if not cell:
+            if not cell.strip():
                 raise self._rows.error(line, f"the {self._what} is missing")
             if not is_number(cell):
                 raise self._error(line, cell, f"is not a number{self._advice}")

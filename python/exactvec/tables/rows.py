@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, chain, islice
-from typing import IO, NamedTuple
+from operator import itemgetter
+from typing import IO, Any, NamedTuple
 
 from exactvec.support.errors import InputError
 from exactvec.support.files import display_name, open_text
@@ -78,32 +79,28 @@ class Rows:
         """Every row from `head[start]` on."""
         return chain(self.head[start:], self._rest())
 
-    def columns(self, start: int, width: int) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-        """The same rows in batches: their lines, and the cells of each of `width` columns."""
+    def batches(self, start: int, width: int) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+        """The same rows, quicker: their lines, and `width` cells each, not stripped."""
         if self.head[start:]:
-            yield self._transposed(self.head[start:], width)
+            yield self._padded(self.head[start:], width)
         while (batch := self._read(max(BATCH_CELLS // width, 1)))[0]:
             lines, cells = batch
-            if set(map(len, cells)) == {width}:
-                columns = [
-                    [cell.strip(" \t") for cell in part] for part in zip(*cells, strict=True)
-                ]
-                if any(map(all, columns)):  # So no row is blank.
-                    yield lines, columns
-                    continue
-            if rows := list(_tidy(lines, cells)):
-                yield self._transposed(rows, width)
+            if set(map(len, cells)) == {width} and all(map(str.strip, map(itemgetter(0), cells))):
+                yield batch
+            elif rows := list(_tidy(lines, cells)):
+                yield self._padded(rows, width)
 
     def check_width(self, row: Row, width: int) -> None:
         if len(row.cells) > width:
             problem = f"{len(row.cells)} fields, but the table's first row has {width}"
             raise self.error(row.line, problem)
 
-    def _transposed(self, rows: list[Row], width: int) -> tuple[list[int], list[list[str]]]:
+    def _padded(self, rows: list[Row], width: int) -> tuple[list[int], list[list[str]]]:
         for row in rows:
             self.check_width(row, width)
-        padded = (cells + [""] * (width - len(cells)) for _, cells in rows)
-        return [row.line for row in rows], list(map(list, zip(*padded, strict=True)))
+        return [row.line for row in rows], [
+            row.cells + [""] * (width - len(row.cells)) for row in rows
+        ]
 
     def _rest(self) -> Iterator[Row]:
         while (batch := self._read(1))[0]:
@@ -173,6 +170,13 @@ def open_rows(
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def refuse_options(options: dict[str, Any], source: str) -> None:
+    """An option that `source` cannot use would be ignored."""
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"{name} does not apply to {source}")
 
 
 def _given_separator(name: str | None) -> str | None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from exactvec.tables.header import (
 )
 from exactvec.tables.numbers import Numbers
 from exactvec.tables.rows import Rows, TableOptions, open_rows
+
+# 1985 to 2065, in seconds.
+_UNIX_TIMES = (5e8, 3e9)
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,19 @@ class KeyCollector:
         return Keys(np.frombuffer(self._codes, np.intc), list(self._code))
 
 
+def keys_by_frequency(keys: Sequence[str], frequency: Array) -> Array:
+    """Indices, most frequent first. Ties go by name, so the order of the rows does not matter."""
+    by_name = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+    return by_name[np.argsort(-frequency[by_name], kind="stable")]
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns by the name of their role. An optional one that the file lacks is absent.
 
     Attributes:
         lines: Each row's line in the file, or its place in a DataFrame.
+        headings: Each column's own heading, if the table has a header.
         notes: How the file was understood and what was passed over, for a summary.
     """
 
@@ -62,11 +73,23 @@ class Table:
     keys: dict[str, Keys]
     numbers: dict[str, Array]
     lines: Array
+    headings: dict[str, str]
     notes: dict[str, Any]
     unit: str = "line"
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.name}, {self.unit} {self.lines[row]}: {message}")
+
+    def weights(self, role: str) -> Array:
+        """That column, which must not be negative, or ones if the table lacks it."""
+        if role not in self.numbers:
+            return np.ones(len(self.lines))
+        values = self.numbers[role]
+        if values.min() < 0:
+            row = int(np.argmax(values < 0))
+            problem = f'{role} "{values[row]:g}" is negative; {role}s must be zero or more'
+            raise self.error(row, problem)
+        return values
 
 
 def read_table(path: PathLike, roles: Sequence[Role], options: TableOptions | None = None) -> Table:
@@ -83,6 +106,8 @@ def table_from_rows(rows: Rows, roles: Sequence[Role], options: TableOptions) ->
     _check_keys(table, rows.separator)
     if options.header is None and not named_columns(options.columns):
         (_check_header if start.is_header else _check_first_row)(table, rows, start, places)
+    if headings is None and options.columns is None:
+        _check_times(table, [role for role in places if role.optional and role.number])
     if options.comments is None:
         _check_hashes(table)
     return table
@@ -97,35 +122,37 @@ def layout_notes(rows: Rows, start: Start) -> dict[str, Any]:
     return {name: value for name, value in notes.items() if value}
 
 
+def unused_columns(headings: Sequence[str], places: dict[Role, int]) -> dict[str, str]:
+    unused = [cell for place, cell in enumerate(headings) if cell and place not in places.values()]
+    return {"columns not used": ", ".join(unused)} if unused else {}
+
+
 def _collect(rows: Rows, start: Start, places: dict[Role, int]) -> Table:
     keys = {role: KeyCollector() for role in places if not role.number}
     numbers = {role: Numbers(rows, role.name) for role in places if role.number}
     all_lines = array("q")
-    for lines, columns in rows.columns(start.first_data, len(start.row.cells)):
+    for lines, batch in rows.batches(start.first_data, len(start.row.cells)):
         all_lines.fromlist(list(lines))
         for role, collector in keys.items():
-            cells = columns[places[role]]
+            place = places[role]
+            cells = [row[place].strip(" \t") for row in batch]
             if not all(cells):
                 raise rows.error(lines[cells.index("")], f"the {role.name} is missing")
             collector.extend(cells)
         for role, values in numbers.items():
-            values.extend(lines, columns[places[role]])
+            values.extend(lines, list(map(itemgetter(places[role]), batch)))
     if not all_lines:
         raise InputError(
             f"{rows.name} has a header and no rows; if that is a row, pass --no-header"
         )
-    notes = layout_notes(rows, start)
-    if start.is_header:
-        unused = [
-            cell for place, cell in enumerate(start.row.cells) if place not in places.values()
-        ]
-        notes |= {"columns not used": ", ".join(unused)} if any(unused) else {}
+    headings = start.row.cells if start.is_header else ()
     return Table(
         rows.name,
         {role.name: collector.finish() for role, collector in keys.items()},
         {role.name: values.finish() for role, values in numbers.items()},
         np.frombuffer(all_lines, np.int64),
-        notes,
+        {role.name: headings[place] for role, place in places.items() if headings},
+        layout_notes(rows, start) | unused_columns(headings, places),
     )
 
 
@@ -178,3 +205,14 @@ def _check_hashes(table: Table) -> None:
                 int(np.argmax(first.codes == code)),
                 f'"{key}" could be a key or a row commented out; pass --comments or --no-comments',
             )
+
+
+def _check_times(table: Table, unasked: Sequence[Role]) -> None:
+    for role in unasked:
+        values = table.numbers[role.name]
+        for unit in (1, 1e3, 1e6, 1e9):
+            if _UNIX_TIMES[0] * unit < values.min() and values.max() < _UNIX_TIMES[1] * unit:
+                raise InputError(
+                    f"{table.name}: the last column looks like timestamps; pass --columns 1,2 "
+                    f"to leave it out, or --columns 1,2,3 if it is the {role.name}"
+                )

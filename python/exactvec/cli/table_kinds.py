@@ -1,0 +1,110 @@
+"""The kinds of input that come as tables or arrays."""
+
+from typing import Any
+
+import click
+
+from exactvec.cli.kinds import Kind
+from exactvec.cli.table_options import TABLE_OPTIONS
+from exactvec.pairs.basket_files import BASKET_LAYOUTS
+from exactvec.pairs.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
+from exactvec.pairs.graph import DEFAULT_WALK_WINDOW, graph_pairs
+from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, DENSE_BY_DEFAULT
+from exactvec.pairs.matrix import matrix_pairs
+from exactvec.pairs.matrix_files import MATRIX_LAYOUTS
+from exactvec.pairs.points import point_pairs
+
+
+def _keys_option(flag: str, what: str) -> Any:
+    return click.option(flag, type=click.Path(), help=f"A file that names {what}, one a line.")
+
+
+_ROW_KEYS = click.option(
+    "--row-keys/--no-row-keys", default=None, help="Whether a table's first column holds keys."
+)
+
+KINDS = [
+    Kind(
+        "graph",
+        "An edge list, or an adjacency matrix as Matrix Market, .npz or .npy.",
+        [
+            click.option(
+                "--window",
+                type=int,
+                help=f"Pair nodes up to this many steps apart.  [default: {DEFAULT_WALK_WINDOW}]",
+            ),
+            click.option(
+                "--directed/--undirected",
+                default=None,
+                help="[default: edges are undirected; a matrix is directed unless symmetric]",
+            ),
+            click.option(
+                "--bipartite",
+                is_flag=True,
+                default=None,
+                help="Keep the ids of the two columns apart, as user:7 and item:7.",
+            ),
+            _keys_option("--keys", "a matrix's nodes"),
+            *TABLE_OPTIONS,
+        ],
+        lambda inputs, options, threads, progress: graph_pairs(inputs[0], **options),
+    ),
+    Kind(
+        "baskets",
+        "Unordered sets of items: one a line, or one row for each item.",
+        [
+            click.option(
+                "--layout",
+                type=click.Choice(BASKET_LAYOUTS),
+                help="One basket a line; the same after an id; or a basket and an item a row.",
+            ),
+            click.option(
+                "--min-count",
+                type=int,
+                help=f"Drop items in fewer baskets.  [default: {DEFAULT_BASKET_MIN_COUNT}]",
+            ),
+            *TABLE_OPTIONS,
+        ],
+        lambda inputs, options, threads, progress: basket_pairs(inputs[0], **options),
+    ),
+    Kind(
+        "points",
+        "A row of coordinates for each point: a table, .npy or .npz.",
+        [
+            click.option(
+                "--neighbors",
+                type=int,
+                help="Keep each point's nearest neighbours only.  "
+                f"[default: all up to {DENSE_BY_DEFAULT:,} points, then {DEFAULT_NEIGHBORS}]",
+            ),
+            click.option(
+                "--scale",
+                type=float,
+                help="α in exp(−distance² / α).  [default: 2 × the largest squared distance to a "
+                "nearest neighbour]",
+            ),
+            _keys_option("--keys", "the points"),
+            _ROW_KEYS,
+            *TABLE_OPTIONS,
+        ],
+        lambda inputs, options, threads, progress: point_pairs(
+            inputs[0], threads=threads, progress=progress, **options
+        ),
+    ),
+    Kind(
+        "matrix",
+        "A non-negative matrix: a table, triples, Matrix Market, .npz or .npy.",
+        [
+            click.option(
+                "--layout",
+                type=click.Choice(MATRIX_LAYOUTS),
+                help="A table of numbers, or a row, a column and a value on each line.",
+            ),
+            _keys_option("--keys", "the rows"),
+            _keys_option("--context-keys", "the columns"),
+            _ROW_KEYS,
+            *TABLE_OPTIONS,
+        ],
+        lambda inputs, options, threads, progress: matrix_pairs(inputs[0], **options),
+    ),
+]

@@ -1,0 +1,127 @@
+"""Baskets: unordered sets, whose items co-occur with each other."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactvec.pairs.basket_files import BASKET_ROLES, Purchases, read_purchases
+from exactvec.pairs.pairs import Pairs
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.support.errors import InputError, check_whole
+from exactvec.support.types import Array
+from exactvec.tables.frames import frame_table, is_frame, key_text
+from exactvec.tables.rows import is_path, refuse_options
+from exactvec.tables.table import keys_by_frequency
+
+DEFAULT_BASKET_MIN_COUNT = 1
+# A basket of s items makes s² entries: 1.2 GB at this size.
+MAX_BASKET_ITEMS = 10_000
+FIXED_POINT_ONE = 2**32
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """Which items are in which basket, as a SciPy CSR array of ones."""
+
+    items: list[str]
+    membership: Any
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+
+    def pairs(self, basket_weights: Array | float = 1.0) -> Pairs:
+        """Each item of a basket shares the basket's weight equally among the other items.
+
+        So a row sums to the number of its item's baskets, however large they are.
+        """
+        members = self.membership
+        sizes = np.diff(members.indptr)
+        shares = np.rint(basket_weights / np.maximum(sizes - 1, 1) * FIXED_POINT_ONE)
+        weighted = members.copy()
+        weighted.data = np.repeat(shares.astype(np.uint64), sizes)
+        counts = members.T.tocsr() @ weighted
+        counts.setdiag(0)
+        counts.eliminate_zeros()
+        counts.sort_indices()
+        weights = SparseWeights(
+            counts.indptr.astype(np.int64),
+            counts.indices.astype(np.int32, copy=False),
+            counts.data,
+            (len(self.items), len(self.items)),
+            1 / FIXED_POINT_ONE,
+        )
+        return Pairs(self.items, self.items, weights, "baskets", self.settings, self.summary)
+
+
+def basket_pairs(
+    baskets: Any, *, min_count: int = DEFAULT_BASKET_MIN_COUNT, **file_options: Any
+) -> Pairs:
+    """Pairs of items that share a basket. Order and repeats inside a basket do not matter.
+
+    Args:
+        baskets: A file, a DataFrame with a row for each item, or an iterable of lists or sets.
+        min_count: Drop items that are in fewer baskets than this.
+        file_options: `layout` (lines, labelled or long) and the fields of `TableOptions`. A
+            DataFrame takes `columns`.
+    """
+    return read_baskets(baskets, min_count=min_count, **file_options).pairs()
+
+
+def read_baskets(
+    baskets: Any, *, min_count: int = DEFAULT_BASKET_MIN_COUNT, **file_options: Any
+) -> Baskets:
+    """The first half of `basket_pairs`, for counting the same baskets under several weights."""
+    from scipy import sparse
+
+    check_whole("min_count", min_count, 1)
+    found = _purchases(baskets, file_options)
+    ones = np.ones(len(found.baskets), bool)
+    members = sparse.csr_array((ones, (found.baskets, found.items.codes))).astype(np.uint64)
+    frequency = np.bincount(members.indices)
+    order = keys_by_frequency(found.items.distinct, frequency)
+    kept = order[frequency[order] >= min_count]
+    members = members[:, kept]
+    sizes = np.diff(members.indptr)
+    if sizes.max() > MAX_BASKET_ITEMS:
+        raise InputError(
+            f"{found.place(int(sizes.argmax()))}: the basket has {sizes.max():,} items; "
+            f"the limit is {MAX_BASKET_ITEMS:,}. Split it, or raise --min-count"
+        )
+    if sizes.max() < 2:
+        rare = f" that are each in {min_count} baskets" if min_count > 1 else ""
+        raise InputError(f"{found.name}: no basket has two different items{rare}")
+    details = {
+        "items below the minimum count": len(order) - len(kept),
+        "baskets too small to pair": int(np.count_nonzero(sizes < 2)),
+        **found.notes,
+    }
+    summary = {"baskets": len(sizes), "items": len(kept), "largest basket": int(sizes.max())}
+    summary |= {name: value for name, value in details.items() if value}
+    items = [found.items.distinct[code] for code in kept.tolist()]
+    return Baskets(items, members, {"min_count": int(min_count)}, summary)
+
+
+def _purchases(baskets: Any, options: dict[str, Any]) -> Purchases:
+    if is_path(baskets):
+        return read_purchases(baskets, **options)
+    columns = options.pop("columns", None) if is_frame(baskets) else None
+    refuse_options(options, "baskets in memory")
+    if is_frame(baskets):
+        return Purchases.from_table(frame_table(baskets, BASKET_ROLES, columns))
+    if isinstance(baskets, Mapping):
+        raise InputError("baskets must be lists of items, not a dict; pass its .values()")
+    numbered = ((index, _items(basket, index)) for index, basket in enumerate(baskets))
+    return Purchases.from_lists("the baskets", "basket", numbered)
+
+
+def _items(basket: Any, index: int) -> list[str]:
+    if isinstance(basket, str | bytes | Mapping) or not isinstance(basket, Iterable):
+        raise InputError(
+            f"basket {index} is {basket!r:.60}, not a list of items; "
+            'pass lists such as [["tea", "milk"], ["tea", "lemon"]], or the path of one file'
+        )
+    items: list[Any] = list(map(key_text, basket))
+    if None in items:
+        raise InputError(f"basket {index} has a missing item")
+    return items

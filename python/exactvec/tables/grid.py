@@ -1,0 +1,126 @@
+"""Tables of numbers, with or without labels: points and dense matrices."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from exactvec.support.errors import InputError
+from exactvec.support.types import Array
+from exactvec.tables.header import ASK_HEADER, Start, column_index, find_start, plain_name
+from exactvec.tables.numbers import Numbers, is_name, is_number
+from exactvec.tables.rows import Row, Rows, TableOptions
+from exactvec.tables.table import layout_notes
+
+_KEY_HEADING = re.compile(r"|.*(?<![a-z])(id|ID|Id)|.*[a-z](ID|Id)|(?i:key|name|index|label|user)")
+_ADVICE = "; choose the columns of numbers with --columns"
+# Three ascending whole numbers are common in a column of data; more of them are not.
+_ROWS_TO_SUSPECT_IDS = 4
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Finite numbers, with the labels that the file gives them and each row's line."""
+
+    values: Array
+    row_keys: list[str] | None
+    column_keys: list[str] | None
+    lines: list[int]
+    notes: dict[str, Any]
+
+
+def find_grid_start(rows: Rows, options: TableOptions) -> Start:
+    return find_start(rows, options, lambda cells: False, _looks_like_header)
+
+
+def grid_from_rows(rows: Rows, options: TableOptions, row_keys: bool | None = None) -> Grid:
+    """`row_keys` says whether the first column holds keys; `columns` picks the numbers."""
+    start = find_grid_start(rows, options)
+    data = rows.head[start.first_data :]
+    if not data:
+        raise InputError(f"{rows.name} has a header and no rows")
+    headings = start.row.cells if start.is_header else None
+    if headings and all(len(row.cells) == len(headings) + 1 for row in data):
+        headings = ["", *headings]  # R writes no heading above the row names.
+    if options.header is None and not headings:
+        _check_first_row(rows, data)
+    width = len(headings or start.row.cells)
+    places = [column_index(column, headings, width, rows.name) for column in options.columns or ()]
+    if row_keys is None:
+        row_keys = 0 not in places and _has_row_keys(rows.name, headings, data)
+    places = places or list(range(row_keys, width))
+    if not places:
+        raise InputError(f"{rows.name} has no column of numbers")
+
+    numbers = Numbers(rows, "value", _ADVICE)
+    keys: list[str] = []
+    all_lines: list[int] = []
+    for lines, batch in rows.batches(start.first_data, width):
+        all_lines += lines
+        keys += [cells[0].strip(" \t") for cells in batch] if row_keys else ()
+        numbers.extend(
+            list(chain.from_iterable([line] * len(places) for line in lines)),
+            [cells[place] for cells in batch for place in places],
+        )
+    if "" in keys:
+        raise rows.error(all_lines[keys.index("")], "the row's key is missing")
+    values = numbers.finish().reshape(len(all_lines), len(places))
+    if keys:
+        _check_total(rows, keys[-1], values, all_lines[-1])
+    column_keys = [headings[place] for place in places] if headings else None
+    notes = layout_notes(rows, start) | ({"row keys": "the first column"} if row_keys else {})
+    return Grid(values, keys or None, column_keys, all_lines, notes)
+
+
+def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
+    corner, *rest = row.cells
+    if any(map(is_name, rest)):
+        return not is_number(corner) and (not any(map(is_number, rest)) or _names_keys(corner))
+    # Numbers as headings, as in `user,101,102`.
+    return _names_keys(corner) or (
+        is_name(corner) and bool(below) and all(is_number(cells[0]) for _, cells in below)
+    )
+
+
+def _names_keys(heading: str) -> bool:
+    return bool(_KEY_HEADING.fullmatch(heading))
+
+
+def _check_first_row(rows: Rows, data: Sequence[Row]) -> None:
+    """Whole numbers that count upwards, above rows unlike them, may be headings: 0,1,2 or years."""
+    numbers = data[0].cells[not is_number(data[0].cells[0]) :]
+    below = (cells[-len(numbers) :] for _, cells in data[1:])
+    if len(numbers) > 1 and _counts_up(numbers) and len(data) > 2:
+        has_fractions = [not all(cell.strip().isdecimal() for cell in cells) for cells in below]
+        if all(has_fractions) or int(numbers[0]) > 99:
+            raise rows.error(data[0].line, f"these could be headings or values; {ASK_HEADER}")
+
+
+def _has_row_keys(name: str, headings: Sequence[str] | None, data: Sequence[Row]) -> bool:
+    first = [row.cells[0] for row in data]
+    if (headings and _names_keys(headings[0])) or 2 * sum(map(is_name, first)) > len(first):
+        return True
+    others_differ = headings or not all(cell.isdecimal() for row in data for cell in row.cells)
+    if len(first) >= _ROWS_TO_SUSPECT_IDS and _ascends(first) and others_differ:
+        raise InputError(
+            f"{name}: the first column could hold keys or values; pass --row-keys or --no-row-keys"
+        )
+    return False
+
+
+def _ascends(cells: Sequence[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and bool((np.diff(list(map(float, cells))) > 0).all())
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    return _ascends(cells) and float(cells[-1]) - float(cells[0]) == len(cells) - 1
+
+
+def _check_total(rows: Rows, key: str, values: Array, line: int) -> None:
+    if plain_name(key) in ("total", "grandtotal", "sum") and np.allclose(
+        values[:-1].sum(0), values[-1], rtol=1e-2
+    ):
+        raise rows.error(line, f'"{key}" is the sum of the rows above it; remove that row')
