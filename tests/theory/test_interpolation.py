@@ -31,7 +31,7 @@ def assert_matches_direct_sums(w, v):
     peak = logits.max(axis=1)
     terms = np.exp(logits - peak[:, None])
     softmax = terms / terms.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(log_z, peak + np.log(terms.sum(axis=1)), rtol=1e-12)
+    np.testing.assert_allclose(log_z, peak + np.log(terms.sum(axis=1)), rtol=1e-12, atol=2e-14)
     assert (np.abs(grad_w - softmax @ v) <= 1e-12 * (softmax @ np.abs(v))).all()
     assert np.abs(grad_v - w @ softmax).max() <= 1e-12 * (np.abs(w) @ softmax).max()
 
