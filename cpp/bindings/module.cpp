@@ -35,4 +35,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_objective(module);
   bindings::bind_entries(module);
   bindings::bind_interpolation(module);
+  bindings::bind_counting(module);
 }

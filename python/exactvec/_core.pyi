@@ -10,6 +10,7 @@ from exactvec.support.types import Array, SparseRows
 _Allocate: TypeAlias = Callable[[int, np.dtype[Any]], Array]
 # For the words, for the contexts or anchors, and for their bias.
 _Gradients: TypeAlias = tuple[Array, Array, Array | None]
+from exactvec.support.types import Array
 
 def has_openmp() -> bool: ...
 def instruction_set() -> str: ...
@@ -121,5 +122,40 @@ def interpolated_partition(
 def interpolation_nodes(reach: float) -> int: ...
 
 # Counting
+
+class TokenTable:
+    def encode(self, block: bytes, threads: int) -> Array: ...
+    def tokens(self, ids: Array) -> list[str]: ...
+    def text_size(self) -> int: ...
+    def __len__(self) -> int: ...
+
+class Window:
+    def __init__(
+        self,
+        profile: list[float],
+        least_level: int,
+        reach: int,
+        counts_per_level: float,
+        left: bool,
+        right: bool,
+    ) -> None: ...
+
+class RowSource:
+    def size(self) -> int: ...
+    def most_entries(self) -> int: ...
+    def fill(self, begin: int, starts: Array, columns: Array, values: Array) -> int: ...
+
+def window_counter(
+    ids: Array,
+    gains: Array | None,
+    first: int,
+    last: int,
+    survival: Array,
+    window: Window,
+    threads: int,
+) -> RowSource: ...
+def matrix_sum(
+    terms: tuple[tuple[Array, Array, Array], ...], size: int, threads: int
+) -> RowSource: ...
 
 # Vector files

@@ -1,0 +1,159 @@
+#include "counting/window_counter.hpp"
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "counting/token_table.hpp"
+
+namespace exactvec::counting {
+namespace {
+
+// A key's occurrences are scattered, so fetch their surroundings this many turns early.
+constexpr Index kPrefetchTurns = 4;
+// In levels: far above a walk's rounding error, and small enough that few pairs fall within it.
+constexpr double kNearTie = 1.0 / 2048;
+
+// Both factors hold g_k = E[f(k + K)] for the tokens passed so far, so g_0 is the one wanted.
+// Passing a token that survives with chance s makes it (1 - s) g_k + s g_(k+1).
+
+// For a short window, in registers.
+template <int kWidth>
+class ShortFactor {
+ public:
+  explicit ShortFactor(const std::vector<double>& profile) {
+    std::copy(profile.begin(), profile.end(), profile_.begin());
+  }
+  void reset() { g_ = profile_; }
+  double value() const { return g_[0]; }
+  void pass(double s) {
+#pragma GCC unroll 16
+    for (int k = 0; k + 1 < kWidth; ++k) g_[k] = (1 - s) * g_[k] + s * g_[k + 1];
+    g_[kWidth - 1] *= 1 - s;
+  }
+
+ private:
+  std::array<double, kWidth> profile_{}, g_{};
+};
+
+// For any window. A sure survivor only shifts g, so plain counts cost the same at any width.
+class LongFactor {
+ public:
+  explicit LongFactor(const std::vector<double>& profile)
+      : profile_(profile), g_(profile.size() + 1) {}
+  void reset() {
+    std::copy(profile_.begin(), profile_.end(), g_.begin());
+    first_ = 0;
+  }
+  double value() const { return g_[first_]; }
+  void pass(double s) {
+    const std::size_t width = profile_.size();
+    if (s == 1) {
+      first_ = std::min(first_ + 1, width);
+      return;
+    }
+    for (std::size_t k = first_; k < width; ++k) g_[k] = (1 - s) * g_[k] + s * g_[k + 1];
+  }
+
+ private:
+  const std::vector<double>& profile_;
+  std::vector<double> g_;
+  std::size_t first_ = 0;
+};
+
+}  // namespace
+
+WindowCounter::WindowCounter(const Chunk& chunk, std::vector<double> survival, Window window,
+                             int threads)
+    : RowSource(static_cast<Index>(survival.size()), threads),
+      chunk_(chunk),
+      survival_(std::move(survival)),
+      window_(std::move(window)) {
+  build_index(threads);
+}
+
+// A counting sort in parts, few enough that their tallies stay small beside the chunk.
+void WindowCounter::build_index(int threads) {
+  const Index tokens = chunk_.last - chunk_.first;
+  const Index parts = std::clamp<Index>(tokens / (4 * size() + 1), 1, threads);
+  std::vector<std::vector<std::int32_t>> next(parts, std::vector<std::int32_t>(size()));
+  const auto for_each_token = [&](const auto& visit) {
+    parallel_for(parts, threads, [&](Index part, int) {
+      const Index end = chunk_.first + tokens * (part + 1) / parts;
+      for (Index at = chunk_.first + tokens * part / parts; at < end; ++at) {
+        if (chunk_.ids[at] != kBreak) visit(next[part][chunk_.ids[at]], at);
+      }
+    });
+  };
+  for_each_token([](std::int32_t& tally, Index) { ++tally; });
+  starts_.assign(size() + 1, 0);
+  for (Index key = 0, total = 0; key < size(); ++key) {
+    for (auto& part : next) total += std::exchange(part[key], static_cast<std::int32_t>(total));
+    starts_[key + 1] = static_cast<std::int32_t>(total);
+  }
+  places_.resize(starts_.back());
+  for_each_token(
+      [&](std::int32_t& slot, Index at) { places_[slot++] = static_cast<std::int32_t>(at); });
+}
+
+Index WindowCounter::most_additions(Index row) const {
+  return (starts_[row + 1] - starts_[row]) * window_.reach * (window_.left + window_.right);
+}
+
+void WindowCounter::add_row(Index row, RowSums& sums) const {
+  const std::size_t width = window_.profile.size();
+  if (width <= 5) return add_occurrences<ShortFactor<5>>(row, sums);
+  if (width <= 10) return add_occurrences<ShortFactor<10>>(row, sums);
+  add_occurrences<LongFactor>(row, sums);
+}
+
+template <typename Factor>
+void WindowCounter::add_occurrences(Index row, RowSums& sums) const {
+  Factor factor(window_.profile);
+  for (Index turn = starts_[row], end = starts_[row + 1]; turn < end; ++turn) {
+    if (turn + kPrefetchTurns < starts_.back()) {
+      const Index soon = places_[turn + kPrefetchTurns];
+      __builtin_prefetch(chunk_.ids + std::max<Index>(soon - 8, 0));
+      __builtin_prefetch(chunk_.ids + std::min(soon + 8, chunk_.length));
+    }
+    if (window_.left) walk<-1>(places_[turn], factor, sums);
+    if (window_.right) walk<1>(places_[turn], factor, sums);
+  }
+}
+
+template <int kStep, typename Factor>
+[[gnu::always_inline]] inline void WindowCounter::walk(Index centre, Factor& factor,
+                                                       RowSums& sums) const {
+  const std::int32_t* ids = chunk_.ids;
+  const float* gains = chunk_.gains;
+  const double* survival = survival_.data();
+  const double own = survival[ids[centre]], counts_per_level = window_.counts_per_level;
+  const Index least_level = window_.least_level;
+  const Index steps = std::min(window_.reach, kStep < 0 ? centre : chunk_.length - 1 - centre);
+  factor.reset();
+  for (Index at = centre + kStep, end = at + kStep * steps; at != end; at += kStep) {
+    if (ids[at] == kBreak) return;
+    const Index earlier = kStep < 0 ? at : centre, later = kStep < 0 ? centre : at;
+    Index level = static_cast<Index>(factor.value() + (0.5 - kNearTie));
+    if (level != static_cast<Index>(factor.value() + (0.5 + kNearTie))) {
+      level = level_between(earlier, later);
+    }
+    if (level < least_level) return;
+    const double other = survival[ids[at]];
+    double count = (own * other) * (static_cast<double>(level) * counts_per_level);
+    if (gains != nullptr) count *= gains[earlier];
+    sums.add(ids[at], static_cast<Index>(count + 0.5));
+    factor.pass(other);
+  }
+}
+
+// The walks from a pair's two ends multiply in opposite orders, so they differ in the last bits.
+// Where that could change the level, both ask here, which keeps the matrix exactly symmetric.
+[[gnu::noinline, gnu::cold]] Index WindowCounter::level_between(Index earlier, Index later) const {
+  LongFactor factor(window_.profile);
+  factor.reset();
+  for (Index at = earlier + 1; at < later; ++at) factor.pass(survival_[chunk_.ids[at]]);
+  return std::llround(factor.value());
+}
+
+}  // namespace exactvec::counting
