@@ -10,7 +10,6 @@ from exactvec.support.types import Array, SparseRows
 _Allocate: TypeAlias = Callable[[int, np.dtype[Any]], Array]
 # For the words, for the contexts or anchors, and for their bias.
 _Gradients: TypeAlias = tuple[Array, Array, Array | None]
-from exactvec.support.types import Array
 
 def has_openmp() -> bool: ...
 def instruction_set() -> str: ...

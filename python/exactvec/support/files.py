@@ -35,12 +35,18 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: PathLike, encoding: str) -> Iterator[IO[str]]:
+    with open_bytes(path) as file, as_text(file, path, encoding) as text:
+        yield text
+
+
+@contextmanager
+def as_text(file: IO[bytes], path: PathLike, encoding: str) -> Iterator[IO[str]]:
     """Every kind of line end reads as a line feed."""
     try:
         codecs.lookup(encoding)
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding; try utf-8 or latin-1") from None
-    with open_bytes(path) as file, io.TextIOWrapper(file, encoding) as text:
+    with io.TextIOWrapper(file, encoding) as text:
         try:
             yield text
         except UnicodeError as error:

@@ -1,0 +1,1 @@
+"""From a corpus to window counts: read, tokenise, choose the vocabulary, count."""

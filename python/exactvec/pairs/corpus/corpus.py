@@ -1,0 +1,159 @@
+"""`Corpus`: a tokenised corpus, which can be counted any number of times."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from exactvec import _core
+from exactvec.pairs.corpus.documents import document_weights
+from exactvec.pairs.corpus.options import CorpusOptions, Resources
+from exactvec.pairs.corpus.runs import Run, add_runs, build_run, reduce_runs
+from exactvec.pairs.corpus.sources import Source
+from exactvec.pairs.corpus.tokenise import BREAK, Tally, tokenise
+from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary
+from exactvec.pairs.corpus.window import WindowRule, window_rule
+from exactvec.pairs.pairs import Pairs
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.support.errors import InputError
+from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.spool import Spool
+
+# A token of a chunk takes an id and a place in the index, and the chunk a quarter of the budget.
+BUDGET_BYTES_PER_TOKEN = 32
+# One key's row cannot be interrupted, so its work is capped: tokens times the window.
+MOST_CHUNK_WORK = 1 << 29
+_DROPPED = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """The kept tokens of a corpus, as numbers in a temporary file.
+
+    Attributes:
+        ids: Each token's place in the vocabulary, and BREAK where windows stop.
+    """
+
+    ids: Spool
+    vocabulary: Vocabulary
+    options: CorpusOptions
+    resources: Resources
+    tokens_read: int
+    tokens_kept: int
+
+    @classmethod
+    def read(
+        cls,
+        source: Source,
+        options: CorpusOptions,
+        vocabulary: Vocabulary | None,
+        progress: ProgressOption = None,
+    ) -> "Corpus":
+        resources = Resources.of(options)
+        tokens = Spool(np.int32, resources.temp_dir)
+        tally = tokenise(
+            source.fragments, options, resources.threads, tokens, progress, source.size
+        )
+        vocabulary = vocabulary or choose_vocabulary(tally, options, source.name)
+        tokens_read = int(tally.counts.sum())
+        ids, tokens_kept = _keep(tokens, tally, vocabulary, resources)
+        return cls(ids, vocabulary, options, resources, tokens_read, tokens_kept)
+
+    def pairs(
+        self, progress: ProgressOption = None, seed: int | Sequence[int] | None = None
+    ) -> Pairs:
+        """Count the pairs. With a seed, each document has a random weight of mean 1."""
+        run = self.count(len(self.ids), progress, seed)
+        return as_pairs(run, self.vocabulary, self.options, self.tokens_read, self.tokens_kept)
+
+    def count(
+        self, stop: int, progress: ProgressOption = None, seed: int | Sequence[int] | None = None
+    ) -> Run:
+        """The counts around the first `stop` ids, a chunk at a time."""
+        rule = window_rule(self.vocabulary.counts, self.options)
+        gains = None if seed is None else self._gains(seed)
+        chunk = self.resources.memory // BUDGET_BYTES_PER_TOKEN
+        chunk = min(chunk, MOST_CHUNK_WORK // max(5, self.options.window))
+        share_by_row = np.cumsum(self.vocabulary.counts) / self.vocabulary.counts.sum()
+
+        with stage(progress, "counting", stop, "tokens") as counting:
+
+            def count_chunk(first: int) -> Run:
+                last = min(first + chunk, stop)
+                return build_run(
+                    self._counter(first, last, rule, gains),
+                    self.resources,
+                    spill=stop > chunk,
+                    reached=lambda row: counting.reach(
+                        first + round((last - first) * share_by_row[row - 1])
+                    ),
+                )
+
+            runs = reduce_runs(map(count_chunk, range(0, max(stop, 1), chunk)), self.resources)
+        return add_runs(runs, self.resources, progress)
+
+    def _counter(
+        self, first: int, last: int, rule: WindowRule, gains: Spool | None
+    ) -> _core.RowSource:
+        start, stop = max(first - rule.reach, 0), last + rule.reach
+        return _core.window_counter(
+            self.ids.read(start, stop),
+            None if gains is None else gains.read(start, stop),
+            first - start,
+            last - start,
+            rule.survival,
+            rule.native,
+            self.resources.threads,
+        )
+
+    def _gains(self, seed: int | Sequence[int]) -> Spool:
+        gains = Spool(np.float32, self.resources.temp_dir)
+        for weights in document_weights(self.ids.blocks(), seed):
+            gains.append(weights)
+        return gains
+
+
+def as_pairs(
+    run: Run, vocabulary: Vocabulary, options: CorpusOptions, tokens_read: int, tokens_kept: int
+) -> Pairs:
+    # A shard may be empty, as long as the whole is not.
+    if not run.values.size and options.vocabulary is None:
+        raise InputError(
+            "there are no pairs: no two kept keys share a line. "
+            "Put each sentence or session on one line, or lower --min-count"
+        )
+    rule, keys = window_rule(vocabulary.counts, options), vocabulary.keys
+    settings = {
+        "window": int(options.window),
+        "flat": bool(options.flat),
+        "side": options.side,
+        "boundary": options.boundary,
+        "sample": rule.sample,
+        "min_count": vocabulary.min_count,
+        "max_vocab": vocabulary.max_vocab,
+        "vocabulary": vocabulary.digest,
+    }
+    summary = {
+        "tokens read": tokens_read,
+        "tokens kept": tokens_kept,
+        "keys kept": len(keys),
+        "keys dropped": vocabulary.dropped,
+        "distinct pairs": len(run.values),
+    }
+    weights = SparseWeights(*run, (len(keys), len(keys)), rule.scale)
+    return Pairs(keys, keys, weights, options.kind, settings, summary)
+
+
+def _keep(
+    tokens: Spool, tally: Tally, vocabulary: Vocabulary, resources: Resources
+) -> tuple[Spool, int]:
+    """Renumber the tokens by the vocabulary. Those outside it go before any window is laid."""
+    known = tally.ids_of(vocabulary.keys)
+    places = np.full(len(tally.table) + 1, _DROPPED, np.int32)
+    places[known], places[BREAK] = np.arange(len(known)), BREAK
+    kept, count = Spool(np.int32, resources.temp_dir), 0
+    for block in tokens.blocks():
+        ids = places.take(block)
+        kept.append(ids[ids != _DROPPED])
+        count += int(np.count_nonzero(ids > BREAK))
+    return kept, count

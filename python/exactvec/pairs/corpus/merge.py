@@ -1,0 +1,61 @@
+"""Adding up pairs that were counted in shards."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from exactvec.pairs.corpus.options import Resources
+from exactvec.pairs.corpus.runs import Run, add_runs, reduce_runs
+from exactvec.pairs.pairs import Pairs, load_pairs
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.support.errors import InputError
+from exactvec.support.progress import ProgressOption
+from exactvec.support.types import PathLike
+
+_ADDED = ("tokens read", "tokens kept")
+
+
+def merge_pairs(
+    paths: Sequence[PathLike],
+    *,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    temp_dir: PathLike | None = None,
+    progress: ProgressOption = None,
+) -> Pairs:
+    """The sum of pairs files that were counted with one vocabulary and the same options."""
+    resources = Resources.resolve(threads, memory, temp_dir)
+    if not paths:
+        raise InputError("there are no pairs files to merge")
+    first = load_pairs(paths[0])
+    weights = _counts(first, paths[0])
+    summary = {**first.summary, **dict.fromkeys(_ADDED, 0)}
+
+    def checked_run(path: PathLike) -> Run:
+        shard = load_pairs(path)
+        counts = _counts(shard, path)
+        _check_match(shard, first, f"{path} does not match {paths[0]}")
+        for name in _ADDED:
+            summary[name] += shard.summary[name]
+        return Run(counts.starts, counts.columns, counts.values)
+
+    run = add_runs(reduce_runs(map(checked_run, paths), resources), resources, progress)
+    summary["distinct pairs"] = len(run.values)
+    return replace(first, weights=SparseWeights(*run, first.shape, weights.scale), summary=summary)
+
+
+def _counts(pairs: Pairs, path: PathLike) -> SparseWeights:
+    if pairs.kind not in ("text", "tokens") or not isinstance(pairs.weights, SparseWeights):
+        raise InputError(f"{path} holds pairs of {pairs.kind}; only text and tokens can be merged")
+    return pairs.weights
+
+
+def _check_match(shard: Pairs, first: Pairs, opening: str) -> None:
+    ours, theirs = ({"kind": pairs.kind, **pairs.settings} for pairs in (shard, first))
+    if ours.get("vocabulary") != theirs.get("vocabulary"):
+        raise InputError(
+            f"{opening}: their vocabularies differ. Run `exactvec vocab` on all the shards, "
+            "then count each with --vocabulary"
+        )
+    for name, value in theirs.items():
+        if ours.get(name) != value:
+            raise InputError(f"{opening}: its {name} is {ours.get(name)}, not {value}")

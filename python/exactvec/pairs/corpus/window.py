@@ -1,0 +1,68 @@
+"""What a pair of tokens counts: word2vec's subsampling and window, in expectation."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from exactvec import _core
+from exactvec.pairs.corpus.options import CorpusOptions
+from exactvec.support.types import Array
+
+# Subsampling pulls far tokens into the window. Follow them until the expected window factor falls
+# below this, or for this many windows.
+LEAST_FACTOR = 0.02
+REACH_IN_WINDOWS = 20
+# The window factor is rounded to this many bits.
+FACTOR_BITS = 24
+# A count has as many bits after the point as leave the whole matrix's sum under 2^62, up to this.
+MOST_FRACTION_BITS = 32
+
+
+def default_sample(tokens: int) -> float:
+    """The frequency above which words are thinned. A small corpus has few tokens to spare.
+
+    The line through 1e-3 at 26,000 tokens and 1e-5 at 8 million, rounded so that it can be typed.
+    """
+    return float(f"{max(1e-3 * (26_000 / tokens) ** 0.8, 1e-6):.2g}")
+
+
+@dataclass(frozen=True, eq=False)
+class WindowRule:
+    """It follows from the options and the global counts alone, so every shard has the same one.
+
+    Attributes:
+        survival: Each key's chance of surviving the subsampling.
+        reach: No pair is further apart than this.
+        scale: What one unit of a fixed-point count is worth.
+    """
+
+    sample: float
+    survival: Array
+    reach: int
+    scale: float
+    native: _core.Window
+
+
+def window_rule(counts: Array, options: CorpusOptions) -> WindowRule:
+    tokens, width = int(counts.sum()), int(options.window)
+    sample = default_sample(tokens) if options.sample is None else float(options.sample)
+    ratio = sample * tokens / counts
+    survival = np.minimum(1, np.sqrt(ratio) + ratio) if sample else np.ones(len(counts))
+
+    # The profile is in whole numbers over `divisor`, so that plain counts are exact.
+    divisor, profile = (1, [1] * width) if options.flat else (width, list(range(width, 0, -1)))
+    level_bits = FACTOR_BITS - divisor.bit_length()
+    # A survivor has at most one neighbour in each place of its window.
+    most_total = math.ceil(math.fsum(counts * survival) * 2 * sum(profile))
+    fraction_bits = min(MOST_FRACTION_BITS, 62 - most_total.bit_length())
+    reach = width * (1 if survival.min() == 1 else REACH_IN_WINDOWS)
+    native = _core.Window(
+        profile=[step << level_bits for step in profile],
+        least_level=math.ceil(min(LEAST_FACTOR * divisor, 0.5) * 2**level_bits),
+        reach=reach,
+        counts_per_level=2.0 ** (fraction_bits - level_bits),
+        left=options.side != "right",
+        right=options.side != "left",
+    )
+    return WindowRule(sample, survival, reach, 2.0**-fraction_bits / divisor, native)
