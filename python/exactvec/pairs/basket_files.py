@@ -10,11 +10,12 @@ import numpy as np
 
 from exactvec.support.errors import InputError, check_choice
 from exactvec.support.types import Array, PathLike
+from exactvec.tables.columns import KeyCollector, Keys, Table
 from exactvec.tables.header import ASK_HEADER, Role, Start, names_roles, plain_name
 from exactvec.tables.numbers import is_number
 from exactvec.tables.rows import Row, Rows, TableOptions, open_rows, refuse_options
 from exactvec.tables.separator import SPACES, commonest_separator, even_separator
-from exactvec.tables.table import KeyCollector, Keys, Table, layout_notes, table_from_rows
+from exactvec.tables.table import layout_notes, table_from_rows
 
 BASKET_LAYOUTS = ("lines", "labelled", "long")
 BASKET_ROLES = (
@@ -104,19 +105,7 @@ def read_purchases(path: PathLike, layout: str | None = None, **table_options: A
 def _layout(rows: Rows) -> str:
     if any(names_roles(row.cells, BASKET_ROLES) for row in rows.head[:_ROWS_TO_SUSPECT_IDS]):
         return "long"
-    data = [row.cells for row in rows.head[_title_rows(rows.head) :]]
-    firsts = [cells[0] for cells in data]
-    later = {cell for cells in data for cell in cells[1:]}
-    firsts_are_items = not later.isdisjoint(firsts) and not _counts_up(firsts[1:])
-    widths = {len(cells) for cells in data}
-    if len(widths) > 1:
-        if firsts_are_items or (len(data) < _ROWS_TO_SUSPECT_IDS and not _counts_up(firsts)):
-            return "lines"
-    elif (
-        widths == {1}
-        or len(data) == 1
-        or (widths != {2} and firsts_are_items and not any(map(is_number, firsts)))
-    ):
+    if _are_plain_lines([row.cells for row in rows.head[_title_rows(rows.head) :]]):
         return "lines"
     raise InputError(
         f"{rows.name}: say how the baskets are laid out: --layout lines (one basket a line), "
@@ -124,9 +113,22 @@ def _layout(rows: Rows) -> str:
     )
 
 
+def _are_plain_lines(data: Sequence[list[str]]) -> bool:
+    """Whether the first cell of each row is surely an item, and not a basket's id."""
+    firsts, widths = [cells[0] for cells in data], set(map(len, data))
+    if len(data) == 1 or widths == {1}:
+        return True
+    if widths == {2} or _counts_up(firsts) or _counts_up(firsts[1:]):
+        return False
+    come_later = not set(firsts).isdisjoint(cell for cells in data for cell in cells[1:])
+    if len(widths) == 1:  # Numbers could be an order, an item and a quantity.
+        return come_later and not any(map(is_number, firsts))
+    return come_later or len(data) < _ROWS_TO_SUSPECT_IDS
+
+
 def _counts_up(cells: Sequence[str]) -> bool:
     steps = np.diff([float(cell) if cell.isdecimal() else np.nan for cell in cells])
-    return len(steps) > 0 and bool(np.isin(steps, (0, 1)).all() and steps.any())
+    return len(steps) > 1 and bool(np.isin(steps, (0, 1)).all() and steps.any())
 
 
 def _title_rows(head: Sequence[Row]) -> int:

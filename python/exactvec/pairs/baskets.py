@@ -11,9 +11,9 @@ from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.sparse import SparseWeights
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.types import Array
+from exactvec.tables.columns import keys_by_frequency
 from exactvec.tables.frames import frame_table, is_frame, key_text
 from exactvec.tables.rows import is_path, refuse_options
-from exactvec.tables.table import keys_by_frequency
 
 DEFAULT_BASKET_MIN_COUNT = 1
 # A basket of s items makes s² entries: 1.2 GB at this size.

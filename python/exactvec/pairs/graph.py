@@ -14,10 +14,11 @@ from exactvec.pairs.walks import WalkWeights
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.types import Array
 from exactvec.tables.arrays import is_array_file, read_array
+from exactvec.tables.columns import KeyCollector, Table, keys_by_frequency
 from exactvec.tables.frames import frame_table, is_frame, tuple_table
 from exactvec.tables.header import Role, plain_name
 from exactvec.tables.rows import TableOptions, is_path, refuse_options
-from exactvec.tables.table import KeyCollector, Table, keys_by_frequency, read_table
+from exactvec.tables.table import read_table
 
 DEFAULT_WALK_WINDOW = 10
 MAX_WALK_WINDOW = 1000

@@ -8,8 +8,9 @@ import numpy as np
 
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
+from exactvec.tables.columns import KeyCollector, Keys, Table
 from exactvec.tables.header import Role, assign_roles
-from exactvec.tables.table import KeyCollector, Keys, Table, unused_columns
+from exactvec.tables.table import unused_columns
 
 
 def is_frame(source: object) -> bool:

@@ -65,8 +65,7 @@ def grid_from_rows(rows: Rows, options: TableOptions, row_keys: bool | None = No
             list(chain.from_iterable([line] * len(places) for line in lines)),
             [cells[place] for cells in batch for place in places],
         )
-    if "" in keys:
-        raise rows.error(all_lines[keys.index("")], "the row's key is missing")
+    _check_row_keys(rows, keys, all_lines)
     values = numbers.finish().reshape(len(all_lines), len(places))
     if keys:
         _check_total(rows, keys[-1], values, all_lines[-1])
@@ -79,10 +78,11 @@ def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
     corner, *rest = row.cells
     if any(map(is_name, rest)):
         return not is_number(corner) and (not any(map(is_number, rest)) or _names_keys(corner))
-    # Numbers as headings, as in `user,101,102`.
-    return _names_keys(corner) or (
-        is_name(corner) and bool(below) and all(is_number(cells[0]) for _, cells in below)
-    )
+    if corner and _names_keys(corner):
+        return True
+    # Ids or years as headings, as in `country,2020,2021`.
+    stands_out = not corner or (is_name(corner) and all(is_number(r.cells[0]) for r in below))
+    return stands_out and all(map(str.isdecimal, rest)) and len(set(rest)) == len(rest)
 
 
 def _names_keys(heading: str) -> bool:
@@ -117,6 +117,19 @@ def _ascends(cells: Sequence[str]) -> bool:
 
 def _counts_up(cells: Sequence[str]) -> bool:
     return _ascends(cells) and float(cells[-1]) - float(cells[0]) == len(cells) - 1
+
+
+def _check_row_keys(rows: Rows, keys: Sequence[str], lines: Sequence[int]) -> None:
+    first_lines: dict[str, int] = {}
+    for key, line in zip(keys, lines, strict=False):
+        if not key:
+            raise rows.error(line, "the row's key is missing")
+        if first_lines.setdefault(key, line) != line:
+            raise rows.error(
+                line,
+                f'"{key}" is also the key of line {first_lines[key]}; if the first column is not '
+                "keys, pass --no-row-keys and --columns, or --layout triples for a matrix",
+            )
 
 
 def _check_total(rows: Rows, key: str, values: Array, line: int) -> None:

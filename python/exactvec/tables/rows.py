@@ -23,7 +23,7 @@ CHUNK_CHARACTERS = 1 << 16
 MAX_CELL_CHARACTERS = 1 << 26
 # `# note` is a comment, and `#python` is an id.
 _COMMENT = re.compile(r" *#+( |$)")
-_OPENING_COMMENT = re.compile(r"%+( |$)|sep=.$|```")
+_OPENING_COMMENT = re.compile(r"%+( |$)|sep=.$")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,77 @@
+"""A table in memory: columns of keys and of numbers."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from exactvec.support.errors import InputError
+from exactvec.support.types import Array
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A column of text: row i holds `distinct[codes[i]]`."""
+
+    codes: Array
+    distinct: list[str]
+
+    def tolist(self) -> list[str]:
+        return [self.distinct[code] for code in self.codes.tolist()]
+
+
+class KeyCollector:
+    """Numbers each distinct key as it is first met."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, int] = defaultdict(count().__next__)
+        self._codes = array("i")
+
+    def extend(self, keys: Sequence[str]) -> None:
+        self._codes.fromlist(list(map(self._code.__getitem__, keys)))
+
+    def finish(self) -> Keys:
+        return Keys(np.frombuffer(self._codes, np.intc), list(self._code))
+
+
+def keys_by_frequency(keys: Sequence[str], frequency: Array) -> Array:
+    """Indices, most frequent first. Ties go by name, so the order of the rows does not matter."""
+    by_name = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+    return by_name[np.argsort(-frequency[by_name], kind="stable")]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns by the name of their role. An optional one that the file lacks is absent.
+
+    Attributes:
+        lines: Each row's line in the file, or its place in a DataFrame.
+        headings: Each column's own heading, if the table has a header.
+        notes: How the file was understood and what was passed over, for a summary.
+    """
+
+    name: str
+    keys: dict[str, Keys]
+    numbers: dict[str, Array]
+    lines: Array
+    headings: dict[str, str]
+    notes: dict[str, Any]
+    unit: str = "line"
+
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.name}, {self.unit} {self.lines[row]}: {message}")
+
+    def weights(self, role: str) -> Array:
+        """That column, which must not be negative, or ones if the table lacks it."""
+        if role not in self.numbers:
+            return np.ones(len(self.lines))
+        values = self.numbers[role]
+        if values.min() < 0:
+            row = int(np.argmax(values < 0))
+            problem = f'{role} "{values[row]:g}" is negative; {role}s must be zero or more'
+            raise self.error(row, problem)
+        return values

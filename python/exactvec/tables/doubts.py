@@ -1,0 +1,110 @@
+"""Signs, seen only once a table is read, that its layout was misjudged."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from exactvec.support.errors import InputError
+from exactvec.tables.columns import Table
+from exactvec.tables.header import (
+    ASK_HEADER,
+    Role,
+    Start,
+    named_columns,
+    names_roles,
+)
+from exactvec.tables.rows import Rows, TableOptions
+
+# 1985 to 2065, in seconds.
+_UNIX_TIMES = (5e8, 3e9)
+
+
+def check_reading(
+    table: Table, rows: Rows, start: Start, places: dict[Role, int], options: TableOptions
+) -> None:
+    """Question each guess; what the user stated is taken as it is."""
+    _check_quotes(table, rows.separator)
+    if options.header is None and not named_columns(options.columns):
+        if start.is_header:
+            _check_header(table, rows, start, places)
+        else:
+            _check_first_row(table, start)
+    if not start.is_header and options.columns is None:
+        _check_times(table, [role for role in places if role.optional and role.number])
+    if options.comments is None:
+        _check_hashes(table)
+
+
+def look_alikes(table: Table) -> dict[str, str]:
+    """Keys stay as typed, so a summary shows a pair that differs only in case or Unicode form."""
+    seen: dict[str, str] = {}
+    for column in table.keys.values():
+        for key in column.distinct:
+            if not (key.isascii() and key.isdecimal()):
+                twin = seen.setdefault(unicodedata.normalize("NFKC", key).casefold(), key)
+                if twin != key:
+                    return {"look-alike keys kept apart": f"{twin!a} and {key!a}, for one"}
+    return {}
+
+
+def _check_quotes(table: Table, separator: str) -> None:
+    """Two stray quotes would turn the rows between them into one key."""
+    for column in table.keys.values():
+        for code, key in enumerate(column.distinct):
+            if "\n" in key and separator in key:
+                row = int(np.argmax(column.codes == code))
+                raise table.error(row, "a quote opens here and closes on a later row")
+
+
+def _check_header(table: Table, rows: Rows, start: Start, places: dict[Role, int]) -> None:
+    """Headings that come again as keys may be a row of data, or files joined end to end."""
+    headings = [start.row.cells[place] for role, place in places.items() if not role.number]
+    again = [any(cell in column.distinct for column in table.keys.values()) for cell in headings]
+    if all(again) or (any(again) and not names_roles(start.row.cells, list(places))):
+        raise rows.error(
+            start.row.line,
+            f'"{", ".join(start.row.cells):.80}" looks like a header, but '
+            f'"{headings[again.index(True)]}" is also a key further down; {ASK_HEADER}',
+        )
+
+
+def _check_first_row(table: Table, start: Start) -> None:
+    """A first row of words that never come again, where other keys do, may be a header."""
+    if table.numbers or any(cell[:1].isdigit() for cell in start.row.cells):
+        return
+    columns = list(table.keys.values())
+    for column in columns:
+        elsewhere = any(column.distinct[0] in c.distinct for c in columns if c is not column)
+        if elsewhere or np.count_nonzero(column.codes == 0) > 1:
+            return
+    distinct = set().union(*(column.distinct for column in columns))
+    if len(distinct) < len(columns) * len(table.lines):
+        first = ", ".join(start.row.cells)
+        raise table.error(0, f'"{first:.80}" could be a header or a row of data; {ASK_HEADER}')
+
+
+def _check_hashes(table: Table) -> None:
+    """`#ana bo` is a hashtag, unless # only ever starts a line and `ana` is a key as well."""
+    first, *others = table.keys.values()
+    marked = [(code, key) for code, key in enumerate(first.distinct) if key.startswith("#")]
+    if not marked or any(key.startswith("#") for column in others for key in column.distinct):
+        return
+    known = set(first.distinct).union(*(column.distinct for column in others))
+    for code, key in marked:
+        if key[1:] in known:
+            raise table.error(
+                int(np.argmax(first.codes == code)),
+                f'"{key}" could be a key or a row commented out; pass --comments or --no-comments',
+            )
+
+
+def _check_times(table: Table, unasked: Sequence[Role]) -> None:
+    for role in unasked:
+        values = table.numbers[role.name]
+        for unit in (1, 1e3, 1e6, 1e9):
+            if _UNIX_TIMES[0] * unit < values.min() and values.max() < _UNIX_TIMES[1] * unit:
+                raise InputError(
+                    f"{table.name}: the last column looks like timestamps; pass --columns 1,2 "
+                    f"to leave it out, or --columns 1,2,3 if it is the {role.name}"
+                )
