@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvec import _core
 from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.weights import Weights
 from exactvec.support.types import Array
@@ -37,23 +38,46 @@ class WalkWeights(Weights):
 
         return LinearOperator(self.shape, product, product, product, np.float64, product)
 
-    def times(self, x: Array, threads: int) -> Array:
-        forward = self._walk(self.edges.times, x, threads)
+    @property
+    def adjacency(self) -> SparseWeights:
+        """The pairs that are one step apart, either way."""
         if not self.directed:
-            return forward
-        return (forward + self._walk(self.edges.transposed_times, x, threads)) / 2
+            return self.edges
+        return SparseWeights.from_scipy(self.edges.matrix + self.edges.matrix.T)
+
+    def times(self, x: Array, threads: int) -> Array:
+        # M = A·Σ_k a_k T^(k−1), so Mᵀ = Σ_k a_k (Tᵀ)^(k−1)·Aᵀ.
+        product = self.edges.times(self._series(self._transitions, x, threads), threads)
+        if self.directed:
+            edges, transitions = self._reversed
+            backward = self._series(transitions, edges.times(x, threads), threads)
+            _core.combine([0.5, 0.5], [product.ravel(), backward.ravel()], product.ravel(), threads)
+        return product
 
     def transposed_times(self, x: Array, threads: int) -> Array:
         return self.times(x, threads)
 
-    def _walk(self, step: Any, x: Array, threads: int) -> Array:
-        degrees = self.edges.row_sums[:, None]
-        inverse = np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0)
-        shares = self.step_shares
-        total = shares[-1] * x
-        for share in shares[-2::-1]:
-            total = share * x + inverse * step(total, threads)
-        return step(total, threads).astype(x.dtype)
+    def _series(self, step: SparseWeights, x: Array, threads: int) -> Array:
+        """Σ_k a_k step^(k−1)·x, by Horner's rule."""
+        *shares, factor = self.step_shares
+        total = x
+        for share in reversed(shares):
+            total = step.times(total, threads)
+            _core.combine([share, factor], [x.ravel(), total.ravel()], total.ravel(), threads)
+            factor = 1
+        return total
+
+    @cached_property
+    def _transitions(self) -> SparseWeights:
+        edges = self.edges
+        degrees = np.repeat(edges.row_sums / edges.scale, np.diff(edges.starts))
+        shares = np.divide(edges.values, degrees, out=np.zeros(len(degrees)), where=degrees > 0)
+        return SparseWeights(edges.starts, edges.columns, shares, self.shape)
+
+    @cached_property
+    def _reversed(self) -> tuple[SparseWeights, SparseWeights]:
+        transposed = self.edges.matrix.T, self._transitions.matrix.T
+        return SparseWeights.from_scipy(transposed[0]), SparseWeights.from_scipy(transposed[1])
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         fields, arrays = self.edges.to_arrays()

@@ -121,7 +121,7 @@ def _reason_to_stop(state: State, gradient_norm: float, stopping: Stopping) -> s
 
 
 class _Solver:
-    """The two-loop recursion, on dot products, so that each long vector is read a few times only."""
+    """The two-loop recursion, on dot products, so that long vectors are read only a few times."""
 
     def __init__(
         self, objective: Function, state: State, threads: int, precondition: Preconditioner | None
@@ -130,6 +130,7 @@ class _Solver:
         self._precondition = precondition
         self._memory = memory_length(state.point.nbytes)
         self._spare: list[Array] = []
+        self._step_slopes: Array  # s_p·g
         # s_p·y_q; only p <= q is used.
         self._curvatures = self._dots(state.steps, state.changes) if state.steps else np.eye(0)
         self._measure_gradient()

@@ -10,6 +10,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"this needs {error.name}; in the exactvec source folder, run: pip install '.[{extra}]'",
+            f"this needs {error.name}; in exactvec's folder, run: pip install '.[{extra}]'",
             name=error.name,
         ) from error

@@ -1,0 +1,69 @@
+"""The options of `fit`. One that is not given is None, which leaves the default to the library."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import click
+
+from exactvec.solve import settings
+from exactvec.solve.settings import Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FIT_OPTION_NAMES = tuple(field.name for field in fields(Settings))
+
+_OPTIONS = [
+    click.option("--dim", type=int, help=f"Length of each vector.  [default: {Settings.dim}]"),
+    click.option(
+        "--method",
+        type=click.Choice(settings.METHODS),
+        help=f"The objective; spectral stops at the start.  [default: {Settings.method}]",
+    ),
+    click.option(
+        "--penalty",
+        type=float,
+        help="Penalty on the vectors' lengths.  [default: by the counts]",
+    ),
+    click.option(
+        "--weighting",
+        type=click.Choice(settings.WEIGHTINGS),
+        help="Damp the counts, or the row sums.  [default: by the input]",
+    ),
+    click.option(
+        "--full",
+        is_flag=True,
+        default=None,
+        help="Keep every term of the softmax, however large the vocabulary.",
+    ),
+    click.option(
+        "--negative",
+        type=float,
+        help=f"For sgns: negative samples a pair.  [default: {settings.DEFAULT_NEGATIVE:g}]",
+    ),
+    click.option(
+        "--smoothing",
+        type=float,
+        help=f"For sgns: power on the context frequencies.  [default: {settings.DEFAULT_SMOOTHING}]",
+    ),
+    click.option(
+        "--max-iter", type=int, help=f"Most iterations.  [default: {settings.DEFAULT_MAX_ITER}]"
+    ),
+    click.option(
+        "--tol",
+        type=float,
+        help=f"Stop when three iterations add less than this share of the whole gain.  "
+        f"[default: {settings.DEFAULT_TOL}]",
+    ),
+    click.option(
+        "--dtype",
+        type=click.Choice(settings.DTYPES),
+        help=f"Precision of the fit.  [default: {Settings.dtype}]",
+    ),
+]
+
+
+def fit_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,146 @@
+"""The counts as the objective sees them: weighted, and in units of one observation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactvec import _core
+from exactvec.pairs.dense import DenseWeights, OperatorWeights
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.pairs.walks import WalkWeights
+from exactvec.pairs.weights import Weights
+from exactvec.solve.workspace import Workspace
+from exactvec.support.errors import InputError
+from exactvec.support.types import Array, SparseRows
+
+DAMPING_POWER = 0.75
+MOST_WRITTEN_ENTRIES = 20_000**2
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Either `entries`, in the fit's float type, or an `operator`.
+
+    Attributes:
+        observed: The pairs that the far field must treat exactly: the entries, or a graph's edges
+            with values of zero. None for a user's operator.
+    """
+
+    row_sums: Array
+    column_sums: Array
+    dtype: np.dtype[Any]
+    entries: SparseRows | None = None
+    observed: SparseRows | None = None
+    operator: Weights | None = None
+    row_scales: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.row_sums), len(self.column_sums)
+
+    @property
+    def total(self) -> float:
+        return float(self.row_sums.sum())
+
+    @property
+    def all_positive(self) -> bool:
+        """Whether every row and column that has any weight is known to have weight together."""
+        full = np.count_nonzero(self.row_sums) * np.count_nonzero(self.column_sums)
+        return self.entries is not None and len(self.entries[1]) == full
+
+    def times(self, x: Array, threads: int) -> Array:
+        if self.operator is None:
+            assert self.entries is not None
+            return _core.sparse_product(self.entries, x, threads)
+        return scale_rows(self.operator.times(x, threads), self.row_scales)
+
+    def transposed_times(self, x: Array, threads: int) -> Array:
+        if self.operator is None:
+            assert self.entries is not None
+            return _core.transposed_sparse_product(self.entries, self.shape[1], x, threads)
+        return self.operator.transposed_times(scale_rows(x, self.row_scales), threads)
+
+
+def scale_rows(x: Array, scales: Array | None) -> Array:
+    return x if scales is None else x * scales.astype(x.dtype)[:, None]
+
+
+def reciprocal(values: Array) -> Array:
+    """1/values, and 0 for an empty row or column."""
+    return np.divide(1, values, out=np.zeros(len(values)), where=values > 0)
+
+
+def written_out(weights: Weights, threads: int) -> Weights:
+    """The same matrix with entries, for the uses that products cannot serve."""
+    if not isinstance(weights, WalkWeights | OperatorWeights):
+        return weights
+    rows, columns = weights.shape
+    if rows * columns > MOST_WRITTEN_ENTRIES:
+        raise InputError(
+            f"this needs each of the {rows:,} × {columns:,} pair weights written out, "
+            f"and the limit is {MOST_WRITTEN_ENTRIES:,}"
+        )
+    values, block = np.empty(weights.shape), 256
+    for first in range(0, columns, block):
+        units = np.eye(columns, min(block, columns - first), -first)
+        values[:, first : first + block] = weights.times(units, threads)
+    return DenseWeights(values)
+
+
+def without_columns(weights: Weights, unwanted: Array) -> Weights:
+    source = weights.entries()
+    if source is None or not unwanted.any():
+        return weights
+    values = np.where(unwanted[source.columns], 0, source.values)
+    return SparseWeights(source.starts, source.columns, values, source.shape, source.scale)
+
+
+def weigh(
+    weights: Weights,
+    weighting: str,
+    unit: float,
+    dtype: np.dtype[Any],
+    space: Workspace,
+    prune: float = 0.0,
+) -> Counts:
+    """Apply the weighting to weights / unit.
+
+    `prune` leaves out an entry that is under that share of both its row's and its column's sum.
+    """
+    threads = space.threads
+    rows, columns = weights.shape
+    scales = np.full(rows, 1 / unit)
+    source = weights.entries()
+    if weighting == "rows" or prune:
+        given = weights.times(np.ones((columns, 1)), threads)[:, 0]
+    if weighting == "rows":
+        scales *= np.sqrt(reciprocal(given / unit))
+    if source is None:
+        if weighting == "damped":
+            raise InputError("damped weighting needs each count, so not a graph or an operator")
+        return _operator_counts(weights, scales, dtype, threads)
+
+    floors = np.zeros(rows), np.zeros(columns)
+    if prune:
+        by_column = weights.transposed_times(np.ones((rows, 1)), threads)[:, 0]
+        floors = given * prune / source.scale, by_column * prune / source.scale
+    power = DAMPING_POWER if weighting == "damped" else 1
+    entries = _core.reweigh(
+        source.rows, scales * source.scale, power, *floors, dtype, space.allocate, threads
+    )
+    row_sums = _core.sparse_product(entries, np.ones((columns, 1)), threads)[:, 0]
+    column_sums = _core.transposed_sparse_product(entries, columns, np.ones((rows, 1)), threads)
+    return Counts(row_sums, column_sums[:, 0], dtype, entries, entries)
+
+
+def _operator_counts(weights: Weights, scales: Array, dtype: np.dtype[Any], threads: int) -> Counts:
+    edges = None
+    if isinstance(weights, WalkWeights):
+        starts, columns, _ = weights.adjacency.rows
+        edges = starts, columns, np.zeros(len(columns), dtype)
+    row_sums = weights.row_sums * scales
+    column_sums = weights.transposed_times(scales[:, None], threads)[:, 0]
+    return Counts(
+        row_sums, column_sums, dtype, None, edges, weights, None if np.all(scales == 1) else scales
+    )

@@ -1,0 +1,75 @@
+"""Pointwise mutual information: the matrix that negative sampling factorises.
+
+PMI_ij = log(N_ij / (r_i q_j)), with q in proportion to the column sums to the power `smoothing`.
+With `negative=k` each function works on the shifted matrix, PMI − log k.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from exactvec.pairs.pairs import Pairs
+from exactvec.solve.canonical import principal_axes
+from exactvec.solve.counts import MOST_WRITTEN_ENTRIES, Counts, weigh, written_out
+from exactvec.solve.settings import Settings
+from exactvec.solve.spectral import svd_factors
+from exactvec.solve.start import context_shares, positive_pmi_rows, sparse_operator
+from exactvec.solve.workspace import Workspace
+from exactvec.support.errors import InputError
+from exactvec.support.threads import resolve_threads
+from exactvec.support.types import Array
+
+# The fit's start makes do with fewer, since the solver mends what they miss.
+SVD_ROUNDS = 8
+
+
+def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
+    """The dense matrix, with −inf for a pair that never occurs."""
+    rows, columns = pairs.shape
+    if rows * columns > MOST_WRITTEN_ENTRIES:
+        raise InputError(
+            f"a dense {rows:,} × {columns:,} matrix is past the limit of "
+            f"{MOST_WRITTEN_ENTRIES:,} entries; positive_pmi is sparse"
+        )
+    counts = _counts(pairs, negative, smoothing, Workspace())
+    assert counts.entries is not None
+    starts, indices, values = counts.entries
+    at = np.repeat(np.arange(rows), np.diff(starts)), indices
+    expected = (
+        negative * counts.row_sums[at[0]] * context_shares(counts.column_sums, smoothing)[at[1]]
+    )
+    matrix = np.full(pairs.shape, -np.inf)
+    matrix[at] = np.log(values / expected)
+    return matrix
+
+
+def positive_pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Any:
+    """max(0, PMI − log k), as a SciPy sparse array."""
+    from scipy import sparse
+
+    space = Workspace(resolve_threads(None))
+    counts = _counts(pairs, negative, smoothing, space)
+    starts, columns, values = positive_pmi_rows(counts, negative, smoothing, space)
+    return sparse.csr_array((values, columns, starts), pairs.shape)
+
+
+def pmi_embedding(
+    pairs: Pairs,
+    dim: int = Settings.dim,
+    negative: float = 1,
+    smoothing: float = 1,
+    threads: int | None = None,
+) -> tuple[Array, Array]:
+    """W = U√s and C = V√s, from a randomised SVD of `positive_pmi`, with a row for each key."""
+    Settings(dim=dim)
+    space = Workspace(resolve_threads(threads))
+    matrix = positive_pmi_rows(
+        _counts(pairs, negative, smoothing, space), negative, smoothing, space
+    )
+    operator = sparse_operator(matrix, pairs.shape[1], space.threads)
+    return principal_axes(*svd_factors(operator, dim, SVD_ROUNDS, space.threads), space.threads)
+
+
+def _counts(pairs: Pairs, negative: float, smoothing: float, space: Workspace) -> Counts:
+    Settings(method="sgns", negative=negative, smoothing=smoothing)  # Checks the two.
+    return weigh(written_out(pairs.weights, space.threads), "none", 1, np.dtype(float), space)
