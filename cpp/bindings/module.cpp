@@ -13,6 +13,7 @@ void bind_linalg(pybind11::module_& module);
 void bind_objective(pybind11::module_& module);
 void bind_entries(pybind11::module_& module);
 void bind_counting(pybind11::module_& module);
+void bind_formats(pybind11::module_& module);
 void bind_interpolation(pybind11::module_& module);
 
 }  // namespace exactvec::bindings
@@ -36,4 +37,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_entries(module);
   bindings::bind_interpolation(module);
   bindings::bind_counting(module);
+  bindings::bind_formats(module);
 }

@@ -158,3 +158,6 @@ def matrix_sum(
 ) -> RowSource: ...
 
 # Vector files
+
+def decimal_lines(prefixes: list[bytes], rows: Array, separator: str, threads: int) -> list[bytes]:
+    """Lines of text, in pieces: each row's prefix, then its numbers in their shortest form."""
