@@ -1,10 +1,45 @@
 """`Embedding`: keys and their vectors."""
 
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from exactvec.model import formats, intervals, stored
+from exactvec.model.neighbours import (
+    DEFAULT_TOPN,
+    Ranking,
+    Space,
+    Terms,
+    is_batch,
+    rows_of,
+    unit_rows,
+    zero_vector_message,
+)
+from exactvec.model.summary import model_html
 from exactvec.solve.report import Definition, Report
-from exactvec.support.types import Array
+from exactvec.support.errors import InputError, check_choice, check_whole
+from exactvec.support.extras import import_extra
+from exactvec.support.threads import resolve_threads
+from exactvec.support.types import Array, PathLike
+
+if TYPE_CHECKING:
+    from exactvec.pairs.pairs import Pairs
+
+SIDES = ("keys", "contexts")
+
+
+class Neighbour(NamedTuple):
+    """A cosine with its 90% interval, and the share of replicates that keep this neighbour."""
+
+    key: str
+    similarity: float
+    low: float
+    high: float
+    stability: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -14,7 +49,7 @@ class Embedding:
     Attributes:
         vectors: The vectors to use, one row for each key.
         word_vectors, context_vectors, bias: W, C and b of the objective.
-        provenance: The version, the settings, and the input's kind, summary and digest. JSON values.
+        provenance: The version, the settings, and the input's kind, summary and digest, as JSON.
         replicates: `vectors` from each bootstrap refit, stacked, in this model's coordinates.
     """
 
@@ -28,3 +63,161 @@ class Embedding:
     report: Report | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
     replicates: Array | None = None
+
+    def __post_init__(self) -> None:
+        if self.vectors.ndim != 2 or not self.vectors.size or self.vectors.dtype.char not in "fd":
+            raise InputError("vectors must be a float32 or float64 matrix that is not empty")
+        n, m, dim = len(self.keys), len(self.context_keys or ()), self.dim
+        shapes = {
+            "vectors": (self.vectors, (n, dim)),
+            "word_vectors": (self.word_vectors, (n, dim)),
+            "context_vectors": (self.context_vectors, (m, dim)),
+            "bias": (self.bias, (m,)),
+            "row_sums": (self.definition and self.definition.row_sums, (n,)),
+            "column_sums": (self.definition and self.definition.column_sums, (m,)),
+        }
+        for name, (array, shape) in shapes.items():
+            if array is not None and np.shape(array) != shape:  # type: ignore[arg-type]
+                raise InputError(f"the keys call for {name} of shape {shape}")
+        if self.replicates is not None and (
+            self.replicates.shape[1:] != (n, dim) or len(self.replicates) < 2
+        ):
+            raise InputError("replicates must be two or more arrays of the shape of vectors")
+
+    @property
+    def dim(self) -> int:
+        return int(self.vectors.shape[1])
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.keys, self.vectors)
+
+    def side(self, side: str) -> "Embedding":
+        """This model for "keys"; for "contexts", the context keys with their vectors C."""
+        check_choice("side", side, SIDES)
+        return self if side == "keys" else self._contexts
+
+    @cached_property
+    def _contexts(self) -> "Embedding":
+        if self.context_keys is None or self.context_vectors is None:
+            raise InputError(
+                "plain vectors have no contexts; only a model saved as .npz keeps them"
+            )
+        return Embedding(self.context_keys, self.context_vectors)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.space.index
+
+    def __getitem__(self, keys: str | Sequence[str]) -> Array:
+        """A copy of a key's vector, or a matrix for a list of keys."""
+        if not isinstance(keys, str) and np.iterable(keys):
+            return np.array([self[key] for key in keys], self.vectors.dtype).reshape(-1, self.dim)
+        vector: Array = self.vectors[self.space.row(keys)].copy()
+        if not vector.any():
+            warnings.warn(zero_vector_message(keys), stacklevel=2)
+        return vector
+
+    def similarity(self, first: str, second: str) -> float:
+        """The cosine between two keys."""
+        a, b = self.space.unit[self._rows(first, second)]
+        return float(np.clip(a @ b, -1, 1))
+
+    def most_similar(
+        self,
+        positive: Terms | Sequence[Terms] = (),
+        negative: Terms | Sequence[Terms] = (),
+        topn: int = DEFAULT_TOPN,
+        side: str = "keys",
+    ) -> Any:
+        """The nearest keys by cosine, as ``[(key, cosine), ...]``.
+
+        `positive` and `negative` are each a key, a vector, or a list of them to add up:
+        ``most_similar(["king", "woman"], "man")``. A list of lists, or a matrix, is a batch of
+        queries, and gives a list of rankings: ``most_similar([["king"], ["tea"]])``.
+        """
+        check_whole("topn", topn, 1)
+        space, batch = self.side(side).space, is_batch(positive)
+        positives: Any = positive if batch else [positive]
+        negatives: Any = negative if batch and is_batch(negative) else [negative] * len(positives)
+        if len(negatives) != len(positives):
+            raise InputError(f"a batch of {len(positives)} queries has {len(negatives)} negatives")
+        rankings = list(space.nearest(list(map(space.query, positives, negatives)), topn))
+        return rankings if batch else rankings[0]
+
+    def similarity_interval(self, first: str, second: str) -> tuple[float, float]:
+        """A 90% interval for `similarity`, from the bootstrap replicates."""
+        unit = unit_rows(self._replicates()[:, self._rows(first, second)])
+        cosine = np.array(self.similarity(first, second))
+        low, high = intervals.cosine_intervals(cosine, unit.prod(axis=1).sum(axis=1))
+        return float(low), float(high)
+
+    def stable_neighbours(
+        self, positive: Terms, negative: Terms = (), topn: int = DEFAULT_TOPN
+    ) -> list[Neighbour]:
+        """`most_similar` for one query, with what the bootstrap replicates say of each answer."""
+        replicates, query = self._replicates(), self.space.query(positive, negative)
+        if not (ranking := self.most_similar(positive, negative, topn)):
+            return []
+        keys, cosines = zip(*ranking, strict=True)
+        rows = rows_of(keys, self.space.index)
+        replicated, stability = intervals.replicate_neighbours(replicates, query, rows)
+        low, high = intervals.cosine_intervals(np.array(cosines), replicated)
+        return list(map(Neighbour, keys, cosines, low.tolist(), high.tolist(), stability.tolist()))
+
+    def predict(self, key: str, topn: int = DEFAULT_TOPN) -> Ranking:
+        """The likeliest contexts of `key`, each with its probability under the full softmax."""
+        from exactvec.model.conditional import Conditional
+
+        check_whole("topn", topn, 1)
+        return Conditional.of(self).likeliest(self.space.solved_row(key), topn)
+
+    def embed(self, pairs: "Pairs", threads: int | None = None) -> "Embedding":
+        """Rows of W for the keys of `pairs`, from their contexts, which are matched by name."""
+        from exactvec.model.conditional import Conditional
+
+        vectors = Conditional.of(self).fold_in(pairs, resolve_threads(threads))
+        return Embedding(list(pairs.keys), vectors)
+
+    def save(self, path: PathLike, side: str = "keys", threads: int | None = None) -> None:
+        """Write .npz (the whole model), .txt, .vec, .bin, or .tsv (TensorBoard's projector)."""
+        model, threads = self.side(side), resolve_threads(threads)
+        formats.check_format(path, model.keys)
+        if formats.suffix_of(path) == formats.MODEL:
+            stored.write_model(path, model)
+        else:
+            formats.write_vectors(path, model.keys, model.vectors, threads)
+
+    def to_gensim(self, side: str = "keys") -> Any:
+        """A copy as gensim's `KeyedVectors`."""
+        model = self.side(side)
+        keyed_vectors = import_extra("gensim.models", "gensim").KeyedVectors
+        result = keyed_vectors(model.dim, dtype=model.vectors.dtype.type)
+        result.add_vectors(model.keys, model.vectors)
+        return result
+
+    def _rows(self, *keys: str) -> list[int]:
+        return [self.space.solved_row(key) for key in keys]
+
+    def _replicates(self) -> Array:
+        if self.replicates is None:
+            raise InputError("the model has no replicates; train it with --bootstrap, to an .npz")
+        return self.replicates
+
+    def __repr__(self) -> str:
+        return f"<Embedding: {len(self):,} keys × {self.dim:,} dimensions>"
+
+    def _repr_html_(self) -> str:
+        return model_html(self)
+
+
+def load(path: PathLike) -> Embedding:
+    """Open a model (.npz), word2vec binary (.bin), or word2vec, fastText or GloVe text."""
+    if formats.suffix_of(path) == formats.MODEL:
+        return stored.read_model(path, Embedding)
+    return Embedding(*formats.read_vectors(path))

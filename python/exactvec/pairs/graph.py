@@ -126,14 +126,14 @@ def _from_edges(table: Table, directed: bool, bipartite: bool) -> _Graph:
 def _number_nodes(table: Table, bipartite: bool) -> tuple[list[str], Array, Array]:
     ends = table.keys["source"], table.keys["target"]
     collector = KeyCollector()
-    for column, prefix in zip(ends, _prefixes(table) if bipartite else ("", ""), strict=True):
+    for column, prefix in zip(ends, bipartite_prefixes(table) if bipartite else ("", ""), strict=True):
         collector.extend([prefix + key for key in column.distinct])
     nodes = collector.finish()
     of_sources, of_targets = np.split(nodes.codes, [len(ends[0].distinct)])
     return nodes.distinct, of_sources[ends[0].codes], of_targets[ends[1].codes]
 
 
-def _prefixes(table: Table) -> list[str]:
+def bipartite_prefixes(table: Table) -> list[str]:
     roles = list(table.keys)
     names = [re.sub(r"\W+", "_", table.headings.get(role, "")).casefold() for role in roles]
     usable = all(map(plain_name, names)) and names[0] != names[1]

@@ -9,6 +9,7 @@ from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.walks import WalkWeights
 from exactvec.pairs.weights import Weights
 from exactvec.support.archive import Format, pack_keys, read_archive, unpack_keys, write_archive
+from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
 from exactvec.support.errors import InputError
 from exactvec.support.types import PathLike
 
@@ -65,6 +66,21 @@ class Pairs:
         }
         keys = {"keys": pack_keys(self.keys), "context_keys": pack_keys(self.context_keys)}
         write_archive(path, PAIRS_FORMAT, header, {**keys, **arrays})
+
+    def describe(self) -> dict[str, Any]:
+        """JSON values, for `exactvec info` and for notebooks."""
+        return {
+            "kind": self.kind,
+            "keys": self.shape[0],
+            "contexts": self.shape[1],
+            "first_keys": self.keys[:KEYS_SHOWN],
+            "storage": getattr(self.weights, "storage", "operator"),
+            "settings": self.settings,
+            "summary": self.summary,
+        }
+
+    def _repr_html_(self) -> str:
+        return html_table("Pairs", flat_rows(self.describe()))
 
     def __repr__(self) -> str:
         return f"<Pairs of {self.kind}: {self.shape[0]:,} keys × {self.shape[1]:,} contexts>"

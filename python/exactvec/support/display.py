@@ -2,10 +2,13 @@
 
 import html
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
+from typing import Any
 
 Rows = Iterable[Sequence[object]]
+KEYS_SHOWN = 8
+_CELL_STYLE = "text-align: left; white-space: pre-wrap"
 
 
 def cell_text(value: object) -> str:
@@ -23,6 +26,17 @@ def cell_text(value: object) -> str:
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
 
 
+def flat_rows(facts: Mapping[str, Any], indent: str = "") -> Iterator[tuple[str, object]]:
+    """A (name, value) row for each fact that is known. Nested facts are indented."""
+    for name, value in facts.items():
+        label = indent + name.replace("_", " ")
+        if isinstance(value, Mapping):
+            yield from [(label, "")] if value else []
+            yield from flat_rows(value, indent + "  ")
+        elif value is not None:
+            yield label, value
+
+
 def text_table(rows: Rows, header: Sequence[str] = (), indent: str = "") -> str:
     """Left-aligned columns. Every row has the same length."""
     cells = [[cell_text(value) for value in row] for row in [header, *rows] if row]
@@ -34,7 +48,7 @@ def html_table(title: str, rows: Rows, header: Sequence[str] = ()) -> str:
     """A table for `_repr_html_`, with everything escaped."""
 
     def line(tag: str, row: Sequence[object]) -> str:
-        cells = (f'<{tag} style="text-align: left">{_escape(value)}</{tag}>' for value in row)
+        cells = (f'<{tag} style="{_CELL_STYLE}">{_escape(value)}</{tag}>' for value in row)
         return f"<tr>{''.join(cells)}</tr>" if row else ""
 
     body = line("th", header) + "".join(line("td", row) for row in rows)

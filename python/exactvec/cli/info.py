@@ -1,0 +1,53 @@
+"""exactvec info"""
+
+import platform
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from exactvec import _core
+from exactvec.cli.printing import json_option, print_json
+from exactvec.model.embedding import load
+from exactvec.model.formats import MODEL, suffix_of
+from exactvec.model.summary import describe_model
+from exactvec.pairs.pairs import PAIRS_FORMAT, load_pairs
+from exactvec.support.archive import archive_format
+from exactvec.support.display import flat_rows, text_table
+from exactvec.support.threads import resolve_threads
+
+# Each extra, and the module that shows it is installed.
+EXTRAS = {"plot": "matplotlib", "sklearn": "sklearn", "dask": "distributed", "gensim": "gensim"}
+
+
+@click.command()
+@click.argument("path", required=False, metavar="[FILE]")
+@json_option
+def command(path: str | None, as_json: bool) -> None:
+    """Describe this installation, or a model, a pairs file or a vector file."""
+    facts = _installation() if path is None else _file(path)
+    if as_json:
+        print_json(facts)
+    else:
+        click.echo(text_table(flat_rows(facts)))
+
+
+def _installation() -> dict[str, Any]:
+    return {
+        "version": version("exactvec"),
+        "python": platform.python_version(),
+        "numpy": version("numpy"),
+        "instruction_set": _core.instruction_set(),
+        "openmp": _core.has_openmp(),
+        "threads": resolve_threads(None) if _core.has_openmp() else 1,
+        "extras": {extra: find_spec(module) is not None for extra, module in EXTRAS.items()},
+    }
+
+
+def _file(path: str) -> dict[str, Any]:
+    if suffix_of(path) == MODEL and archive_format(path) == PAIRS_FORMAT.name:
+        return {"file": path, "holds": "pairs", **load_pairs(path).describe()}
+    model = load(path)
+    holds = "vectors" if model.context_vectors is None else "model"
+    return {"file": path, "holds": holds, **describe_model(model)}

@@ -1,0 +1,94 @@
+"""A model as the distribution p(context | key) ∝ exp(w·c + b)."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from exactvec.model.neighbours import Ranking, Space, rows_of, top_rows
+from exactvec.pairs.dense import DenseWeights
+from exactvec.pairs.pairs import Pairs
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.pairs.weights import Weights
+from exactvec.solve.report import Definition
+from exactvec.support.errors import InputError
+from exactvec.support.types import Array
+
+if TYPE_CHECKING:
+    from exactvec.model.embedding import Embedding
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """The parts that a whole model has, and plain vectors lack."""
+
+    words: Array
+    contexts: Space
+    bias: Array
+    definition: Definition
+
+    @classmethod
+    def of(cls, model: "Embedding") -> "Conditional":
+        contexts = model.side("contexts").space
+        if model.word_vectors is None or model.bias is None or model.definition is None:
+            raise InputError("this model lacks the word vectors, bias or definition of a fit")
+        return cls(model.word_vectors, contexts, model.bias, model.definition)
+
+    def logits(self, rows: Array) -> Array:
+        return np.asarray(self.words[rows] @ self.contexts.vectors.T + self.bias)
+
+    def likeliest(self, row: int, count: int) -> Ranking:
+        logits = self.logits(np.array([row]))[0].astype(np.float64)
+        odds = np.exp(logits - logits.max())
+        probabilities = odds / odds.sum()
+        return [(self.contexts.keys[j], float(probabilities[j])) for j in top_rows(logits, count)]
+
+    def matched(self, pairs: Pairs, rows: Array) -> Weights:
+        """These rows of `pairs`, with a column for each of the model's contexts."""
+        from scipy import sparse
+
+        columns = rows_of(pairs.context_keys, self.contexts.index)
+        known = np.flatnonzero((columns >= 0) & (self.definition.column_sums[columns] > 0))
+        shape = (len(columns), len(self.bias))
+        renaming = sparse.csr_array((np.ones(len(known)), (known, columns[known])), shape)
+        choice = sparse.eye_array(pairs.shape[0], format="csr")[rows]
+        if isinstance(pairs.weights, SparseWeights | DenseWeights):
+            return SparseWeights.from_scipy(choice @ pairs.matrix @ renaming)
+        return _Product(choice, pairs.weights, renaming)
+
+    def fold_in(self, pairs: Pairs, threads: int) -> Array:
+        """A key with no context that the model knows gets a zero vector."""
+        from exactvec.solve.fold_in import fold_in
+
+        weights = self.matched(pairs, np.arange(pairs.shape[0]))
+        if not weights.row_sums.any():
+            raise InputError(
+                f"the model knows none of these pairs' contexts; they are like "
+                f"{pairs.context_keys[0]!r:.40}, and its own like {self.contexts.keys[0]!r:.40}"
+            )
+        return fold_in(weights, self.contexts.vectors, self.bias, self.definition, threads)
+
+
+class _Product(Weights):
+    """An operator, such as a graph's walks, between two sparse matrices that pick from it."""
+
+    def __init__(self, left: Any, middle: Weights, right: Any) -> None:
+        self._factors = [SparseWeights.from_scipy(left), middle, SparseWeights.from_scipy(right)]
+        self.shape = (left.shape[0], right.shape[1])
+
+    @property
+    def matrix(self) -> Any:
+        from scipy.sparse.linalg import aslinearoperator
+
+        left, middle, right = (aslinearoperator(factor.matrix) for factor in self._factors)
+        return left @ middle @ right
+
+    def times(self, x: Array, threads: int) -> Array:
+        for factor in reversed(self._factors):
+            x = factor.times(x, threads)
+        return x
+
+    def transposed_times(self, x: Array, threads: int) -> Array:
+        for factor in self._factors:
+            x = factor.transposed_times(x, threads)
+        return x

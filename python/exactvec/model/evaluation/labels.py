@@ -1,0 +1,104 @@
+"""Node classification, by the protocol of DeepWalk and NetMF."""
+
+from numbers import Real
+
+import numpy as np
+
+from exactvec.model.embedding import Embedding
+from exactvec.model.evaluation.score import Score
+from exactvec.model.neighbours import rows_of
+from exactvec.support.errors import InputError, check_whole
+from exactvec.support.extras import import_extra
+from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.types import Array, PathLike
+from exactvec.tables import Role, Table, TableOptions, read_table
+
+LABEL_ROLES = (
+    Role("key", ("node", "id", "word", "item", "user", "name")),
+    Role("label", ("class", "group", "category", "community", "tag")),
+)
+DEFAULT_FRACTION = 0.1
+DEFAULT_SPLITS = 10
+DEFAULT_SEED = 0
+
+
+def read_labels(
+    model: Embedding, path: PathLike, table_options: TableOptions | None = None
+) -> tuple[Table, Array]:
+    """A table with a line for each label of a key, and each line's row in the model, or −1."""
+    table = read_table(path, LABEL_ROLES, table_options)
+    keys = table.keys["key"]
+    rows = rows_of(keys.distinct, model.space.index)
+    if (rows < 0).all():
+        raise InputError(
+            f"{table.name}: none of its keys, such as {keys.distinct[0]!r:.40}, is in the model, "
+            f"whose keys are like {model.keys[0]!r:.40}"
+        )
+    return table, rows[keys.codes]
+
+
+def evaluate_labels(
+    model: Embedding,
+    path: PathLike,
+    fraction: float = DEFAULT_FRACTION,
+    splits: int = DEFAULT_SPLITS,
+    seed: int = DEFAULT_SEED,
+    table_options: TableOptions | None = None,
+    progress: ProgressOption = None,
+) -> Score:
+    """Micro- and Macro-F1, from 0 to 1, of one-against-rest logistic regression.
+
+    Each split trains on `fraction` of the labelled keys. The classifier is told how many labels
+    each of the others has, and gives it that many.
+    """
+    check_whole("splits", splits, 1)
+    check_whole("seed", seed, 0)
+    if not isinstance(fraction, Real) or not 0 < fraction < 1:
+        raise InputError(f"fraction must lie between 0 and 1; got {fraction!r}")
+    table, rows = read_labels(model, path, table_options)
+    features, truth = _examples(model, rows, table.keys["label"].codes)
+    size = round(fraction * len(truth))
+    if not 2 <= size < len(truth) or truth.shape[1] < 2:
+        raise InputError(
+            f"{table.name}: {len(truth):,} labelled keys, {truth.shape[1]:,} labels and a fraction "
+            f"of {fraction} leave no task; it takes two labels, two keys to train and one to test"
+        )
+    random, results = np.random.default_rng(seed), []
+    with stage(progress, "classifying", splits, "splits") as work:
+        for _ in range(splits):
+            train, test = np.split(random.permutation(len(truth)), [size])
+            scores = [_odds(features[train], has, features[test]) for has in truth[train].T]
+            results.append(_f1(truth[test], np.column_stack(scores)))
+            work.advance()
+    names = ("micro_f1", "macro_f1")
+    details = {"fraction": fraction, "splits": splits, "seed": seed, "labels": truth.shape[1]}
+    details |= zip((f"{name}_sd" for name in names), np.std(results, axis=0).tolist(), strict=True)
+    measures = dict(zip(names, np.mean(results, axis=0).tolist(), strict=True))
+    return Score(measures, len(truth), len(table.keys["key"].distinct), "keys", details)
+
+
+def _examples(model: Embedding, rows: Array, labels: Array) -> tuple[Array, Array]:
+    """Vectors and their labels, in the keys' sorted order, so two models get the same splits."""
+    known = rows >= 0
+    ordered = np.array(sorted(np.unique(rows[known]), key=model.keys.__getitem__))
+    place = np.zeros(len(model), np.int64)
+    place[ordered] = np.arange(len(ordered))
+    present, columns = np.unique(labels[known], return_inverse=True)
+    truth = np.zeros((len(ordered), len(present)), bool)
+    truth[place[rows[known]], columns] = True
+    return model.vectors[ordered].astype(np.float64), truth
+
+
+def _odds(train: Array, has_label: Array, test: Array) -> Array:
+    if has_label.all() or not has_label.any():
+        return np.full(len(test), np.inf if has_label[0] else -np.inf)
+    regression = import_extra("sklearn.linear_model", "sklearn").LogisticRegression
+    classifier = regression(solver="liblinear", random_state=0).fit(train, has_label)
+    return np.asarray(classifier.decision_function(test))
+
+
+def _f1(truth: Array, scores: Array) -> tuple[float, float]:
+    ranks = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
+    predicted = ranks < truth.sum(axis=1, keepdims=True)
+    hits, sizes = (predicted & truth).sum(axis=0), predicted.sum(axis=0) + truth.sum(axis=0)
+    return float(2 * hits.sum() / sizes.sum()), float(np.mean(2 * hits / np.maximum(sizes, 1)))

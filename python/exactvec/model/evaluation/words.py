@@ -1,0 +1,132 @@
+"""Word similarity and analogies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from exactvec.model.embedding import Embedding
+from exactvec.model.evaluation.score import Score
+from exactvec.model.neighbours import blocks, folded_index, rows_of
+from exactvec.support.errors import InputError
+from exactvec.support.files import display_name, open_text
+from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.types import Array, PathLike
+from exactvec.tables import Role, TableOptions, read_table
+
+SIMILARITY_ROLES = (
+    Role("word1", ("first", "w1")),
+    Role("word2", ("second", "w2")),
+    Role("score", ("similarity", "rating"), number=True),
+)
+# gensim searches this many of the first keys, and published accuracies follow it.
+ANALOGY_KEYS = 300_000
+
+
+class _Vocabulary:
+    """The keys that have a vector. Ignoring case, a word means its most frequent spelling."""
+
+    def __init__(self, model: Embedding, case_sensitive: bool, limit: int | None = None) -> None:
+        self.keys, self.unit = model.keys[:limit], model.space.unit[:limit]
+        self.is_zero = model.space.is_zero[:limit]
+        self._spell = str if case_sensitive else str.casefold
+        self._index = model.space.index if case_sensitive else folded_index(self.keys)
+
+    def rows(self, words: Sequence[str]) -> Array:
+        rows = rows_of([self._spell(word) for word in words], self._index)
+        rows[rows >= len(self.keys)] = -1
+        return np.where(self.is_zero[rows], -1, rows)
+
+
+def evaluate_similarity(
+    model: Embedding,
+    path: PathLike,
+    case_sensitive: bool = False,
+    table_options: TableOptions | None = None,
+) -> Score:
+    """Spearman's and Pearson's correlation of the cosines with a table of rated pairs."""
+    from scipy.stats import rankdata
+
+    table = read_table(path, SIMILARITY_ROLES, table_options)
+    vocabulary = _Vocabulary(model, case_sensitive)
+    first, second = (vocabulary.rows(table.keys[name].tolist()) for name in ("word1", "word2"))
+    known = (first >= 0) & (second >= 0)
+    cosines = (vocabulary.unit[first[known]] * vocabulary.unit[second[known]]).sum(axis=1)
+    ratings = table.numbers["score"][known]
+    if len(set(ratings)) < 2 or len(set(cosines)) < 2:
+        raise InputError(
+            f"{table.name}: the model has both words of {known.sum():,} of its {len(known):,} "
+            "pairs; a correlation needs two that differ in score and in cosine"
+        )
+    measures = {
+        "spearman": float(np.corrcoef(rankdata(cosines), rankdata(ratings))[0, 1]),
+        "pearson": float(np.corrcoef(cosines, ratings)[0, 1]),
+    }
+    return Score(measures, len(ratings), len(known), "pairs")
+
+
+def evaluate_analogies(
+    model: Embedding,
+    path: PathLike,
+    case_sensitive: bool = False,
+    encoding: str = TableOptions.encoding,
+    progress: ProgressOption = None,
+) -> Score:
+    """The share of lines `a b c d` on which d is nearest to b − a + c, after a, b and c."""
+    words, sections = _read_analogies(path, encoding)
+    vocabulary = _Vocabulary(model, case_sensitive, ANALOGY_KEYS)
+    questions = vocabulary.rows(words).reshape(-1, 4)
+    known = questions.min(axis=1) >= 0
+    if not known.any():
+        raise InputError(
+            f"{display_name(path)}: the model has all four words of none of its "
+            f"{len(known):,} questions"
+        )
+    correct = np.zeros(len(known), bool)
+    correct[known] = _answers(vocabulary, questions[known, :3], progress) == questions[known, 3]
+    by_section: dict[str, dict[str, int]] = {}
+    for section, is_known, is_correct in zip(sections, known, correct, strict=True):
+        counts = by_section.setdefault(section, {"correct": 0, "used": 0, "total": 0})
+        counts["correct"] += int(is_correct)
+        counts["used"] += int(is_known)
+        counts["total"] += 1
+    measures = {"accuracy": float(correct[known].mean())}
+    return Score(measures, int(known.sum()), len(known), "questions", {"sections": by_section})
+
+
+def _read_analogies(path: PathLike, encoding: str) -> tuple[list[str], list[str]]:
+    """Four words for each question, and its section, which a line `: name` starts."""
+    words, sections, section = [], [], ""
+    with open_text(path, encoding) as file:
+        for number, raw in enumerate(file, 1):
+            line = raw.removeprefix("\ufeff").replace("\t", " ").strip(" \n")
+            fields = list(filter(None, line.split(" ")))
+            if line.startswith(": "):
+                section = line[1:].strip()
+            elif len(fields) == 4:
+                words += fields
+                sections.append(section)
+            elif fields and fields[0] != "#":
+                raise InputError(
+                    f"{display_name(path)}, line {number}: expected four words with spaces between "
+                    f"them, or ': section'; got {line!r:.60}"
+                )
+    return words, sections
+
+
+def _answers(vocabulary: _Vocabulary, given: Array, progress: ProgressOption) -> Array:
+    unit, meanings = vocabulary.unit, vocabulary.rows(vocabulary.keys)
+    answers = []
+    with stage(progress, "analogies", len(given), "questions") as work:
+        for block in blocks(len(given), len(unit)):
+            a, b, c = given[block].T
+            scores = (unit[b] - unit[a] + unit[c]) @ unit.T
+            scores[:, vocabulary.is_zero] = -np.inf
+            np.put_along_axis(scores, given[block], -np.inf, axis=1)
+            best = scores.argmax(axis=1)
+            # Another spelling of a given word is no answer either.
+            for row in np.flatnonzero((meanings[best, None] == given[block]).any(axis=1)):
+                scores[row, np.isin(meanings, given[block][row])] = -np.inf
+                best[row] = scores[row].argmax()
+            answers.append(meanings[best])
+            work.reach(block.stop)
+    return np.concatenate(answers)

@@ -1,0 +1,77 @@
+"""The file formats, chosen by suffix."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from exactvec.model import word2vec
+from exactvec.support.errors import InputError
+from exactvec.support.output import atomic_write
+from exactvec.support.types import Array, PathLike
+
+MODEL, BINARY, PROJECTOR = ".npz", ".bin", ".tsv"
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_WHITE_SPACE = re.compile(r"\s|^$", re.ASCII)
+# Each suffix that we write, and the keys that its format cannot hold.
+_FORBIDDEN_KEYS = {
+    MODEL: None,
+    ".txt": _WHITE_SPACE,
+    ".vec": _WHITE_SPACE,
+    BINARY: _WHITE_SPACE,
+    PROJECTOR: re.compile(r"[\t\n\r]|^\s*$"),
+}
+_FORMULA = re.compile(r"(?![-+][\d.]+$)[-+=@].|\"")
+
+
+def suffix_of(path: PathLike) -> str:
+    return Path(path).suffix.lower()
+
+
+def check_format(path: PathLike, keys: Sequence[str] | None = None) -> None:
+    """Refuse a suffix that names no format, or keys that the format cannot hold."""
+    suffix = suffix_of(path)
+    if suffix not in _FORBIDDEN_KEYS:
+        raise InputError(
+            f"{path}: the suffix picks the format; use {MODEL} for the whole model, .txt, .vec or "
+            f"{BINARY} for word2vec's formats, or {PROJECTOR} for TensorBoard's projector"
+        )
+    forbidden = _FORBIDDEN_KEYS[suffix]
+    if forbidden and keys and (key := next(filter(forbidden.search, keys), None)) is not None:
+        raise InputError(
+            f"{path}: the key {key!r:.60} has white space or is empty, which a {suffix} file "
+            f"cannot hold; save as {MODEL}, which holds any key"
+        )
+
+
+def write_vectors(path: PathLike, keys: Sequence[str], vectors: Array, threads: int) -> None:
+    """Write any format but the whole model's, after `check_format` has passed."""
+    with atomic_write(path) as file:
+        if suffix_of(path) == BINARY:
+            word2vec.write_binary(file, keys, vectors)
+        elif suffix_of(path) == PROJECTOR:
+            word2vec.write_lines(file, [b""] * len(keys), vectors, "\t", threads)
+            file.flush()  # A full disk must show before the other file is replaced.
+            _write_projector_keys(output_paths(path)[1], keys)
+        else:
+            word2vec.write_text(file, keys, vectors, threads)
+
+
+def read_vectors(path: PathLike) -> tuple[list[str], Array]:
+    """Other tools give their text files many suffixes, such as .emb, so text is the default."""
+    inner = Path(path).stem if suffix_of(path) in _COMPRESSED else path
+    if suffix_of(inner) in (MODEL, PROJECTOR):
+        raise InputError(f"{path}: models are read from a plain {MODEL}, {BINARY} or text file")
+    return (word2vec.read_binary if suffix_of(inner) == BINARY else word2vec.read_text)(path)
+
+
+def output_paths(path: PathLike) -> list[Path]:
+    """The files that saving to `path` writes. The projector takes its keys from a second one."""
+    keys = [Path(path).with_suffix(f".metadata{PROJECTOR}")] if suffix_of(path) == PROJECTOR else []
+    return [Path(path), *keys]
+
+
+def _write_projector_keys(path: Path, keys: Sequence[str]) -> None:
+    # The projector wants no header above one column. A leading space does not show in it, and
+    # stops a spreadsheet from running the key as a formula.
+    with atomic_write(path) as file:
+        file.writelines(f"{' ' if _FORMULA.match(key) else ''}{key}\n".encode() for key in keys)
