@@ -153,9 +153,9 @@ def _width(first: Line, name: str) -> int:
 def _parse_block(lines: list[Line], dim: int, keys: _Keys) -> Array:
     texts = []
     for number, line in lines:
-        key, _, text = line.partition(b" ")
+        key, _, text = line.rstrip().partition(b" ")
         keys.add(number, key)
-        texts.append(text.strip())
+        texts.append(text)
     vectors = _parse(texts)
     if vectors is not None and vectors.shape == (len(lines), dim):
         return vectors
