@@ -1,5 +1,6 @@
 #include "counting/row_source.hpp"
 
+#include <stdexcept>
 #include <utility>
 
 namespace exactvec::counting {
@@ -17,6 +18,23 @@ void drain_bits(std::uint64_t& word, std::size_t first, const Visit& visit) {
 }
 
 }  // namespace
+
+void RowSums::add(const std::int32_t* columns, const Count* amounts, Index count) {
+  Count* sums = sums_.data();
+  std::uint64_t *used = used_.data(), *used_words = used_words_.data();
+  const std::size_t width = sums_.size();
+  for (Index at = 0; at < count; ++at) {
+    const std::size_t column = static_cast<std::uint32_t>(columns[at]);
+    if (column >= width) throw std::invalid_argument("a column is out of range");
+    const Count before = sums[column], after = before + amounts[at];
+    if (after < before) {
+      throw std::range_error("a count overflowed; make the vocabulary from the whole corpus");
+    }
+    sums[column] = after;
+    used[column / 64] |= std::uint64_t{1} << (column % 64);
+    used_words[column / (64 * 64)] |= std::uint64_t{1} << (column / 64 % 64);
+  }
+}
 
 void RowSums::move_to(Entries& entries) {
   for (std::size_t group = 0; group < used_words_.size(); ++group) {
@@ -84,11 +102,8 @@ Index MatrixSum::most_additions(Index row) const {
 
 void MatrixSum::add_row(Index row, RowSums& sums) const {
   for (const auto& term : terms_) {
-    for (Index at = term.starts[row], end = term.starts[row + 1]; at < end; ++at) {
-      const std::int32_t column = term.columns[at];
-      if (column < 0 || column >= size()) throw std::invalid_argument("a column is out of range");
-      sums.add(column, term.values[at]);
-    }
+    const Index first = term.starts[row];
+    sums.add(term.columns + first, term.values + first, term.starts[row + 1] - first);
   }
 }
 

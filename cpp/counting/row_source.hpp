@@ -1,7 +1,6 @@
 // Builds a sparse matrix of fixed-point counts a row at a time, with no hash table and no sort.
 #pragma once
 
-#include <stdexcept>
 #include <vector>
 
 #include "common.hpp"
@@ -23,13 +22,7 @@ class RowSums {
   explicit RowSums(Index columns)
       : sums_(columns), used_(ceil_div(columns, 64)), used_words_(ceil_div(columns, 64 * 64)) {}
 
-  void add(std::uint32_t column, Count amount) {
-    if (__builtin_add_overflow(sums_[column], amount, &sums_[column])) {
-      throw std::range_error("a count overflowed; make the vocabulary from the whole corpus");
-    }
-    used_[column / 64] |= std::uint64_t{1} << (column % 64);
-    used_words_[column / (64 * 64)] |= std::uint64_t{1} << (column / 64 % 64);
-  }
+  void add(const std::int32_t* columns, const Count* amounts, Index count);
 
   // Appends the sums that are not zero, and leaves the row empty.
   void move_to(Entries& entries);

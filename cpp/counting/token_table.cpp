@@ -12,6 +12,7 @@ namespace {
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
 constexpr Index kPieceBytes = 1 << 16;
+constexpr int kBatchTokens = 32;
 constexpr std::size_t kLongestShortToken = 7;
 constexpr std::uint64_t kLowBits = 0x0101010101010101;
 constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
@@ -64,28 +65,44 @@ std::vector<std::int32_t> TokenTable::encode(std::string_view block, int threads
   return ids;
 }
 
+// Tokens are cut a batch ahead of being found, so that their slots are in the cache by then.
 TokenTable::Piece TokenTable::look_up(std::string_view text) const {
+  struct Cut {
+    std::string_view token;
+    std::uint64_t tag;
+    bool ends_line;
+  } batch[kBatchTokens];
   Piece piece;
+  piece.ids.reserve(text.size() / 4);
   for (std::size_t at = 0; at < text.size();) {
-    const std::size_t end = token_end(text, at);
-    if (end > at) {
+    int count = 0;
+    for (; count < kBatchTokens && at < text.size(); ++count) {
+      const std::size_t end = token_end(text, at);
       const std::string_view token(text.data() + at, end - at);
-      const std::int32_t id = slots_[find(token, tag_of(token, load(text, at)))].id;
-      if (id == kAbsent) piece.absent.emplace_back(piece.ids.size(), token);
-      piece.ids.push_back(id);
+      const bool ends_line = end < text.size() && static_cast<unsigned char>(text[end]) == kLineEnd;
+      batch[count] = {token, tag_of(token, load(text, at)), ends_line};
+      __builtin_prefetch(&slots_[home_of(batch[count].tag)]);
+      at = end + 1;
     }
-    if (end < text.size() && static_cast<unsigned char>(text[end]) == kLineEnd) {
-      piece.ids.push_back(kBreak);
+    for (const Cut* cut = batch; cut != batch + count; ++cut) {
+      if (!cut->token.empty()) {
+        piece.ids.push_back(slots_[find(cut->token, cut->tag)].id);
+        if (piece.ids.back() == kAbsent)
+          piece.absent.emplace_back(piece.ids.size() - 1, cut->token);
+      }
+      if (cut->ends_line) piece.ids.push_back(kBreak);
     }
-    at = end + 1;
   }
   return piece;
 }
 
+std::size_t TokenTable::home_of(std::uint64_t tag) const {
+  return ((tag ^ (tag >> 29)) * kGoldenRatio) >> (64 - slot_bits_);
+}
+
 // The token's slot, or the empty one where it belongs.
 std::size_t TokenTable::find(std::string_view wanted, std::uint64_t tag) const {
-  std::size_t place = ((tag ^ (tag >> 29)) * kGoldenRatio) >> (64 - slot_bits_);
-  for (;; place = (place + 1) & (slots_.size() - 1)) {
+  for (std::size_t place = home_of(tag);; place = (place + 1) & (slots_.size() - 1)) {
     const Slot& slot = slots_[place];
     if (slot.id == kAbsent) return place;
     if (slot.tag == tag && (wanted.size() <= kLongestShortToken || token(slot.id) == wanted)) {

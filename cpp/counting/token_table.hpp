@@ -38,6 +38,7 @@ class TokenTable {
   };
 
   Piece look_up(std::string_view text) const;
+  std::size_t home_of(std::uint64_t tag) const;
   std::size_t find(std::string_view token, std::uint64_t tag) const;
   std::int32_t insert(std::string_view token);
   void grow();

@@ -1,6 +1,5 @@
 #include "counting/window_counter.hpp"
 
-#include <array>
 #include <cmath>
 #include <utility>
 
@@ -11,6 +10,7 @@ namespace {
 
 // A key's occurrences are scattered, so fetch their surroundings this many turns early.
 constexpr Index kPrefetchTurns = 4;
+constexpr int kLongestShortWindow = 10;
 // In levels: far above a walk's rounding error, and small enough that few pairs fall within it.
 constexpr double kNearTie = 1.0 / 2048;
 
@@ -21,10 +21,10 @@ constexpr double kNearTie = 1.0 / 2048;
 template <int kWidth>
 class ShortFactor {
  public:
-  explicit ShortFactor(const std::vector<double>& profile) {
-    std::copy(profile.begin(), profile.end(), profile_.begin());
+  ShortFactor(const std::vector<double>& profile, std::vector<double>&) {
+#pragma GCC unroll 16
+    for (int k = 0; k < kWidth; ++k) g_[k] = profile[k];
   }
-  void reset() { g_ = profile_; }
   double value() const { return g_[0]; }
   void pass(double s) {
 #pragma GCC unroll 16
@@ -33,42 +33,48 @@ class ShortFactor {
   }
 
  private:
-  std::array<double, kWidth> profile_{}, g_{};
+  double g_[kWidth];
 };
 
 // For any window. A sure survivor only shifts g, so plain counts cost the same at any width.
 class LongFactor {
  public:
-  explicit LongFactor(const std::vector<double>& profile)
-      : profile_(profile), g_(profile.size() + 1) {}
-  void reset() {
-    std::copy(profile_.begin(), profile_.end(), g_.begin());
-    first_ = 0;
+  LongFactor(const std::vector<double>& profile, std::vector<double>& storage) {
+    storage = profile;
+    g_ = &storage.front();
+    last_ = &storage.back();
   }
-  double value() const { return g_[first_]; }
+  double value() const { return *g_; }
   void pass(double s) {
-    const std::size_t width = profile_.size();
     if (s == 1) {
-      first_ = std::min(first_ + 1, width);
+      g_ += g_ != last_;
       return;
     }
-    for (std::size_t k = first_; k < width; ++k) g_[k] = (1 - s) * g_[k] + s * g_[k + 1];
+    for (double* g = g_; g != last_; ++g) g[0] = (1 - s) * g[0] + s * g[1];
   }
 
  private:
-  const std::vector<double>& profile_;
-  std::vector<double> g_;
-  std::size_t first_ = 0;
+  double *g_, *last_;
 };
 
 }  // namespace
+
+// Pairs wait here to be added together: in a loop of their own, the cache misses overlap.
+struct WindowCounter::Pending {
+  static constexpr Index kRoom = 512;
+  Index size = 0;
+  std::int32_t columns[kRoom];
+  Count amounts[kRoom];
+};
 
 WindowCounter::WindowCounter(const Chunk& chunk, std::vector<double> survival, Window window,
                              int threads)
     : RowSource(static_cast<Index>(survival.size()), threads),
       chunk_(chunk),
       survival_(std::move(survival)),
-      window_(std::move(window)) {
+      window_(std::move(window)),
+      width_(window_.profile.size()) {
+  window_.profile.resize(std::max<std::size_t>(width_, kLongestShortWindow) + 1);
   build_index(threads);
 }
 
@@ -101,57 +107,66 @@ Index WindowCounter::most_additions(Index row) const {
 }
 
 void WindowCounter::add_row(Index row, RowSums& sums) const {
-  const std::size_t width = window_.profile.size();
-  if (width <= 5) return add_occurrences<ShortFactor<5>>(row, sums);
-  if (width <= 10) return add_occurrences<ShortFactor<10>>(row, sums);
+  if (width_ <= 5) return add_occurrences<ShortFactor<5>>(row, sums);
+  if (width_ <= kLongestShortWindow)
+    return add_occurrences<ShortFactor<kLongestShortWindow>>(row, sums);
   add_occurrences<LongFactor>(row, sums);
 }
 
 template <typename Factor>
 void WindowCounter::add_occurrences(Index row, RowSums& sums) const {
-  Factor factor(window_.profile);
+  std::vector<double> storage;
+  Pending pending{};
   for (Index turn = starts_[row], end = starts_[row + 1]; turn < end; ++turn) {
     if (turn + kPrefetchTurns < starts_.back()) {
       const Index soon = places_[turn + kPrefetchTurns];
       __builtin_prefetch(chunk_.ids + std::max<Index>(soon - 8, 0));
       __builtin_prefetch(chunk_.ids + std::min(soon + 8, chunk_.length));
     }
-    if (window_.left) walk<-1>(places_[turn], factor, sums);
-    if (window_.right) walk<1>(places_[turn], factor, sums);
+    if (window_.left) walk<-1, Factor>(places_[turn], storage, pending, sums);
+    if (window_.right) walk<1, Factor>(places_[turn], storage, pending, sums);
   }
+  sums.add(pending.columns, pending.amounts, pending.size);
 }
 
 template <int kStep, typename Factor>
-[[gnu::always_inline]] inline void WindowCounter::walk(Index centre, Factor& factor,
-                                                       RowSums& sums) const {
+[[gnu::always_inline]] inline void WindowCounter::walk(Index centre, std::vector<double>& storage,
+                                                       Pending& pending, RowSums& sums) const {
   const std::int32_t* ids = chunk_.ids;
   const float* gains = chunk_.gains;
   const double* survival = survival_.data();
   const double own = survival[ids[centre]], counts_per_level = window_.counts_per_level;
   const Index least_level = window_.least_level;
   const Index steps = std::min(window_.reach, kStep < 0 ? centre : chunk_.length - 1 - centre);
-  factor.reset();
+  Factor factor(window_.profile, storage);
+  Index size = pending.size;
   for (Index at = centre + kStep, end = at + kStep * steps; at != end; at += kStep) {
-    if (ids[at] == kBreak) return;
+    const std::int32_t id = ids[at];
+    if (id == kBreak) break;
     const Index earlier = kStep < 0 ? at : centre, later = kStep < 0 ? centre : at;
     Index level = static_cast<Index>(factor.value() + (0.5 - kNearTie));
-    if (level != static_cast<Index>(factor.value() + (0.5 + kNearTie))) {
+    if (__builtin_expect(level != static_cast<Index>(factor.value() + (0.5 + kNearTie)), 0)) {
       level = level_between(earlier, later);
     }
-    if (level < least_level) return;
-    const double other = survival[ids[at]];
+    if (level < least_level) break;
+    const double other = survival[id];
     double count = (own * other) * (static_cast<double>(level) * counts_per_level);
     if (gains != nullptr) count *= gains[earlier];
-    sums.add(ids[at], static_cast<Index>(count + 0.5));
+    pending.columns[size] = id;
+    pending.amounts[size] = static_cast<Index>(count + 0.5);
+    if (__builtin_expect(++size == Pending::kRoom, 0)) {
+      sums.add(pending.columns, pending.amounts, std::exchange(size, 0));
+    }
     factor.pass(other);
   }
+  pending.size = size;
 }
 
 // The walks from a pair's two ends multiply in opposite orders, so they differ in the last bits.
 // Where that could change the level, both ask here, which keeps the matrix exactly symmetric.
 [[gnu::noinline, gnu::cold]] Index WindowCounter::level_between(Index earlier, Index later) const {
-  LongFactor factor(window_.profile);
-  factor.reset();
+  std::vector<double> storage;
+  LongFactor factor(window_.profile, storage);
   for (Index at = earlier + 1; at < later; ++at) factor.pass(survival_[chunk_.ids[at]]);
   return std::llround(factor.value());
 }

@@ -33,18 +33,21 @@ class WindowCounter final : public RowSource {
   WindowCounter(const Chunk& chunk, std::vector<double> survival, Window window, int threads);
 
  private:
+  struct Pending;
+
   void build_index(int threads);
   Index most_additions(Index row) const override;
   void add_row(Index row, RowSums& sums) const override;
   template <typename Factor>
   void add_occurrences(Index row, RowSums& sums) const;
   template <int kStep, typename Factor>
-  void walk(Index centre, Factor& factor, RowSums& sums) const;
+  void walk(Index centre, std::vector<double>& storage, Pending& pending, RowSums& sums) const;
   Index level_between(Index earlier, Index later) const;
 
   Chunk chunk_;
   std::vector<double> survival_;
-  Window window_;
+  Window window_;  // Its profile is padded with zeros.
+  std::size_t width_;
   // Key k stands at places_[starts_[k]], ..., places_[starts_[k + 1] - 1].
   std::vector<std::int32_t> starts_, places_;
 };

@@ -52,7 +52,7 @@ class Piece:
 def find_files(paths: Iterable[PathLike], field: str | None) -> list[str]:
     """Open folders, in order of name, and refuse what cannot be read before reading anything."""
     files = []
-    for path in map(os.fspath, paths):
+    for path in [os.fspath(path) for path in paths]:
         if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110 (text is too long)
             advice = "; to pass text itself, put it in a list" * (" " in path)
             raise InputError(f"{path:.200}: no such file or folder{advice}")

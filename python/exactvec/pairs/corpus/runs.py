@@ -38,7 +38,8 @@ def build_run(
     wave = max(size, min(MOST_WAVE_ENTRIES, most, int(budget * WAVE_SHARE)))
     room = wave if spill else max(wave, min(most + wave, int(budget * RESULT_SHARE)))
     starts = np.zeros(size + 1, np.int64)
-    buffers = np.empty(room, np.int32), np.empty(room, np.uint64)  # Untouched pages cost nothing.
+    # Pages that are never touched cost nothing.
+    buffers: list[Array] = [np.empty(room, np.int32), np.empty(room, np.uint64)]
     spools: list[Spool] = []
     row = used = 0
     while row < size:
