@@ -12,6 +12,9 @@ from exactvec.support.threads import resolve_threads
 
 Decorator = Callable[[Any], Any]
 
+threads_option = click.option("--threads", type=int, help="Threads to use.  [default: every core]")
+quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no summary.")
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -40,6 +43,12 @@ class Source:
     options: dict[str, Any]
     threads: int
     progress: bool
+
+    @property
+    def files(self) -> list[str]:
+        """All that is read, which no output may replace."""
+        named = (self.options.get(name) for name in ("vocabulary", "keys", "context_keys"))
+        return [*self.inputs, *filter(None, named)]
 
     def pairs(self) -> Pairs:
         return self.kind.build(self.inputs, self.options, self.threads, self.progress)
@@ -79,8 +88,8 @@ def _subcommand(
         required=True,
         metavar="INPUT..." if kind.many_inputs else "INPUT",
     )
-    @click.option("--threads", type=int, help="Threads to use.  [default: every core]")
-    @click.option("--quiet", "-q", is_flag=True, help="Show no progress and no summary.")
+    @threads_option
+    @quiet_option
     def command(inputs: Any, threads: int | None, quiet: bool, **values: Any) -> None:
         own = {str(option.name): values.pop(str(option.name)) for option in kind_options}
         given = {name: value for name, value in own.items() if value is not None and value != ()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from exactvec.pairs.corpus.options import Resources
 from exactvec.pairs.corpus.runs import Run, add_runs, reduce_runs
@@ -26,6 +27,8 @@ def merge_pairs(
     resources = Resources.resolve(threads, memory, temp_dir)
     if not paths:
         raise InputError("there are no pairs files to merge")
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise InputError("a pairs file is named twice, so it would be counted twice")
     first = load_pairs(paths[0])
     weights = _counts(first, paths[0])
     summary = {**first.summary, **dict.fromkeys(_ADDED, 0)}
