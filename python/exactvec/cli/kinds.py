@@ -71,9 +71,7 @@ def for_each_kind(kinds: Sequence[Kind]) -> Callable[[Callable[..., None]], clic
     def group(run: Callable[..., None]) -> click.Group:
         shared = click.command()(run)
         commands = [_subcommand(kind, run, shared.params) for kind in kinds]
-        return click.Group(
-            help=shared.help, commands=commands, subcommand_metavar="KIND INPUT... [OPTIONS]"
-        )
+        return click.Group(help=shared.help, commands=commands, subcommand_metavar="KIND INPUT...")
 
     return group
 
