@@ -60,3 +60,14 @@ def cluster(tmp_path_factory):
         distributed.Client(workers, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Write text or bytes to a file, exactly as given, and return its path."""
+
+    def save(content, name="input.txt"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save

@@ -6,6 +6,7 @@ from typing import Any
 # Each public name and its module. They load on first use, which keeps `import exactvec` quick.
 _HOMES = {
     "Embedding": "model.embedding",
+    "ExactEmbedding": "estimator",
     "InputError": "support.errors",
     "Pairs": "pairs.pairs",
     "Progress": "support.progress",
@@ -27,7 +28,8 @@ _HOMES = {
     "text_pairs": "pairs.text",
     "token_pairs": "pairs.text",
 }
-__all__ = list(_HOMES)
+# `from exactvec import *` must work without scikit-learn.
+__all__ = [name for name in _HOMES if name != "ExactEmbedding"]
 
 
 def __getattr__(name: str) -> Any:

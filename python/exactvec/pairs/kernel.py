@@ -45,6 +45,10 @@ class GaussianKernel:
             )
             raise InputError(f"{problem}; at least two different ones are needed")
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"neighbors": self.neighbors, "scale": self.scale}
+
     def among_points(self, threads: int, progress: ProgressOption, mutual: bool = True) -> Weights:
         """With `mutual`, each point is also a neighbour of those that chose it."""
         squares, nearest = self._measure(self.distinct, threads, progress)

@@ -54,7 +54,6 @@ def point_pairs(
     keys = checked_keys(keys, len(points), f"the keys of {source.name}")
     kernel = GaussianKernel(points, neighbors, scale)
     weights = kernel.among_points(threads, progress)
-    settings = {"neighbors": kernel.neighbors, "scale": kernel.scale}
     summary = {
         "points": len(points),
         "coordinates": points.shape[1],
@@ -62,7 +61,7 @@ def point_pairs(
         "kernel": f"{kernel.neighbors} neighbours" if kernel.neighbors else "dense",
         **source.notes,
     }
-    return Pairs(keys, keys, weights, "points", settings, summary)
+    return Pairs(keys, keys, weights, "points", kernel.settings, summary)
 
 
 def checked_points(X: Any, name: str) -> Array:

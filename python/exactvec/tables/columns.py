@@ -1,14 +1,13 @@
 """A table in memory: columns of keys and of numbers."""
 
 from array import array
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
 
+from exactvec import _core
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
 
@@ -28,14 +27,17 @@ class KeyCollector:
     """Numbers each distinct key as it is first met."""
 
     def __init__(self) -> None:
-        self._code: dict[str, int] = defaultdict(count().__next__)
+        # A dict of a million keys misses the cache several times on each look-up.
+        self._table = _core.TokenTable()
         self._codes = array("i")
 
-    def extend(self, keys: Sequence[str]) -> None:
-        self._codes.fromlist(list(map(self._code.__getitem__, keys)))
+    def extend(self, keys: Iterable[str]) -> None:
+        """No key may be empty."""
+        self._codes.frombytes(self._table.encode(b"\xff".join(map(str.encode, keys)), 1).tobytes())
 
     def finish(self) -> Keys:
-        return Keys(np.frombuffer(self._codes, np.intc), list(self._code))
+        distinct = self._table.tokens(np.arange(len(self._table)))
+        return Keys(np.frombuffer(self._codes, np.intc), distinct)
 
 
 def keys_by_frequency(keys: Sequence[str], frequency: Array) -> Array:
