@@ -124,6 +124,12 @@ def test_numbers_can_be_keys_on_both_sides(saved):
     assert (pairs.keys, pairs.context_keys) == (["007", "7"], ["101", "102", "103"])
 
 
+def test_triples_with_the_same_keys_on_both_sides_give_them_one_order(saved):
+    pairs = ev.matrix_pairs(saved("a,b,1\nb,a,2\n"))
+    assert pairs.keys == pairs.context_keys == ["a", "b"]
+    assert entries(pairs).tolist() == [[0, 1], [2, 0]]
+
+
 def test_three_columns_of_numbers_need_the_layout_named(saved):
     path = saved("1 1 5\n1 2 3\n2 1 4\n2 2 1\n")
     with pytest.raises(ev.InputError, match="--layout"):
@@ -138,7 +144,8 @@ def test_three_columns_of_numbers_need_the_layout_named(saved):
         ("m.csv", ",a,b\nx,1,2\ny,3,-4\n", "line 3: value 2 is negative"),
         ("m.csv", ",a,b\nx,1,2\nx,3,4\n", 'line 3: "x" is also the key of line 2'),
         ("m.csv", ",a,b\nx,1,2\ny,3,4\nTotal,4,6\n", "line 4: .* sum of the rows above"),
-        ("m.csv", "x,2020,2021\n,1,2\n", "line 2: the row's key is missing"),
+        ("m.csv", ",a,b\nx,1,2\n,3,4\n", "line 3: the row's key is missing"),
+        ("m.csv", "film,17,40,52,88\nx,1,0,2,0\ny,3,4,0,0\n", "line 1: .*headings or values"),
         ("m.mtx", MARKET + "2 2 1000000000000\n1 1 1\n", "claims"),
         ("m.mtx", MARKET + "2000000000 2 1\n1 1 1\n", "claims"),
         ("m.mtx", MARKET + "2 2 1\n3 1 1\n", "cannot be read"),

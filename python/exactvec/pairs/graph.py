@@ -126,7 +126,9 @@ def _from_edges(table: Table, directed: bool, bipartite: bool) -> _Graph:
 def _number_nodes(table: Table, bipartite: bool) -> tuple[list[str], Array, Array]:
     ends = table.keys["source"], table.keys["target"]
     collector = KeyCollector()
-    for column, prefix in zip(ends, bipartite_prefixes(table) if bipartite else ("", ""), strict=True):
+    for column, prefix in zip(
+        ends, bipartite_prefixes(table) if bipartite else ("", ""), strict=True
+    ):
         collector.extend([prefix + key for key in column.distinct])
     nodes = collector.finish()
     of_sources, of_targets = np.split(nodes.codes, [len(ends[0].distinct)])

@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from exactvec.pairs.checks import Place
 from exactvec.support.errors import InputError, check_choice
 from exactvec.support.types import PathLike
 from exactvec.tables.arrays import is_array_file, read_array
+from exactvec.tables.columns import Keys
 from exactvec.tables.grid import find_grid_start, grid_from_rows
 from exactvec.tables.header import Role, names_roles
 from exactvec.tables.numbers import is_name
@@ -89,6 +92,11 @@ def _read_triples(rows: Rows, options: TableOptions) -> Labelled:
 
     table = table_from_rows(rows, TRIPLE_ROLES, options)
     row, column = table.keys["row"], table.keys["column"]
+    if set(row.distinct) == set(column.distinct):  # Then the diagonal pairs a key with itself.
+        places = {key: place for place, key in enumerate(row.distinct)}
+        column = Keys(
+            np.array([places[key] for key in column.distinct])[column.codes], row.distinct
+        )
     matrix = sparse.coo_array((table.weights("value"), (row.codes, column.codes)))
     notes = {"layout": "triples", **table.notes}
     return Labelled(rows.name, matrix, row.distinct, column.distinct, notes)

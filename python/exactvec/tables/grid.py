@@ -17,8 +17,8 @@ from exactvec.tables.table import layout_notes
 
 _KEY_HEADING = re.compile(r"|.*(?<![a-z])(id|ID|Id)|.*[a-z](ID|Id)|(?i:key|name|index|label|user)")
 _ADVICE = "; choose the columns of numbers with --columns"
-# Three ascending whole numbers are common in a column of data; more of them are not.
-_ROWS_TO_SUSPECT_IDS = 4
+# Three ascending whole numbers are common in data; more of them are not.
+_RUN_OF_IDS = 4
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,13 @@ def _names_keys(heading: str) -> bool:
 
 
 def _check_first_row(rows: Rows, data: Sequence[Row]) -> None:
-    """Whole numbers that count upwards, above rows unlike them, may be headings: 0,1,2 or years."""
-    numbers = data[0].cells[not is_number(data[0].cells[0]) :]
-    below = (cells[-len(numbers) :] for _, cells in data[1:])
-    if len(numbers) > 1 and _counts_up(numbers) and len(data) > 2:
-        has_fractions = [not all(cell.strip().isdecimal() for cell in cells) for cells in below]
-        if all(has_fractions) or int(numbers[0]) > 99:
-            raise rows.error(data[0].line, f"these could be headings or values; {ASK_HEADER}")
+    """Ascending whole numbers, above rows unlike them, may be headings: 0,1,2, years or ids."""
+    first, *below = (cells[not is_number(data[0].cells[0]) :] for _, cells in data)
+    if len(first) < 2 or len(below) < 2 or not _ascends(first) or all(map(_ascends, below)):
+        return
+    whole_below = any(all(map(str.isdecimal, cells)) for cells in below)
+    if len(first) >= _RUN_OF_IDS or (_counts_up(first) and (int(first[0]) > 99 or not whole_below)):
+        raise rows.error(data[0].line, f"these could be headings or values; {ASK_HEADER}")
 
 
 def _has_row_keys(name: str, headings: Sequence[str] | None, data: Sequence[Row]) -> bool:
@@ -104,7 +104,7 @@ def _has_row_keys(name: str, headings: Sequence[str] | None, data: Sequence[Row]
     if (headings and _names_keys(headings[0])) or 2 * sum(map(is_name, first)) > len(first):
         return True
     others_differ = headings or not all(cell.isdecimal() for row in data for cell in row.cells)
-    if len(first) >= _ROWS_TO_SUSPECT_IDS and _ascends(first) and others_differ:
+    if len(first) >= _RUN_OF_IDS and _ascends(first) and others_differ:
         raise InputError(
             f"{name}: the first column could hold keys or values; pass --row-keys or --no-row-keys"
         )
