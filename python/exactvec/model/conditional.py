@@ -1,17 +1,20 @@
 """A model as the distribution p(context | key) ∝ exp(w·c + b)."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from exactvec.model.neighbours import Ranking, Space, rows_of, top_rows
-from exactvec.pairs.dense import DenseWeights
+from exactvec.model.neighbours import Ranking, Space, index_of, rows_of, top_rows
 from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.weights import Weights
+from exactvec.solve.fold_in import fold_in
 from exactvec.solve.report import Definition
 from exactvec.support.errors import InputError
+from exactvec.support.threads import serial_blas
 from exactvec.support.types import Array
 
 if TYPE_CHECKING:
@@ -34,8 +37,17 @@ class Conditional:
             raise InputError("this model lacks the word vectors, bias or definition of a fit")
         return cls(model.word_vectors, contexts, model.bias, model.definition)
 
+    @cached_property
+    def log_prior(self) -> Array:
+        """b, but for negative sampling, where w·c is the log odds against the noise's q."""
+        if self.definition.smoothing is None:
+            return self.bias
+        sums = self.definition.column_sums
+        log_noise = np.log(np.where(sums > 0, sums / sums.sum(), 1)) * self.definition.smoothing
+        return np.asarray(self.bias + log_noise, self.bias.dtype)
+
     def logits(self, rows: Array) -> Array:
-        return np.asarray(self.words[rows] @ self.contexts.vectors.T + self.bias)
+        return np.asarray(self.words[rows] @ self.contexts.vectors.T + self.log_prior)
 
     def likeliest(self, row: int, count: int) -> Ranking:
         logits = self.logits(np.array([row]))[0].astype(np.float64)
@@ -52,21 +64,26 @@ class Conditional:
         shape = (len(columns), len(self.bias))
         renaming = sparse.csr_array((np.ones(len(known)), (known, columns[known])), shape)
         choice = sparse.eye_array(pairs.shape[0], format="csr")[rows]
-        if isinstance(pairs.weights, SparseWeights | DenseWeights):
-            return SparseWeights.from_scipy(choice @ pairs.matrix @ renaming)
-        return _Product(choice, pairs.weights, renaming)
+        if (entries := pairs.weights.entries()) is None:
+            return _Product(choice, pairs.weights, renaming)
+        return SparseWeights.from_scipy(choice @ entries.matrix @ renaming)
 
-    def fold_in(self, pairs: Pairs, threads: int) -> Array:
+    def fold_in(self, pairs: Pairs, keys: Sequence[str], threads: int) -> Array:
         """A key with no context that the model knows gets a zero vector."""
-        from exactvec.solve.fold_in import fold_in
-
-        weights = self.matched(pairs, np.arange(pairs.shape[0]))
+        rows = rows_of(keys, index_of(pairs.keys))
+        if not len(rows) or rows.min() < 0:
+            problem = f"{keys[rows.argmin()]!r:.60} is not one" if len(rows) else "none was given"
+            raise InputError(f"the keys to embed must be keys of the pairs; {problem}")
+        weights, definition = self.matched(pairs, rows), self.definition
+        if weights.entries() is None:  # The far field needs to know which pairs were observed.
+            definition = replace(definition, clusters=None)
         if not weights.row_sums.any():
             raise InputError(
                 f"the model knows none of these pairs' contexts; they are like "
                 f"{pairs.context_keys[0]!r:.40}, and its own like {self.contexts.keys[0]!r:.40}"
             )
-        return fold_in(weights, self.contexts.vectors, self.bias, self.definition, threads)
+        with serial_blas():
+            return fold_in(weights, self.contexts.vectors, self.bias, definition, threads)
 
 
 class _Product(Weights):

@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactvec.model import formats, intervals, stored
+from exactvec.model.conditional import Conditional
 from exactvec.model.neighbours import (
     DEFAULT_TOPN,
     Ranking,
@@ -20,14 +21,12 @@ from exactvec.model.neighbours import (
     zero_vector_message,
 )
 from exactvec.model.summary import model_html
+from exactvec.pairs.pairs import Pairs
 from exactvec.solve.report import Definition, Report
 from exactvec.support.errors import InputError, check_choice, check_whole
 from exactvec.support.extras import import_extra
 from exactvec.support.threads import resolve_threads
 from exactvec.support.types import Array, PathLike
-
-if TYPE_CHECKING:
-    from exactvec.pairs.pairs import Pairs
 
 SIDES = ("keys", "contexts")
 
@@ -172,17 +171,20 @@ class Embedding:
 
     def predict(self, key: str, topn: int = DEFAULT_TOPN) -> Ranking:
         """The likeliest contexts of `key`, each with its probability under the full softmax."""
-        from exactvec.model.conditional import Conditional
-
         check_whole("topn", topn, 1)
         return Conditional.of(self).likeliest(self.space.solved_row(key), topn)
 
-    def embed(self, pairs: "Pairs", threads: int | None = None) -> "Embedding":
-        """Rows of W for the keys of `pairs`, from their contexts, which are matched by name."""
-        from exactvec.model.conditional import Conditional
+    def embed(
+        self, pairs: Pairs, keys: Sequence[str] | None = None, threads: int | None = None
+    ) -> "Embedding":
+        """Rows of W for the keys of `pairs`, or for those of them in `keys`, with C and b fixed.
 
-        vectors = Conditional.of(self).fold_in(pairs, resolve_threads(threads))
-        return Embedding(list(pairs.keys), vectors)
+        Contexts are matched to the model's by name, and those that it lacks are passed over.
+        """
+        if not isinstance(pairs, Pairs):
+            raise InputError(f"embed takes Pairs, with named contexts, not {type(pairs).__name__}")
+        keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
+        return Embedding(keys, Conditional.of(self).fold_in(pairs, keys, resolve_threads(threads)))
 
     def save(self, path: PathLike, side: str = "keys", threads: int | None = None) -> None:
         """Write .npz (the whole model), .txt, .vec, .bin, or .tsv (TensorBoard's projector)."""
