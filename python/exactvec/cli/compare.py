@@ -1,0 +1,45 @@
+"""exactvec compare"""
+
+import json
+
+import click
+
+from exactvec.cli.kinds import Source, all_kinds, for_each_kind
+from exactvec.support.figures import check_figure_path
+from exactvec.support.output import check_output
+from exactvec.theory.comparison import DEFAULT_NORMALIZATION, compare
+from exactvec.theory.normalization import NORMALIZATIONS
+
+
+@for_each_kind(all_kinds())
+@click.option(
+    "--normalize",
+    type=click.Choice(list(NORMALIZATIONS)),
+    default=DEFAULT_NORMALIZATION,
+    show_default=True,
+    help="Make P row-stochastic, divide it by its spectral norm, or leave it.",
+)
+@click.option(
+    "--max-iter",
+    type=click.IntRange(0),
+    help="Limit on each ascent.  [default: fewer for a larger P]",
+)
+@click.option("--plot", metavar="FILE", help="Draw w, ŵ and u over one another, as .png or .svg.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+def command(
+    source: Source, normalize: str, max_iter: int | None, plot: str | None, as_json: bool
+) -> None:
+    """Set the maximiser w of the paper's energy beside its spectral solutions ŵ and u."""
+    if plot is not None:
+        check_figure_path(plot)
+        check_output(plot, source.inputs)
+    result = compare(
+        source.pairs(),
+        normalize,
+        max_iter=max_iter,
+        threads=source.threads,
+        progress=source.progress,
+    )
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    if plot is not None:
+        result.plot(plot)

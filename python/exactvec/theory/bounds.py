@@ -1,0 +1,106 @@
+"""The paper's bounds on the norm of a maximiser, each with its hypotheses checked.
+
+They hold for any d, with the Frobenius norm. The proofs need only that the energy is no lower than
+at zero, so they cover local maxima too.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from exactvec.pairs.weights import Weights
+from exactvec.support.threads import resolve_threads
+from exactvec.support.types import Array
+from exactvec.theory.energy import as_problem, length
+from exactvec.theory.normalization import is_row_stochastic
+from exactvec.theory.spectral import Norm, operator_norm
+
+# A computed norm this close to 1 is 1.
+NORM_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Bound:
+    """One bound beside the measured norm.
+
+    Attributes:
+        applies: Whether its hypotheses were shown to hold. `reason` gives the deciding figures.
+        limit: The bound on the norm (not its square); None where the formula has no value.
+        norm: The measured norm.
+    """
+
+    name: str
+    applies: bool
+    reason: str
+    limit: float | None
+    norm: float
+
+
+def norm_bounds(
+    P: Any, w: ArrayLike, w_hat: ArrayLike, *, threads: int | None = None
+) -> list[Bound]:
+    """Theorems 2.2 and 2.3 for w, a maximiser of (2), and √(2n) for ŵ, the maximiser of (3)."""
+    weights, exact, _ = as_problem(P, w, None)
+    _, second_order, _ = as_problem(weights, w_hat, None)
+    threads = resolve_threads(threads)
+    norm = operator_norm(weights, threads)
+    return [
+        _generic_bound(norm, exact),
+        _stochastic_bound(weights, exact, threads),
+        _second_order_bound(norm, second_order),
+    ]
+
+
+def _generic_bound(norm: Norm, w: Array) -> Bound:
+    """If ‖P‖ < 1, then ‖w‖² ≤ n log n / (1 − ‖P‖)."""
+    applies, reason = _below_one("‖P‖", norm)
+    limit = math.sqrt(len(w) * math.log(len(w)) / (1 - norm.value)) if applies else None
+    return Bound("Theorem 2.2", applies, reason, limit, length(w))
+
+
+def _stochastic_bound(weights: Weights, w: Array, threads: int) -> Bound:
+    """‖w‖² ≤ 2n log n / (1 − ‖P_S‖), for P_S the restriction of P to vectors of mean zero.
+
+    It needs P row-stochastic, ‖P_S‖ < 1, and at most (1 − ‖P_S‖)/3 of w's norm in its mean.
+    """
+    name, n, size = "Theorem 2.3", len(w), length(w)
+    if not is_row_stochastic(weights):
+        return Bound(name, False, "P is not row-stochastic", None, size)
+    norm = operator_norm(weights, threads, mean_zero=True)
+    below, reason = _below_one("‖P_S‖", norm)
+    if not below:
+        return Bound(name, False, reason, None, size)
+    share = math.sqrt(n) * length(w.mean(axis=0)) / size if size else 0
+    allowed = (1 - norm.value) / 3
+    applies = share <= allowed
+    reason += f"; the mean is {share:.2g} of w, {'within' if applies else 'above'} {allowed:.2g}"
+    return Bound(name, applies, reason, math.sqrt(2 * n * math.log(n) / (1 - norm.value)), size)
+
+
+def _second_order_bound(norm: Norm, w_hat: Array) -> Bound:
+    """If ‖P‖ ≤ 1, then ‖ŵ‖ ≤ √(2n), or √(2nd) in d dimensions."""
+    if norm.value > 1 + NORM_ROUNDING:
+        applies, reason = False, f"{_stated('‖P‖', norm)} > 1"
+    elif not norm.converged:
+        applies, reason = False, _unresolved("‖P‖", norm)
+    else:
+        applies, reason = True, f"{_stated('‖P‖', norm)} ≤ 1"
+    return Bound("√(2n) for ŵ", applies, reason, math.sqrt(2 * w_hat.size), length(w_hat))
+
+
+def _below_one(symbol: str, norm: Norm) -> tuple[bool, str]:
+    if norm.value >= 1 - NORM_ROUNDING:
+        return False, f"{_stated(symbol, norm)} is not below 1"
+    if not norm.converged:
+        return False, _unresolved(symbol, norm)
+    return True, f"{_stated(symbol, norm)} < 1"
+
+
+def _stated(symbol: str, norm: Norm) -> str:
+    return f"{symbol} {'=' if norm.converged else '≥'} {norm.value:.6g}"
+
+
+def _unresolved(symbol: str, norm: Norm) -> str:
+    return f"{_stated(symbol, norm)}, not resolved within the work limit"

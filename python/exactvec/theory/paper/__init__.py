@@ -1,0 +1,1 @@
+"""The paper's experiments and worked examples, as `exactvec paper` runs them."""
