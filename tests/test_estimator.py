@@ -33,6 +33,11 @@ def test_training_points_transform_to_the_fitted_w(neighbors):
     )
 
 
+def test_one_outlier_does_not_spoil_the_default():
+    vectors = ExactEmbedding().fit_transform(np.vstack([POINTS, POINTS[0] + 1e4]))[:-1]
+    assert KNeighborsClassifier().fit(vectors, CLASSES).score(vectors, CLASSES) > 0.95
+
+
 def test_a_precomputed_affinity_places_new_rows_as_its_kernel_would():
     kernel = np.exp(-cdist(POINTS, POINTS[:50], "sqeuclidean") / 30)
     kernel /= kernel.sum(1, keepdims=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from exactvec.fitting import fit
 from exactvec.pairs.checks import checked_keys
-from exactvec.pairs.kernel import GaussianKernel
+from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, GaussianKernel
 from exactvec.pairs.matrix import as_weights, matrix_pairs
 from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.points import checked_points
@@ -37,7 +37,8 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         n_components: The length of each vector.
         affinity: "gaussian" for points. With "precomputed", `fit` takes an n × n non-negative
             matrix, and `transform` takes affinities to those n rows.
-        neighbors, scale: The Gaussian kernel's, as in `point_pairs`.
+        neighbors, scale: The Gaussian kernel's, as in `point_pairs`. The default is sparse at any
+            size: in a few dimensions it keeps neighbours better, and an outlier cannot flatten it.
         method, penalty, max_iter, tol, threads: As in `fit`.
 
     Attributes:
@@ -56,7 +57,7 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         n_components: int = 2,
         *,
         affinity: str = "gaussian",
-        neighbors: int | None = None,
+        neighbors: int | None = DEFAULT_NEIGHBORS,
         scale: float | None = None,
         method: str = Settings.method,
         penalty: float | None = Settings.penalty,
@@ -114,9 +115,8 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _pairs(self, X: Any) -> Pairs:
         if self.affinity == "precomputed":
-            refuse_options(
-                {"neighbors": self.neighbors, "scale": self.scale}, "a precomputed affinity"
-            )
+            neighbors = None if self.neighbors == DEFAULT_NEIGHBORS else self.neighbors
+            refuse_options({"neighbors": neighbors, "scale": self.scale}, "a precomputed affinity")
             if X.shape[0] != X.shape[1]:
                 raise InputError(f"a precomputed affinity must be square; its shape is {X.shape}")
             self._kernel = None
