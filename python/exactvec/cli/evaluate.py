@@ -1,6 +1,7 @@
 """exactvec evaluate"""
 
 from collections.abc import Callable
+from itertools import starmap
 from typing import Any
 
 import click
@@ -75,8 +76,10 @@ def command(model_path: str, side: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json({"results": [_record(*result) for result in results]})
     else:
-        rows = [_row(*result) for result in results]
-        click.echo(text_table(rows, ["task", "file", "score", "coverage", ""]))
+        click.echo(text_table(starmap(_row, results), ["task", "file", "score", "coverage"]))
+        for task, file, score in results:
+            if details := _listed(score.details):
+                click.echo(f"\n{task}, {file}: {details}")
 
 
 def _score(model: Embedding, task: str, file: str, options: dict[str, Any]) -> evaluation.Score:
@@ -102,7 +105,7 @@ def _record(task: str, file: str, score: evaluation.Score) -> dict[str, Any]:
 
 def _row(task: str, file: str, score: evaluation.Score) -> list[str]:
     coverage = f"{score.used:,.0f} of {score.total:,.0f} {score.unit} ({score.coverage:.1%})"
-    return [task, file, _listed(score.measures), coverage, _listed(score.details)]
+    return [task, file, _listed(score.measures), coverage]
 
 
 def _listed(values: dict[str, Any]) -> str:

@@ -22,8 +22,8 @@ ROUNDING = 1e-6
 # Keys are compared in bands of like frequency. The first has this many, and later ones grow.
 FIRST_BAND = 100
 BAND_GROWTH = 1.3
-# Frequent keys hardly move, so without a floor their least move would seem vast (bench/shift.py).
-LEAST_SPREAD = 0.02
+# Keeps scores finite where nothing moves. A floor of 0.02 or more found fewer swapped words.
+LEAST_SPREAD = 1e-3
 
 
 @dataclass(frozen=True)

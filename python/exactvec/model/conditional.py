@@ -72,7 +72,9 @@ class Conditional:
         """A key with no context that the model knows gets a zero vector."""
         rows = rows_of(keys, index_of(pairs.keys))
         if not len(rows) or rows.min() < 0:
-            problem = f"{keys[rows.argmin()]!r:.60} is not one" if len(rows) else "none was given"
+            problem = (
+                f"{keys[int(rows.argmin())]!r:.60} is not one" if len(rows) else "none was given"
+            )
             raise InputError(f"the keys to embed must be keys of the pairs; {problem}")
         weights, definition = self.matched(pairs, rows), self.definition
         if weights.entries() is None:  # The far field needs to know which pairs were observed.

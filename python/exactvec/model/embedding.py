@@ -64,7 +64,12 @@ class Embedding:
     replicates: Array | None = None
 
     def __post_init__(self) -> None:
-        if self.vectors.ndim != 2 or not self.vectors.size or self.vectors.dtype.char not in "fd":
+        is_matrix = isinstance(self.vectors, np.ndarray) and self.vectors.ndim == 2
+        if (
+            not is_matrix
+            or not self.vectors.size
+            or self.vectors.dtype not in ("float32", "float64")
+        ):
             raise InputError("vectors must be a float32 or float64 matrix that is not empty")
         n, m, dim = len(self.keys), len(self.context_keys or ()), self.dim
         shapes = {

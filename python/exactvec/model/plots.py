@@ -132,7 +132,7 @@ def _scatter(axes: "Axes", points: Array, classes: list[str | None]) -> None:
 
 
 def _write_names(axes: "Axes", points: Array, names: Sequence[str]) -> None:
-    """Each name takes the place beside its point that hides least of the others."""
+    """Each name takes the place beside its point where most of it is in the frame and clear."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     dots = axes.transData.transform(points[: len(names)])
     taken = np.hstack([dots - 2, dots + 2])
@@ -142,10 +142,15 @@ def _write_names(axes: "Axes", points: Array, names: Sequence[str]) -> None:
         )
         text.set_in_layout(False)
         boxes = np.array([_put(text, place) for place in _PLACES])
-        low = np.maximum(boxes[:, None, :2], taken[:, :2])
-        high = np.minimum(boxes[:, None, 2:], taken[:, 2:])
-        hidden = np.maximum(high - low, 0).prod(axis=2).sum(axis=1)
-        taken = np.vstack([taken, _put(text, _PLACES[hidden.argmin()])])
+        hidden = _overlap(boxes, taken) - _overlap(boxes, axes.bbox.extents[None])
+        taken = np.vstack([taken, _put(text, _PLACES[hidden.round().argmin()])])
+
+
+def _overlap(boxes: Array, others: Array) -> Array:
+    """The area that each box shares with the others. A box is (left, bottom, right, top)."""
+    low = np.maximum(boxes[:, None, :2], others[:, :2])
+    high = np.minimum(boxes[:, None, 2:], others[:, 2:])
+    return np.asarray(np.maximum(high - low, 0).prod(axis=2).sum(axis=1))
 
 
 def _put(text: Any, place: tuple[tuple[float, float], str, str]) -> Array:
