@@ -10,8 +10,9 @@ from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.threads import serial_blas
 from exactvec.support.types import Array
 
-# Above this, a k-d tree visits most of its leaves and blocked products are quicker.
-MAX_TREE_DIMENSION = 12
+# On 30,000 Gaussian points a k-d tree beats blocked products 2.6× in 8 dimensions, and loses 3.4×
+# in 12.
+MAX_TREE_DIMENSION = 10
 TREE_BLOCK_ROWS = 1 << 14
 BLOCK_ENTRIES = 1 << 22
 MIN_BLOCK_ROWS = 32
