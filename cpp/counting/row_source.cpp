@@ -7,7 +7,7 @@ namespace exactvec::counting {
 namespace {
 
 // Rows differ greatly in cost, so each thread takes many small tasks.
-constexpr Index kTasksPerThread = 64;
+constexpr Index kTasksPerThread = 512;
 
 // Calls visit(first + b) for each set bit b, from the lowest, and clears the word.
 template <typename Visit>

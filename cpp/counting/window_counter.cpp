@@ -10,9 +10,22 @@ namespace {
 
 // A key's occurrences are scattered, so fetch their surroundings this many turns early.
 constexpr Index kPrefetchTurns = 4;
+constexpr Index kIdsPerCacheLine = 16;
 constexpr int kLongestShortWindow = 10;
 // In levels: far above a walk's rounding error, and small enough that few pairs fall within it.
 constexpr double kNearTie = 1.0 / 2048;
+
+// Only the frequent keys are thinned. One entry serves all the rest, so the table stays in cache.
+class Survival {
+ public:
+  explicit Survival(const std::vector<double>& table)
+      : table_(table.data()), last_(static_cast<std::int32_t>(table.size() - 1)) {}
+  double operator()(std::int32_t id) const { return table_[std::min(id, last_)]; }
+
+ private:
+  const double* table_;
+  std::int32_t last_;
+};
 
 // Both factors hold g_k = E[f(k + K)] for the tokens passed so far, so g_0 is the one wanted.
 // Passing a token that survives with chance s makes it (1 - s) g_k + s g_(k+1).
@@ -75,6 +88,8 @@ WindowCounter::WindowCounter(const Chunk& chunk, std::vector<double> survival, W
       window_(std::move(window)),
       width_(window_.profile.size()) {
   window_.profile.resize(std::max<std::size_t>(width_, kLongestShortWindow) + 1);
+  while (!survival_.empty() && survival_.back() == 1) survival_.pop_back();
+  survival_.push_back(1);
   build_index(threads);
 }
 
@@ -120,8 +135,9 @@ void WindowCounter::add_occurrences(Index row, RowSums& sums) const {
   for (Index turn = starts_[row], end = starts_[row + 1]; turn < end; ++turn) {
     if (turn + kPrefetchTurns < starts_.back()) {
       const Index soon = places_[turn + kPrefetchTurns];
-      __builtin_prefetch(chunk_.ids + std::max<Index>(soon - 8, 0));
-      __builtin_prefetch(chunk_.ids + std::min(soon + 8, chunk_.length));
+      __builtin_prefetch(chunk_.ids + std::max<Index>(soon - kIdsPerCacheLine, 0));
+      __builtin_prefetch(chunk_.ids + soon);
+      __builtin_prefetch(chunk_.ids + std::min(soon + kIdsPerCacheLine, chunk_.length));
     }
     if (window_.left) walk<-1, Factor>(places_[turn], storage, pending, sums);
     if (window_.right) walk<1, Factor>(places_[turn], storage, pending, sums);
@@ -134,8 +150,8 @@ template <int kStep, typename Factor>
                                                        Pending& pending, RowSums& sums) const {
   const std::int32_t* ids = chunk_.ids;
   const float* gains = chunk_.gains;
-  const double* survival = survival_.data();
-  const double own = survival[ids[centre]], counts_per_level = window_.counts_per_level;
+  const Survival survival(survival_);
+  const double own = survival(ids[centre]), counts_per_level = window_.counts_per_level;
   const Index least_level = window_.least_level;
   const Index steps = std::min(window_.reach, kStep < 0 ? centre : chunk_.length - 1 - centre);
   Factor factor(window_.profile, storage);
@@ -149,7 +165,7 @@ template <int kStep, typename Factor>
       level = level_between(earlier, later);
     }
     if (level < least_level) break;
-    const double other = survival[id];
+    const double other = survival(id);
     double count = (own * other) * (static_cast<double>(level) * counts_per_level);
     if (gains != nullptr) count *= gains[earlier];
     pending.columns[size] = id;
@@ -166,8 +182,9 @@ template <int kStep, typename Factor>
 // Where that could change the level, both ask here, which keeps the matrix exactly symmetric.
 [[gnu::noinline, gnu::cold]] Index WindowCounter::level_between(Index earlier, Index later) const {
   std::vector<double> storage;
+  const Survival survival(survival_);
   LongFactor factor(window_.profile, storage);
-  for (Index at = earlier + 1; at < later; ++at) factor.pass(survival_[chunk_.ids[at]]);
+  for (Index at = earlier + 1; at < later; ++at) factor.pass(survival(chunk_.ids[at]));
   return std::llround(factor.value());
 }
 

@@ -1,5 +1,6 @@
 """`Corpus`: a tokenised corpus, which can be counted any number of times."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,8 +22,10 @@ from exactvec.support.spool import Spool
 
 # A token of a chunk takes an id and a place in the index, and the chunk a quarter of the budget.
 BUDGET_BYTES_PER_TOKEN = 32
-# One key's row cannot be interrupted, so its work is capped: tokens times the window.
-MOST_CHUNK_WORK = 1 << 29
+# The index holds 32-bit places.
+MOST_CHUNK_TOKENS = 1 << 30
+# Ctrl-C waits for the row being made, so no row of a chunk may take more than a few seconds.
+MOST_ROW_WORK = 1 << 31
 _DROPPED = -2
 
 
@@ -72,9 +75,12 @@ class Corpus:
         """The counts around the first `stop` ids, a chunk at a time."""
         rule = window_rule(self.vocabulary.counts, self.options)
         gains = None if seed is None else self._gains(seed)
-        chunk = self.resources.memory // BUDGET_BYTES_PER_TOKEN
-        chunk = min(chunk, MOST_CHUNK_WORK // max(5, self.options.window))
         share_by_row = np.cumsum(self.vocabulary.counts) / self.vocabulary.counts.sum()
+        chunk = min(
+            self.resources.memory // BUDGET_BYTES_PER_TOKEN,
+            math.ceil(MOST_ROW_WORK / (rule.work * share_by_row[0])),
+            MOST_CHUNK_TOKENS,
+        )
 
         with stage(progress, "counting", stop, "tokens") as counting:
 

@@ -17,6 +17,8 @@ REACH_IN_WINDOWS = 20
 FACTOR_BITS = 24
 # A count has as many bits after the point as leave the whole matrix's sum under 2^62, up to this.
 MOST_FRACTION_BITS = 32
+# Adding a pair to its row takes as long as about this many multiplications.
+PAIR_WORK = 8
 
 
 def default_sample(tokens: int) -> float:
@@ -34,12 +36,14 @@ class WindowRule:
     Attributes:
         survival: Each key's chance of surviving the subsampling.
         reach: No pair is further apart than this.
+        work: About how many multiplications a token costs.
         scale: What one unit of a fixed-point count is worth.
     """
 
     sample: float
     survival: Array
     reach: int
+    work: float
     scale: float
     native: _core.Window
 
@@ -54,9 +58,12 @@ def window_rule(counts: Array, options: CorpusOptions) -> WindowRule:
     divisor, profile = (1, [1] * width) if options.flat else (width, list(range(width, 0, -1)))
     level_bits = FACTOR_BITS - divisor.bit_length()
     # A survivor has at most one neighbour in each place of its window.
-    most_total = math.ceil(math.fsum(counts * survival) * 2 * sum(profile))
+    survivors = math.fsum(counts * survival)
+    most_total = math.ceil(survivors * 2 * sum(profile))
     fraction_bits = min(MOST_FRACTION_BITS, 62 - most_total.bit_length())
-    reach = width * (1 if survival.min() == 1 else REACH_IN_WINDOWS)
+    thinned = survival.min() < 1
+    reach = width * (REACH_IN_WINDOWS if thinned else 1)
+    work = 2 * min(reach, width * tokens / survivors) * (PAIR_WORK + width * thinned)
     native = _core.Window(
         profile=[step << level_bits for step in profile],
         least_level=math.ceil(min(LEAST_FACTOR * divisor, 0.5) * 2**level_bits),
@@ -65,4 +72,4 @@ def window_rule(counts: Array, options: CorpusOptions) -> WindowRule:
         left=options.side != "right",
         right=options.side != "left",
     )
-    return WindowRule(sample, survival, reach, 2.0**-fraction_bits / divisor, native)
+    return WindowRule(sample, survival, reach, work, 2.0**-fraction_bits / divisor, native)

@@ -1,0 +1,29 @@
+"""Small generated corpora, and ways to compare their counts."""
+
+import numpy as np
+
+
+def zipf_lines(lines, words=300, seed=0, longest=30):
+    random = np.random.default_rng(seed)
+    chances = 1 / np.arange(1, words + 1)
+    lengths = random.integers(0, longest, lines)
+    tokens = random.choice(words, lengths.sum(), p=chances / chances.sum())
+    return [[f"w{token}" for token in line] for line in np.split(tokens, np.cumsum(lengths)[:-1])]
+
+
+def write_lines(path, lines):
+    path.write_text("".join(" ".join(line) + "\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def bits(pairs):
+    """All that a pairs file holds."""
+    weights = pairs.weights
+    arrays = [array.tobytes() for array in (weights.starts, weights.columns, weights.values)]
+    return pairs.keys, pairs.settings, pairs.summary, weights.scale, arrays
+
+
+def entries(pairs):
+    matrix = pairs.matrix.tocoo()
+    cells = zip(matrix.row, matrix.col, matrix.data, strict=True)
+    return {(pairs.keys[row], pairs.keys[column]): value for row, column, value in cells}
