@@ -14,6 +14,8 @@ constexpr Index kIdsPerCacheLine = 16;
 constexpr int kLongestShortWindow = 10;
 // In levels: far above a walk's rounding error, and small enough that few pairs fall within it.
 constexpr double kNearTie = 1.0 / 2048;
+// Also in levels. A long window's tail would decay into subnormal numbers, which are very slow.
+constexpr double kNegligible = 1e-12;
 
 // Only the frequent keys are thinned. One entry serves all the rest, so the table stays in cache.
 class Survival {
@@ -64,6 +66,7 @@ class LongFactor {
       return;
     }
     for (double* g = g_; g != last_; ++g) g[0] = (1 - s) * g[0] + s * g[1];
+    if (last_ != g_ && last_[-1] < kNegligible) *--last_ = 0;
   }
 
  private:

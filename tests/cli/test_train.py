@@ -140,9 +140,9 @@ def test_a_full_disk_is_a_clear_error_and_keeps_the_old_output(cli, tmp_path, ro
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_count_ends_and_leaves_no_file(tmp_path, stop):
-    # Counted to the end, this would take many minutes.
-    (tmp_path / "corpus.txt").write_text("a b " * 100_000)
-    command = "count tokens corpus.txt -o out.npz --window 1000 --sample 0.001 --temp-dir ."
+    # Counted to the end, this would take minutes.
+    (tmp_path / "corpus.txt").write_text("a b c d e f g h " * 200_000)
+    command = "count tokens corpus.txt -o out.npz --window 100 --sample 0.001 --temp-dir ."
     with subprocess.Popen(
         [sys.executable, "-m", "exactvec", *command.split()],
         cwd=tmp_path,

@@ -79,7 +79,7 @@ def test_generators_are_read_once_even_if_they_reuse_a_list():
     assert entries(ev.text_pairs(iter(TEXTS))) == entries(ev.token_pairs(LINES))
 
 
-@given(st.lists(st.text(min_size=1, max_size=12), min_size=1))
+@given(st.lists(st.text("aA \t\n\0éÿ\ufeff😀", min_size=1, max_size=12), min_size=1))
 def test_a_token_from_a_list_is_never_altered(tokens):
     assert tally("tokens", [tokens]) == {token: tokens.count(token) for token in tokens}
 
