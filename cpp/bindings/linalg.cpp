@@ -46,18 +46,27 @@ py::array bound_transposed_multiply(const py::array& a, const std::optional<py::
   });
 }
 
-void bound_solve_shifted(const py::array& x, const py::array& weights, const py::array& axes,
-                         const py::array& spectrum, double shift, int threads) {
+py::array bound_row_dots(const py::array& a, const py::array& b, int threads) {
+  check_threads(threads);
+  return with_real_type(a, [&](auto real) {
+    using Real = decltype(real);
+    const auto left = matrix_of<const Real>(a, "a");
+    const Real* right = matrix_of<const Real>(b, "b", left.rows, left.columns).data;
+    const auto fill = [&](double* out) { row_dots(left, right, out, threads); };
+    return new_matrix<double>(left.rows, 1, fill).reshape({left.rows});
+  });
+}
+
+void bound_scale_rows(const py::array& x, const py::array& factors,
+                      const std::optional<py::array>& centre, int threads) {
   check_threads(threads);
   with_real_type(x, [&](auto real) {
     using Real = decltype(real);
-    const auto rows = filled_matrix_of<Real>(x, "x");
-    const double* row_weights = vector_of<const double>(weights, "weights", rows.rows);
-    const Real* basis = matrix_of<const Real>(axes, "axes", rows.columns, rows.columns).data;
-    const double* values = vector_of<const double>(spectrum, "spectrum", rows.columns);
+    const auto rows = matrix_of<Real>(x, "x");
+    const double* by = vector_of<const double>(factors, "factors", rows.rows);
+    const Real* about = centre ? vector_of<const Real>(*centre, "centre", rows.columns) : nullptr;
     py::gil_scoped_release released;
-    solve_shifted<Real>({rows.data, rows.rows, rows.columns}, row_weights, basis, values, shift,
-                        rows.data, threads);
+    scale_rows(rows, by, about, threads);
   });
 }
 
@@ -140,7 +149,8 @@ py::array bound_transposed_sparse_product(const SparseArrays& arrays, Index colu
 void bind_linalg(py::module_& module) {
   module.def("multiply", &bound_multiply);
   module.def("transposed_multiply", &bound_transposed_multiply);
-  module.def("solve_shifted", &bound_solve_shifted);
+  module.def("row_dots", &bound_row_dots);
+  module.def("scale_rows", &bound_scale_rows);
   module.def("dots", &bound_dots);
   module.def("combine", &bound_combine);
   module.def("symmetric_eigen", &bound_symmetric_eigen);

@@ -10,17 +10,18 @@ namespace {
 
 constexpr Index kRows = 96;   // of the tall matrix in one call of the kernel
 constexpr Index kRun = 2048;  // numbers of each long vector that are in the cache together
+constexpr Index kRowsInTask = 512;
 constexpr Index kRunsInTask = 16;
 
 }  // namespace
 
 template <typename Real>
 void multiply(Matrix<const Real> a, Matrix<const Real> b, Real* out, int threads) {
-  const Factor<Real> factor(b, false);
+  const Factor<Real> factor(b);
   const Index room = std::min(kRows, a.rows) * factor.width;
   const Buffer<Real> scratch(threads * room);
   parallel_ranges(a.rows, kRows, threads, [&](Index begin, Index end, int thread) {
-    factor.apply(a.data + begin * a.columns, end - begin, a.columns, scratch + thread * room);
+    factor.apply(a.data + begin * a.columns, end - begin, scratch + thread * room);
     factor.unpad(scratch + thread * room, end - begin, out + begin * b.columns);
   });
 }
@@ -64,23 +65,22 @@ void transposed_multiply(Matrix<const Real> a, const double* weights, Matrix<con
 }
 
 template <typename Real>
-void solve_shifted(Matrix<const Real> x, const double* weights, const Real* axes,
-                   const double* spectrum, double shift, Real* out, int threads) {
-  const Index dim = x.columns;
-  const Factor<Real> forward({axes, dim, dim}, false), back({axes, dim, dim}, true);
-  const std::vector<Real> values(spectrum, spectrum + dim);
-  const Index room = kRows * forward.width;
-  const Buffer<Real> scratch(2 * threads * room);
-  parallel_ranges(x.rows, kRows, threads, [&](Index begin, Index end, int thread) {
-    Real* rotated = scratch + 2 * thread * room;
-    forward.apply(x.data + begin * dim, end - begin, dim, rotated);
+void row_dots(Matrix<const Real> a, const Real* b, double* out, int threads) {
+  parallel_ranges(a.rows, kRowsInTask, threads, [&](Index begin, Index end, int) {
     for (Index i = begin; i < end; ++i) {
-      Real* row = rotated + (i - begin) * forward.width;
-      const Real weight = Real(weights[i]), floor = Real(shift);
-      for (Index k = 0; k < dim; ++k) row[k] /= weight * values[k] + floor;
+      out[i] = kernels<Real>().dot(a.data + i * a.columns, b + i * a.columns, a.columns);
     }
-    back.apply(rotated, end - begin, forward.width, rotated + room);
-    back.unpad(rotated + room, end - begin, out + begin * dim);
+  });
+}
+
+template <typename Real>
+void scale_rows(Matrix<Real> x, const double* factors, const Real* centre, int threads) {
+  parallel_ranges(x.rows, kRowsInTask, threads, [&](Index begin, Index end, int) {
+    for (Index i = begin; i < end; ++i) {
+      Real* row = x.data + i * x.columns;
+      const Real factor = Real(factors[i]);
+      kernels<Real>().mix(factor, row, centre ? -factor : 0, centre ? centre : row, x.columns, row);
+    }
   });
 }
 
@@ -124,8 +124,8 @@ void combine(const std::vector<double>& factors, const std::vector<const Real*>&
   template void multiply(Matrix<const Real>, Matrix<const Real>, Real*, int);                      \
   template void transposed_multiply(Matrix<const Real>, const double*, Matrix<const Real>, Real*,  \
                                     int);                                                          \
-  template void solve_shifted(Matrix<const Real>, const double*, const Real*, const double*,       \
-                              double, Real*, int);                                                 \
+  template void row_dots(Matrix<const Real>, const Real*, double*, int);                           \
+  template void scale_rows(Matrix<Real>, const double*, const Real*, int);                         \
   template void dots(const std::vector<const Real*>&, const std::vector<const Real*>&, Index,      \
                      double*, int);                                                                \
   template void combine(const std::vector<double>&, const std::vector<const Real*>&, Index, Real*, \

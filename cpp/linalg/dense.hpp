@@ -16,10 +16,13 @@ template <typename Real>
 void transposed_multiply(Matrix<const Real> a, const double* weights, Matrix<const Real> b,
                          Real* out, int threads);
 
-// out_i = (weights_i·M + shift·I)⁻¹ x_i, where M = axes·diag(spectrum)·axesᵀ. out may be x.
+// out_i = a_i·b_i
 template <typename Real>
-void solve_shifted(Matrix<const Real> x, const double* weights, const Real* axes,
-                   const double* spectrum, double shift, Real* out, int threads);
+void row_dots(Matrix<const Real> a, const Real* b, double* out, int threads);
+
+// x_i = factors_i (x_i − centre), where a null centre is zero.
+template <typename Real>
+void scale_rows(Matrix<Real> x, const double* factors, const Real* centre, int threads);
 
 // out_pq = left_p·right_q, in one pass over memory.
 template <typename Real>

@@ -15,22 +15,19 @@ Index padded_width(Index columns) {
 template <typename Real>
 class Factor {
  public:
-  Factor(Matrix<const Real> b, bool transpose)
-      : depth(transpose ? b.columns : b.rows),
-        columns(transpose ? b.rows : b.columns),
+  explicit Factor(Matrix<const Real> b)
+      : depth(b.rows),
+        columns(b.columns),
         width(padded_width<Real>(columns)),
         values_(depth * width, 0) {
-    for (Index k = 0; k < depth; ++k) {
-      for (Index j = 0; j < columns; ++j) {
-        values_[k * width + j] = b.data[transpose ? j * depth + k : k * columns + j];
-      }
-    }
+    for (Index k = 0; k < depth; ++k)
+      std::copy_n(b.data + k * columns, columns, values_ + k * width);
   }
 
   // padded_out = a·b
-  void apply(const Real* a, Index rows, Index a_stride, Real* padded_out) const {
+  void apply(const Real* a, Index rows, Real* padded_out) const {
     for (Index k = 0; k < depth; k += kDepth) {
-      kernels<Real>().multiply({rows, std::min(kDepth, depth - k), width, a + k, a_stride, 1,
+      kernels<Real>().multiply({rows, std::min(kDepth, depth - k), width, a + k, depth, 1,
                                 values_ + k * width, width, padded_out, width, k > 0});
     }
   }

@@ -21,7 +21,7 @@ struct Clusters {
                     Real* context_gradient, Real* bias_gradient, int threads) const {
     const Kernels<Real>& kernel = kernels<Real>();
     const Index dim = contexts.columns, spread = (anchors.rows - dim) * dim;
-    const Factor<Real> s({anchor_gradient + spread, dim, dim}, false);
+    const Factor<Real> s({anchor_gradient + spread, dim, dim});
     const double trace = kernel.dot(anchor_gradient + spread, anchors.data + spread, dim * dim);
     const Buffer<Real> scratch(threads * kBlockRows * (dim + s.width));
 
@@ -32,7 +32,7 @@ struct Clusters {
         kernel.mix(1, contexts.data + j * dim, -1, anchors.data + slots[j] * dim, dim,
                    deltas + (j - begin) * dim);
       }
-      s.apply(deltas, end - begin, dim, pulls);
+      s.apply(deltas, end - begin, pulls);
       // An exact context is a cluster of one, with ω = 1, π = 0 and δ = 0.
       for (Index j = begin; j < end; ++j) {
         const Real *delta = deltas + (j - begin) * dim, *pull = pulls + (j - begin) * s.width;

@@ -9,9 +9,9 @@ import sys
 
 import numpy as np
 import pytest
-from corpora import write_lines, zipf_lines
 
 import exactvec as ev
+from corpora import write_lines, zipf_lines
 from exactvec.cli import main, train
 
 LINES = zipf_lines(400, words=60)

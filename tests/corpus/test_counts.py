@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
-from corpora import bits, entries, write_lines, zipf_lines
 from hypothesis import given
 from hypothesis import strategies as st
 
 import exactvec as ev
+from corpora import bits, entries, write_lines, zipf_lines
 from exactvec.pairs.corpus import window as window_module
 from exactvec.pairs.corpus.documents import MOST_DOCUMENT_TOKENS, document_weights
 from exactvec.pairs.corpus.options import MAX_WINDOW, CorpusOptions

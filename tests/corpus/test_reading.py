@@ -5,12 +5,12 @@ import json
 from pathlib import Path
 
 import pytest
-from corpora import bits, entries, write_lines, zipf_lines
 from hypothesis import given
 from hypothesis import strategies as st
 from xopen import xopen
 
 import exactvec as ev
+from corpora import bits, entries, write_lines, zipf_lines
 from exactvec.pairs.corpus import stream, tokenise
 from exactvec.pairs.corpus.stream import MAX_TOKEN_CHARACTERS
 from exactvec.pairs.corpus.words import split_words

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from corpora import bits, entries, write_lines, zipf_lines
 
 import exactvec as ev
+from corpora import bits, entries, write_lines, zipf_lines
 from exactvec.pairs.corpus.files import cut_into_pieces
 from exactvec.pairs.corpus.merge import merge_pairs
 from exactvec.pairs.corpus.options import CorpusOptions

@@ -23,7 +23,7 @@ _OPTIONS = [
     click.option(
         "--penalty",
         type=float,
-        help="Penalty on the vectors' lengths.  [default: by the counts]",
+        help="Penalty on long vectors.  [default: by the counts]",
     ),
     click.option(
         "--weighting",
@@ -44,7 +44,7 @@ _OPTIONS = [
     click.option(
         "--smoothing",
         type=float,
-        help=f"For sgns: power on the context frequencies.  [default: {settings.DEFAULT_SMOOTHING}]",
+        help=f"For sgns: power on context frequencies.  [default: {settings.DEFAULT_SMOOTHING}]",
     ),
     click.option(
         "--max-iter", type=int, help=f"Most iterations.  [default: {settings.DEFAULT_MAX_ITER}]"

@@ -8,7 +8,7 @@ import numpy as np
 from exactvec.solve.far_error import far_field_error
 from exactvec.solve.lbfgs import GAIN_WINDOW, Outcome, State, Stopping, maximize
 from exactvec.solve.objective import Objective
-from exactvec.solve.preconditioner import precondition
+from exactvec.solve.preconditioner import metric_at
 from exactvec.solve.report import Report
 from exactvec.solve.settings import DEFAULT_MAX_ITER, DEFAULT_TOL, Settings
 from exactvec.support.types import Array
@@ -33,7 +33,7 @@ def climb(
     objective: Objective, start: Array | State, stopping: Stopping, observe: Callable[[State], None]
 ) -> Outcome:
     threads = objective.space.threads
-    return maximize(objective, start, stopping, threads, partial(precondition, objective), observe)
+    return maximize(objective, start, stopping, threads, partial(metric_at, objective), observe)
 
 
 def expected_iterations(history: list[float], stopping: Stopping) -> int:

@@ -49,21 +49,31 @@ class Counts:
         full = np.count_nonzero(self.row_sums) * np.count_nonzero(self.column_sums)
         return self.entries is not None and len(self.entries[1]) == full
 
+    def sample_rows(self, size: int) -> tuple[Array, Array]:
+        """Rows evenly spaced in cumulative weight, and how often each was drawn.
+
+        The sample is fixed, and a mean over it estimates a mean over the pairs.
+        """
+        marks = (np.arange(size) + 0.5) / size * self.total
+        return np.unique(np.searchsorted(np.cumsum(self.row_sums), marks), return_counts=True)
+
     def times(self, x: Array, threads: int) -> Array:
         if self.operator is None:
             assert self.entries is not None
             return _core.sparse_product(self.entries, x, threads)
-        return scale_rows(self.operator.times(x, threads), self.row_scales)
+        return self._scaled(self.operator.times(x, threads), threads)
 
     def transposed_times(self, x: Array, threads: int) -> Array:
         if self.operator is None:
             assert self.entries is not None
             return _core.transposed_sparse_product(self.entries, self.shape[1], x, threads)
-        return self.operator.transposed_times(scale_rows(x, self.row_scales), threads)
+        return self.operator.transposed_times(self._scaled(x, threads), threads)
 
-
-def scale_rows(x: Array, scales: Array | None) -> Array:
-    return x if scales is None else x * scales.astype(x.dtype)[:, None]
+    def _scaled(self, x: Array, threads: int) -> Array:
+        if self.row_scales is not None:
+            x = x.copy()
+            _core.scale_rows(x, self.row_scales, None, threads)
+        return x
 
 
 def reciprocal(values: Array) -> Array:

@@ -10,16 +10,10 @@ SAMPLE_ROWS = 768
 
 
 def far_field_error(objective: Objective, point: Array) -> tuple[float, float]:
-    """The mean of log Z_i less the far field's log Z_i, and of its size, in nats a pair.
-
-    The rows are evenly spaced in cumulative weight, so the sample is fixed and stands for pairs.
-    """
+    """The mean of log Z_i less the far field's log Z_i, and of its size, in nats a pair."""
     counts, threads = objective.counts, objective.space.threads
     assert counts.observed is not None
-    marks = (np.arange(SAMPLE_ROWS) + 0.5) / SAMPLE_ROWS * counts.total
-    rows, repeats = np.unique(
-        np.searchsorted(np.cumsum(counts.row_sums), marks), return_counts=True
-    )
+    rows, repeats = counts.sample_rows(SAMPLE_ROWS)
 
     words, contexts, bias = objective.layout.split(point)
     words, side = words[rows], objective.side(contexts, bias)[0]

@@ -7,7 +7,7 @@ from exactvec.pairs.weights import Weights
 from exactvec.solve.counts import weigh, without_columns, written_out
 from exactvec.solve.lbfgs import Stopping, maximize
 from exactvec.solve.objective import Objective
-from exactvec.solve.preconditioner import Curvature
+from exactvec.solve.preconditioner import RowMetric, row_factors
 from exactvec.solve.report import Definition
 from exactvec.solve.workspace import Workspace
 from exactvec.support.types import Array
@@ -34,7 +34,7 @@ def fold_in(
 
     objective = Objective(counts, definition, shape[1], space)
     bias, penalty = np.where(known, bias, 0).astype(contexts.dtype), objective.penalty
-    curvature = Curvature(contexts, definition.column_sums, definition.method != "sgns", threads)
+    of_contexts = _core.row_dots(contexts, contexts, threads), definition.column_sums
 
     def evaluate(point: Array, gradient: Array) -> float:
         value, _ = objective.data_term(
@@ -43,8 +43,10 @@ def fold_in(
         _core.combine([1, -penalty], [gradient, point], gradient, threads)
         return value - penalty / 2 * float(_core.dots([point], [point], threads)[0, 0])
 
-    def precondition(point: Array, vector: Array) -> None:
-        curvature.solve(vector.reshape(shape), counts.row_sums, penalty)
+    def precondition(point: Array) -> RowMetric:
+        squares = _core.row_dots(point.reshape(shape), point.reshape(shape), threads)
+        factors = row_factors(squares, counts.row_sums, *of_contexts, objective)
+        return RowMetric(factors, shape[1], np.empty(0), threads)
 
     tolerance = TOLERANCES[contexts.itemsize] * float(np.sqrt(np.square(counts.row_sums).sum()))
     start = np.zeros(shape[0] * shape[1], contexts.dtype)

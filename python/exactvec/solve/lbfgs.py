@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
@@ -15,8 +16,19 @@ MEMORY_BYTES = 5 << 30
 # One iteration may gain little by chance, so the gain is judged over this many.
 GAIN_WINDOW = 3
 
-# Given the current point, multiplies a vector in place by a guess at the inverse of −Hessian.
-Preconditioner = Callable[[Array, Array], None]
+
+class Metric(Protocol):
+    """H, a guess at the inverse of −Hessian."""
+
+    def apply(self, vector: Array) -> None:
+        """Multiply by H in place."""
+
+    def squared_norm(self, vector: Array) -> float:
+        """v·Hv"""
+
+
+# The metric at a point.
+Preconditioner = Callable[[Array], Metric]
 
 
 @dataclass(frozen=True)
@@ -128,6 +140,7 @@ class _Solver:
     ) -> None:
         self._objective, self._state, self._threads = objective, state, threads
         self._precondition = precondition
+        self._metric = precondition(state.point) if precondition else None
         self._memory = memory_length(state.point.nbytes)
         self._spare: list[Array] = []
         self._step_slopes: Array  # s_p·g
@@ -163,7 +176,8 @@ class _Solver:
         self._spare.append(state.point)
         state.point, state.gradient = point, gradient
         state.history.append(found.value)
-        self._remember(step, change, found.step)
+        self._metric = self._precondition(point) if self._precondition else None
+        self._remember(step, change)
         self._measure_gradient()
         return True
 
@@ -177,8 +191,8 @@ class _Solver:
         _core.combine([1, *-alphas], [state.gradient, *state.changes], direction, self._threads)
 
         scale = state.scale
-        if self._precondition:
-            self._precondition(state.point, direction)
+        if self._metric:
+            self._metric.apply(direction)
         elif not count:
             scale = 1 / max(self.gradient_norm, 1)
         projections = scale * self._dots(state.changes, [direction])[:, 0]
@@ -188,7 +202,7 @@ class _Solver:
         _core.combine([scale, *factors], [direction, *state.steps], direction, self._threads)
         return direction
 
-    def _remember(self, step: Array, change: Array, length: float) -> None:
+    def _remember(self, step: Array, change: Array) -> None:
         state = self._state
         *column, squared = self._dots([*state.steps, step, change], [change])[:, 0]
         if not column[-1] > 0 < squared:  # The pair would make the direction a descent.
@@ -198,10 +212,8 @@ class _Solver:
         state.changes.append(change)
         self._curvatures = np.pad(self._curvatures, (0, 1))
         self._curvatures[:, -1] = column
-        if self._precondition:
-            z = change.copy()
-            self._precondition(state.point, z)
-            squared = self._dots([z], [change])[0, 0]
+        if self._metric:
+            squared = self._metric.squared_norm(change)
         state.scale = float(column[-1] / squared)
 
     def _forget(self, count: int) -> None:

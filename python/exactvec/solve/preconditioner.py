@@ -1,6 +1,8 @@
-"""A cheap inverse of the objective's curvature, one row at a time.
+"""A cheap inverse of the objective's curvature: one number for each row.
 
-For row i of W it is (r_i·Cov_q(C) + λI)⁻¹, for row j of C (c_j·E_r[wwᵀ] + λI)⁻¹, and for b, 1/c_j.
+Row i of W curves by r_i·Cov(C) + λ, under its own predicted distribution. That covariance grows
+with |w_i|², since a long vector picks out a tight group of contexts, and this matters more than the
+covariance's shape: whole d × d blocks took as many evaluations. C is alike; b_j curves by c_j.
 """
 
 import numpy as np
@@ -8,41 +10,56 @@ import numpy as np
 from exactvec import _core
 from exactvec.solve.counts import reciprocal
 from exactvec.solve.objective import Objective
-from exactvec.solve.spectral import gram
-from exactvec.solve.start import weighted_mean
 from exactvec.support.types import Array
 
-# Eigenvalues are raised to this share of the largest, or an unused direction would take huge steps.
-EIGENVALUE_FLOOR = 1e-3
-SMALLEST_MOMENT = 1e-6
+# Cov(C) is taken as (SHORT_ROW + |w_i|²) times the mean square of an entry of C.
+SHORT_ROW = 2.0
+# W and C move together, so each goes less than half way.
+FIRST_STEP = 0.4
+SMALLEST_SQUARE = 1e-6
 
 
-class Curvature:
-    """(weights_i·M + λI)⁻¹, for M the second moment of the other side's vectors."""
+class RowMetric:
+    """A factor for each row of `dim` numbers, and then one for each number that is left."""
 
-    def __init__(self, other: Array, other_weights: Array, centre: bool, threads: int) -> None:
-        moment = gram(other, other_weights / other_weights.sum(), threads)
-        if centre:
-            mean = weighted_mean(other, other_weights, threads)
-            moment -= np.outer(mean, mean)
-        spectrum, axes = _core.symmetric_eigen(moment)
-        self._spectrum = np.maximum(spectrum, max(EIGENVALUE_FLOOR * spectrum[0], SMALLEST_MOMENT))
-        self._axes, self._threads = axes.astype(other.dtype), threads
+    def __init__(self, row_factors: Array, dim: int, last_factors: Array, threads: int) -> None:
+        self._row_factors, self._last_factors = FIRST_STEP * row_factors, FIRST_STEP * last_factors
+        self._dim, self._threads = dim, threads
 
-    def solve(self, x: Array, weights: Array, penalty: float) -> None:
-        # An empty row's gradient is zero; any weight will do that keeps 0/0 away.
-        weights = np.where(weights > 0, weights, 1)
-        _core.solve_shifted(x, weights, self._axes, self._spectrum, penalty, self._threads)
+    def apply(self, vector: Array) -> None:
+        rows, last = self._split(vector)
+        _core.scale_rows(rows, self._row_factors, None, self._threads)
+        last *= self._last_factors
+
+    def squared_norm(self, vector: Array) -> float:
+        rows, last = self._split(vector)
+        squares = _core.row_dots(rows, rows, self._threads)
+        return float((squares * self._row_factors).sum() + (last * self._last_factors * last).sum())
+
+    def _split(self, vector: Array) -> tuple[Array, Array]:
+        size = len(self._row_factors) * self._dim
+        return vector[:size].reshape(-1, self._dim), vector[size:]
 
 
-def precondition(objective: Objective, point: Array, vector: Array) -> None:
+def row_factors(
+    squares: Array, sums: Array, other_squares: Array, other_sums: Array, objective: Objective
+) -> Array:
+    """For one side, given each row's squared length and weight on that side and on the other."""
+    entry = (other_squares * other_sums).sum() / other_sums.sum() / objective.layout.dim
+    return reciprocal(
+        sums * (SHORT_ROW + squares) * max(entry, SMALLEST_SQUARE) + objective.penalty
+    )
+
+
+def metric_at(objective: Objective, point: Array) -> RowMetric:
     counts, threads = objective.counts, objective.space.threads
     words, contexts, _ = objective.layout.split(point)
-    for_words, for_contexts, for_bias = objective.layout.split(vector)
-    # The softmax ignores a shift of all contexts; negative sampling does not.
-    centre = objective.definition.method != "sgns"
-    of_words = Curvature(contexts, counts.column_sums, centre, threads)
-    of_words.solve(for_words, counts.row_sums, objective.penalty)
-    of_contexts = Curvature(words, counts.row_sums, False, threads)
-    of_contexts.solve(for_contexts, counts.column_sums, objective.penalty)
-    for_bias *= reciprocal(counts.column_sums)
+    of_words = _core.row_dots(words, words, threads), counts.row_sums
+    of_contexts = _core.row_dots(contexts, contexts, threads), counts.column_sums
+    factors = [
+        row_factors(*of_words, *of_contexts, objective),
+        row_factors(*of_contexts, *of_words, objective),
+    ]
+    return RowMetric(
+        np.concatenate(factors), objective.layout.dim, reciprocal(counts.column_sums), threads
+    )

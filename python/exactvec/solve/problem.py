@@ -11,7 +11,7 @@ from exactvec.solve.defaults import default_penalty, unit_of
 from exactvec.solve.parameters import join
 from exactvec.solve.report import Definition
 from exactvec.solve.settings import DEFAULT_NEGATIVE, DEFAULT_SMOOTHING, Settings
-from exactvec.solve.start import centred, spectral_start
+from exactvec.solve.start import spectral_start
 from exactvec.solve.workspace import Workspace
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
@@ -37,45 +37,29 @@ def pose(weights: Weights, settings: Settings, weighting: str, space: Workspace)
     far = large and counts.observed is not None
     far = far and int(np.count_nonzero(counts.column_sums)) > far_field.FULL_LIMIT
 
-    negative = smoothing = None
+    penalty = settings.penalty
+    penalty = unit * default_penalty(counts, space.threads) if penalty is None else float(penalty)
+    words, contexts, bias = spectral_start(counts, settings.dim, penalty / unit, space)
+    negative = smoothing = clusters = None
     if sgns:
         negative = DEFAULT_NEGATIVE if settings.negative is None else float(settings.negative)
         smoothing = DEFAULT_SMOOTHING if settings.smoothing is None else float(settings.smoothing)
-    words, contexts, bias = _start(counts, settings.dim, negative, space)
-    penalty = settings.penalty
+        _shift_for_sgns(counts, words, contexts, bias, negative)
+    if far:
+        clusters = far_field.choose_clusters(contexts, counts.column_sums, space.threads)
+    sums = unit * counts.row_sums, unit * counts.column_sums
     definition = Definition(
-        method=settings.method,
-        penalty=unit * default_penalty(counts, space.threads)
-        if penalty is None
-        else float(penalty),
-        weighting=weighting,
-        row_sums=unit * counts.row_sums,
-        column_sums=unit * counts.column_sums,
-        negative=negative,
-        smoothing=smoothing,
-        clusters=far_field.choose_clusters(contexts, counts.column_sums, space.threads)
-        if far
-        else None,
-        unit=unit,
+        settings.method, penalty, weighting, *sums, negative, smoothing, clusters, unit
     )
     return Problem(counts, definition, join(words, contexts, bias, counts.dtype))
 
 
-def _start(
-    counts: Counts, dim: int, negative: float | None, space: Workspace
-) -> tuple[Array, Array, Array]:
-    words, contexts = spectral_start(counts, dim, space)
-    # What all rows share belongs in the bias, and the softmax ignores what all contexts share.
-    words = centred(words, counts.row_sums, space.threads)
-    contexts = centred(contexts, counts.column_sums, space.threads)
-    present = counts.column_sums > 0
-    if negative is None:
-        return words, contexts, np.log(np.where(present, counts.column_sums / counts.total, 1))
-    # Negative sampling has no bias, so the weakest dimension takes up the shift of about −log k.
-    shift = np.log1p(negative)
-    if dim > 1:
-        words[:, -1], contexts[:, -1] = (
-            np.sqrt(shift) * (counts.row_sums > 0),
-            -np.sqrt(shift) * present,
-        )
-    return words, contexts, np.zeros(len(contexts))
+def _shift_for_sgns(
+    counts: Counts, words: Array, contexts: Array, bias: Array, negative: float
+) -> None:
+    """Negative sampling has no bias, so the weakest dimension takes its shift, about −log k."""
+    bias[:] = 0
+    if words.shape[1] > 1:
+        root = np.sqrt(np.log1p(negative))
+        words[:, -1] = root * (counts.row_sums > 0)
+        contexts[:, -1] = -root * (counts.column_sums > 0)

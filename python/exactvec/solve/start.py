@@ -1,28 +1,89 @@
 """Where the solver starts: the spectral solution of the objective near zero."""
 
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from exactvec import _core
-from exactvec.solve.counts import Counts, reciprocal, scale_rows
+from exactvec.solve.counts import Counts, reciprocal
+from exactvec.solve.partition import blocked_partition
 from exactvec.solve.spectral import Operator, svd_factors
 from exactvec.solve.workspace import Workspace
 from exactvec.support.types import Array, SparseRows
 
 PMI_SMOOTHING = 0.75
-# The expansion holds for small logits only, so the longest rows are cut back.
-LONGEST_PMI_ROW = 3.0
-LONGEST_CORRESPONDENCE_ROW = 2.0
-ROUNDS = 2
+# The expansion is right about directions, but makes some rows far too long and most too short.
+# So lengths are evened out by this power, and capped at this multiple of their mean.
+LENGTH_POWER = 0.4
+LONGEST_ROW = 1.3
+# The mean lengths that are tried, on this many rows.
+LENGTHS = 0.25 * 1.2 ** np.arange(17)
+TRIAL_ROWS = 192
+BOOST = 1.0
+ROUNDS = 3
 
 
-def spectral_start(counts: Counts, dim: int, space: Workspace) -> tuple[Array, Array]:
-    """W and C. Correspondence analysis overshoots on sparse counts, so entries take its log."""
+def spectral_start(
+    counts: Counts, dim: int, penalty: float, space: Workspace
+) -> tuple[Array, Array, Array]:
+    """W, C and b for the softmax."""
+    threads = space.threads
     if counts.entries is None:
-        return _correspondence_factors(counts, dim, space.threads)
-    matrix = positive_pmi_rows(counts, 1, PMI_SMOOTHING, space)
-    operator = sparse_operator(matrix, counts.shape[1], space.threads)
-    words, contexts = svd_factors(operator, dim, ROUNDS, space.threads)
-    return _clipped(words, LONGEST_PMI_ROW), _clipped(contexts, LONGEST_PMI_ROW)
+        words, contexts = _correspondence_factors(counts, dim, threads)
+    else:  # Correspondence analysis overshoots on sparse counts, so they take its log.
+        matrix = positive_pmi_rows(counts, 1, PMI_SMOOTHING, space)
+        operator = sparse_operator(matrix, counts.shape[1], threads)
+        words, contexts = svd_factors(operator, dim, ROUNDS, threads)
+    for vectors, sums in (words, counts.row_sums), (contexts, counts.column_sums):
+        _even_out(vectors, sums, threads)
+        # What all rows share belongs in the bias; what all contexts share, the softmax ignores.
+        _centre(vectors, sums, (sums > 0).astype(float), threads)
+
+    present = counts.column_sums > 0
+    bias = np.log(np.where(present, counts.column_sums / counts.total, 1))
+    logit_bias = np.where(present, bias, -np.inf).astype(counts.dtype)
+    length = BOOST * _best_length(counts, words, contexts, logit_bias, penalty, threads)
+    for vectors in words, contexts:
+        _core.scale_rows(vectors, np.full(len(vectors), length), None, threads)
+    return words, contexts, bias
+
+
+def _even_out(x: Array, sums: Array, threads: int) -> None:
+    """Give the rows lengths near 1."""
+    lengths = np.sqrt(_core.row_dots(x, x, threads))
+    wanted = lengths**LENGTH_POWER
+    if wanted.any():
+        wanted = np.minimum(wanted / np.average(wanted, weights=sums), LONGEST_ROW)
+        _core.scale_rows(x, wanted * reciprocal(lengths), None, threads)
+
+
+def _centre(x: Array, sums: Array, factors: Array, threads: int) -> None:
+    """Take away the weighted mean, then scale each row."""
+    shares = (sums / sums.sum()).astype(x.dtype)[:, None]
+    _core.scale_rows(x, factors, _core.transposed_multiply(shares, None, x, threads)[0], threads)
+
+
+def _best_length(
+    counts: Counts, words: Array, contexts: Array, bias: Array, penalty: float, threads: int
+) -> float:
+    """The factor on both W and C that is best for the exact objective, on a sample of rows."""
+    rows, repeats = counts.sample_rows(TRIAL_ROWS)
+    pulls = _core.row_dots(words, counts.times(contexts, threads), threads)
+    squares = sum(_core.row_dots(x, x, threads).sum() for x in (words, contexts))
+    slope = np.average(pulls[rows] / counts.row_sums[rows], weights=repeats)
+    slope -= penalty / 2 * squares / counts.total
+
+    @cache
+    def value(index: int) -> float:
+        square = float(LENGTHS[index]) ** 2
+        log_z = blocked_partition(square * words[rows], contexts, threads, False, bias)[0]
+        return float(square * slope - np.average(log_z, weights=repeats))
+
+    # The value is concave in the square, so look for the first step that loses.
+    steps = range(len(LENGTHS) - 1)
+    return float(LENGTHS[bisect_left(steps, True, key=lambda at: value(at + 1) < value(at))])
 
 
 def context_shares(column_sums: Array, smoothing: float) -> Array:
@@ -51,40 +112,27 @@ def sparse_operator(matrix: SparseRows, columns: int, threads: int) -> Operator:
 
 
 def _correspondence_factors(counts: Counts, dim: int, threads: int) -> tuple[Array, Array]:
-    """The SVD of D_r^−½ (N − r qᵀ) D_c^−½, scaled so that WCᵀ is close to N_ij / (r_i q_j) − 1."""
+    """The SVD of D_r^−½ (N − r qᵀ) D_c^−½, so that WCᵀ is in proportion to N_ij / (r_i q_j) − 1."""
     by_row = np.sqrt(reciprocal(counts.row_sums))
     by_column = np.sqrt(reciprocal(counts.column_sums))
 
-    def times(x: Array) -> Array:
-        x = centred(scale_rows(x, by_column), counts.column_sums, threads)
-        return scale_rows(counts.times(x, threads), by_row)
+    def product(
+        x: Array, sums: Array, inner: Array, multiply: Callable[[Array, int], Array], outer: Array
+    ) -> Array:
+        x = x.copy()
+        _core.scale_rows(x, inner, None, threads)
+        _centre(x, sums, np.ones(len(x)), threads)
+        result = multiply(x, threads)
+        _core.scale_rows(result, outer, None, threads)
+        return result
 
-    def transposed_times(x: Array) -> Array:
-        x = centred(scale_rows(x, by_row), counts.row_sums, threads)
-        return scale_rows(counts.transposed_times(x, threads), by_column)
-
-    operator = Operator(counts.shape, counts.dtype, times, transposed_times)
-    words, contexts = svd_factors(operator, dim, ROUNDS, threads)
-    size = np.sqrt(counts.total)
-    return (
-        _clipped(scale_rows(words, size * by_row), LONGEST_CORRESPONDENCE_ROW),
-        _clipped(scale_rows(contexts, size * by_column), LONGEST_CORRESPONDENCE_ROW),
+    operator = Operator(
+        counts.shape,
+        counts.dtype,
+        lambda x: product(x, counts.column_sums, by_column, counts.times, by_row),
+        lambda x: product(x, counts.row_sums, by_row, counts.transposed_times, by_column),
     )
-
-
-def weighted_mean(x: Array, weights: Array, threads: int) -> Array:
-    shares = (weights / weights.sum()).astype(x.dtype)[:, None]
-    return _core.transposed_multiply(shares, None, x, threads)[0]
-
-
-def centred(x: Array, weights: Array, threads: int) -> Array:
-    """x less its weighted mean, in place. Rows of no weight stay zero."""
-    x -= weighted_mean(x, weights, threads)
-    x[weights == 0] = 0
-    return x
-
-
-def _clipped(x: Array, longest: float) -> Array:
-    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
-    x *= (longest / np.maximum(lengths, longest))[:, None]
-    return x
+    words, contexts = svd_factors(operator, dim, ROUNDS, threads)
+    _core.scale_rows(words, by_row, None, threads)
+    _core.scale_rows(contexts, by_column, None, threads)
+    return words, contexts
