@@ -146,6 +146,7 @@ def test_ragged_and_short_files_name_the_line(cases, name, message):
         (b"a 1 2\n\na 3 4\n", "line 3: 'a' is also the key of line 1"),
         (b"caf\xe9 1 2\n", "line 1: .* is not UTF-8"),
         (b"a\t1 2\nb\t3 4\n", "line 1: .* spaces between them"),
+        (b"1 2\r3 4\r", "line 1: lines end in a carriage return"),
         (b"a,1,2\n", "line 1: .* spaces between them"),
     ],
 )

@@ -142,7 +142,7 @@ def _write_names(axes: "Axes", points: Array, names: Sequence[str]) -> None:
         )
         text.set_in_layout(False)
         boxes = np.array([_put(text, place) for place in _PLACES])
-        hidden = _overlap(boxes, taken) - _overlap(boxes, axes.bbox.extents[None])
+        hidden = _overlap(boxes, taken) - _overlap(boxes, np.array([axes.bbox.extents]))
         taken = np.vstack([taken, _put(text, _PLACES[hidden.round().argmin()])])
 
 

@@ -50,6 +50,8 @@ def read_text(path: PathLike) -> tuple[list[str], Array]:
         first = next(lines, None)
         if first is None:
             raise InputError(f"{name} is empty")
+        if b"\r" in first[1].strip():
+            raise keys.error(first[0], "lines end in a carriage return alone; save with line feeds")
         if header := _HEADER.fullmatch(first[1]):
             count, dim = _shape(header, name)
         else:
