@@ -121,10 +121,10 @@ def test_blank_rows_and_padding_far_down_a_file_are_handled_alike(saved):
 def test_what_was_passed_over_is_noted(saved):
     table = read_table(saved("# a\nTitle\nfrom,to,kind\nAna,ana,x\n"), EDGE_ROLES)
     assert table.notes == {
-        "header": "from, to, kind",
+        "header": '"from", "to", "kind"',
         "title lines skipped": 1,
         "comment lines skipped": 1,
-        "columns not used": "kind",
+        "columns not used": '"kind"',
         "look-alike keys kept apart": "'Ana' and 'ana', for one",
     }
 

@@ -10,6 +10,7 @@ from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.rows import Row, Rows, TableOptions
 
 ASK_HEADER = "pass --header or --no-header"
+_MOST_LISTED = 12
 _TIMES = {"timestamp", "time", "date", "datetime", "ts", "createdat"}
 
 
@@ -123,7 +124,7 @@ def column_index(column: str | int, headings: Sequence[str] | None, width: int, 
             return found[0]
     if str(column).isdecimal() and 1 <= int(column) <= width:
         return int(column) - 1
-    known = _listed(headings) if headings else f"1 to {width}"
+    known = listed(headings) if headings else f"1 to {width}"
     raise InputError(f'{name} has no column "{column}"; its columns are {known}')
 
 
@@ -157,11 +158,12 @@ def assign_roles(
     ]
     if (missing and len(spare) != len(missing)) or len(set(found.values())) < len(found):
         raise InputError(
-            f"{name} has the columns {_listed(headings)}; say with --columns which are {wanted}"
+            f"{name} has the columns {listed(headings)}; say with --columns which are {wanted}"
         )
     found.update(zip(missing, spare, strict=False))
     return {role: found[role] for role in roles if role in found}
 
 
-def _listed(headings: Sequence[str]) -> str:
-    return ", ".join(f'"{heading:.40}"' for heading in headings[:12]) + ", …" * (len(headings) > 12)
+def listed(headings: Sequence[str]) -> str:
+    shown = ", ".join(f'"{heading:.40}"' for heading in headings[:_MOST_LISTED])
+    return shown + ", …" * (len(headings) > _MOST_LISTED)

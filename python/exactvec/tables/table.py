@@ -16,6 +16,7 @@ from exactvec.tables.header import (
     Start,
     assign_roles,
     find_start,
+    listed,
     names_roles,
 )
 from exactvec.tables.numbers import Numbers
@@ -40,7 +41,7 @@ def table_from_rows(rows: Rows, roles: Sequence[Role], options: TableOptions) ->
 
 def layout_notes(rows: Rows, start: Start) -> dict[str, Any]:
     notes = {
-        "header": ", ".join(start.row.cells[:8]) if start.is_header else None,
+        "header": listed(start.row.cells) if start.is_header else None,
         "title lines skipped": start.index,
         "comment lines skipped": rows.comment_lines,
     }
@@ -49,7 +50,7 @@ def layout_notes(rows: Rows, start: Start) -> dict[str, Any]:
 
 def unused_columns(headings: Sequence[str], places: dict[Role, int]) -> dict[str, str]:
     unused = [cell for place, cell in enumerate(headings) if cell and place not in places.values()]
-    return {"columns not used": ", ".join(unused)} if unused else {}
+    return {"columns not used": listed(unused)} if unused else {}
 
 
 def _collect(rows: Rows, start: Start, places: dict[Role, int]) -> Table:

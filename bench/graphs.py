@@ -1,0 +1,97 @@
+"""Node classification on three public graphs: exactvec beside DeepWalk and NetMF.
+
+Each program runs as a whole command, from the edge file to the vector file. All are scored on the
+same ten splits with 10% of the nodes labelled; times and scores are medians over the repeats.
+DeepWalk is PecanPy's. Its time includes Numba's compilation, and it needs its own environment:
+
+    python -m venv pecan && pecan/bin/pip install pecanpy 'numpy<2'
+    python bench/graphs.py --pecanpy pecan/bin/pecanpy [--graphs ppi] [--repeats 1]
+"""
+
+import gzip
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import exactvec as ev
+from common import EXACTVEC, PUBLIC_DATA, bench_parser, describe_machine, measure
+from exactvec.model.evaluation import evaluate_labels
+
+# Wikipedia's edges are themselves counts within a window, and the published figures take one step.
+WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1}
+METHODS = ("exactvec", "deepwalk", "netmf")
+WALKS, WALK_LENGTH = 10, 80
+
+
+def command_for(method, edges, output, window, options):
+    if method == "netmf":
+        return [
+            sys.executable,
+            Path(__file__).with_name("netmf.py"),
+            edges,
+            output,
+            options.dim,
+            window,
+        ]
+    if method == "exactvec":
+        settings = f"--dim {options.dim} --window {window} --threads {options.threads}"
+        return [*EXACTVEC, "train", "graph", edges, "-o", output, *settings.split()]
+    # PecanPy's quickest modes for p = q = 1.
+    weighted = edges.read_text().partition("\n")[0].count("\t") == 2
+    mode = "PreCompFirstOrder --weighted" if weighted else "FirstOrderUnweighted"
+    settings = (
+        f"--mode {mode} --dimensions {options.dim} --window-size {window} "
+        f"--num-walks {WALKS} --walk-length {WALK_LENGTH} --workers {options.threads}"
+    )
+    return [options.pecanpy, "--input", edges, "--output", output, *settings.split()]
+
+
+def read_vectors(method, output):
+    if method == "exactvec":
+        return ev.load(output)
+    with np.load(output) as arrays:
+        return ev.Embedding(arrays["IDs"].tolist(), arrays["data"])
+
+
+def run(graph, method, folder, options):
+    """The median seconds, Micro-F1 and Macro-F1."""
+    edges, output = folder / f"{graph}.edg", folder / "vectors.npz"
+    edges.write_bytes(gzip.decompress((options.data / f"{graph}.edges.tsv.gz").read_bytes()))
+    results, scored = [], None
+    for _ in range(options.repeats):
+        cost = measure(command_for(method, edges, output, WINDOWS[graph], options), options.threads)
+        model = read_vectors(method, output)
+        if scored is None or not np.array_equal(model.vectors, scored.vectors):
+            scored, score = model, evaluate_labels(model, options.data / f"{graph}.labels.tsv")
+        results.append((cost.seconds, 100 * score["micro_f1"], 100 * score["macro_f1"]))
+    return np.median(results, axis=0)
+
+
+def main():
+    parser = bench_parser(__doc__)
+    parser.add_argument("--data", type=Path, default=PUBLIC_DATA / "graphs")
+    parser.add_argument("--graphs", nargs="+", choices=WINDOWS, default=list(WINDOWS))
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--pecanpy", type=Path, help="its executable")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--dim", type=int, default=128)
+    options = parser.parse_args()
+    if "deepwalk" in options.methods and not options.pecanpy:
+        parser.error("give --pecanpy, or leave deepwalk out of --methods")
+
+    print(f"{describe_machine(options.threads)}; d = {options.dim}; {options.repeats} repeats")
+    print(f"{'graph':<13}{'method':<10}{'seconds':>9}{'× ours':>8}{'Micro-F1':>10}{'Macro-F1':>10}")
+    with tempfile.TemporaryDirectory() as folder:
+        for graph in options.graphs:
+            ours = np.nan
+            for method in sorted(options.methods, key=METHODS.index):
+                seconds, micro, macro = run(graph, method, Path(folder), options)
+                ours = seconds if method == "exactvec" else ours
+                figures = f"{seconds:>9.1f}{seconds / ours:>8.1f}{micro:>10.1f}{macro:>10.1f}"
+                print(f"{graph:<13}{method:<10}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
