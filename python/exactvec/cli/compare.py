@@ -1,10 +1,9 @@
 """exactvec compare"""
 
-import json
-
 import click
 
 from exactvec.cli.kinds import Source, all_kinds, for_each_kind
+from exactvec.cli.printing import json_option, print_json
 from exactvec.support.figures import check_figure_path
 from exactvec.support.output import check_output
 from exactvec.theory.comparison import DEFAULT_NORMALIZATION, compare
@@ -25,7 +24,7 @@ from exactvec.theory.normalization import NORMALIZATIONS
     help="Limit on each ascent.  [default: fewer for a larger P]",
 )
 @click.option("--plot", metavar="FILE", help="Draw w, ŵ and u over one another, as .png or .svg.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@json_option
 def command(
     source: Source, normalize: str, max_iter: int | None, plot: str | None, as_json: bool
 ) -> None:
@@ -40,6 +39,9 @@ def command(
         threads=source.threads,
         progress=source.progress,
     )
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        click.echo(result)
     if plot is not None:
         result.plot(plot)

@@ -26,6 +26,9 @@ RUNAWAY_ENTRY = 50
 SETTLED_CHANGE = 0.05
 # The length of the random step that tips a point off a saddle.
 NUDGE = 1e-3
+# The line search judges rounding by the size of the value, and trusts the slope below that. The
+# energy is a difference of larger sums, so the solver sees it lowered by this much for each row.
+ROW_OFFSET = 100
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Ascent:
         self._weights, self._tied, self._threads, self._shown = weights, tied, threads, shown
         self._start = start
         self._farthest = max(RUNAWAY_ENTRY, 2 * np.abs(start).max())
+        self._offset = ROW_OFFSET * weights.shape[0]
         self._iterations = 0
 
     def run(self, tol: float, max_iter: int) -> Maximum:
@@ -67,7 +71,7 @@ class Ascent:
             return self._to_maximum(self._start.ravel(), tol, max_iter)
         except _RanOff as error:
             self._iterations += error.state.iterations
-            if error.state.history[-1] > UNBOUNDED_ENERGY:
+            if self._is_unbounded(error.state):
                 reason = "no maximum: the energy is positive here, and grows as w is scaled up"
                 return self.result(error.state.point, reason, unbounded=True)
             reason = f"no maximum found: w ran off past {self._farthest:.0f}"
@@ -78,9 +82,16 @@ class Ascent:
     ) -> Maximum:
         w, v = self._split(point)
         value, gradient = self._energy(point)
-        vectors = as_output(w), None if v is None else as_output(v)
-        figures = value, length(gradient), self._iterations
-        return Maximum(*vectors, *figures, converged, unbounded, reason)
+        return Maximum(
+            w=as_output(w),
+            v=None if v is None else as_output(v),
+            value=value,
+            gradient_norm=length(gradient),
+            iterations=self._iterations,
+            converged=converged,
+            unbounded=unbounded,
+            stop_reason=reason,
+        )
 
     def _to_maximum(self, point: Array, tol: float, max_iter: int) -> Maximum:
         pull = 100 * float(np.clip(tol, 1e-10, GRADIENT_TOLERANCE))
@@ -91,7 +102,8 @@ class Ascent:
                 return self.result(end.point, end.stop_reason)
             settled, point = self._probe(end.point, pull, max_iter)
             # What was left to gain on an endless slope is below tol·‖w‖. More means a saddle.
-            if self._energy(point)[0] <= end.value + max(pull, tol) * (1 + length(point)):
+            gain = self._energy(point)[0] - (end.value + self._offset)
+            if gain <= max(pull, tol) * (1 + length(point)):
                 break
             if self._iterations == max_iter:
                 return self.result(end.point, "the limit on iterations was reached at a saddle")
@@ -119,18 +131,20 @@ class Ascent:
 
     def _climb(self, start: Array, tol: float, max_iter: int, penalty: float = 0) -> Outcome:
         def objective(point: Array, gradient_out: Array) -> float:
-            # The constant −n log n stays in: the line search takes its rounding from the value.
             value, gradient = self._energy(point)
             self._shown.advance()
             gradient_out[:] = gradient - penalty * point
-            return value - penalty * inner(point, point) / 2
+            return value - penalty * inner(point, point) / 2 - self._offset
 
         def watch(state: State) -> None:
-            if state.history[-1] > UNBOUNDED_ENERGY or np.abs(state.point).max() > self._farthest:
+            if self._is_unbounded(state) or np.abs(state.point).max() > self._farthest:
                 raise _RanOff(state)
 
         stopping = Stopping(max_iter=max_iter, gradient_tol=tol)
         return maximize(objective, start, stopping, self._threads, observe=watch)
+
+    def _is_unbounded(self, state: State) -> bool:
+        return state.history[-1] + self._offset > UNBOUNDED_ENERGY
 
     def _energy(self, point: Array) -> tuple[float, Array]:
         found = energy_and_gradient(self._weights, *self._split(point), threads=self._threads)

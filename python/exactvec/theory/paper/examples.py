@@ -1,10 +1,13 @@
 """The worked examples: the 2 × 2 matrix, the order of the expansion, and SGNS as shifted PMI."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from exactvec.fitting import fit
+from exactvec.pairs.matrix import matrix_pairs
+from exactvec.solve.pmi import pmi
 from exactvec.support.figures import new_figure
 from exactvec.support.types import Array
 from exactvec.theory.energy import energy
@@ -82,4 +85,22 @@ def expansion_order() -> Example:
     return Example("expansion", findings, figure)
 
 
-EXAMPLES = [two_by_two, expansion_order]
+def shifted_pmi() -> Example:
+    """Levy and Goldberg's result: at full rank, negative sampling gives w·c = PMI − log k."""
+    pairs, k = matrix_pairs(np.random.default_rng(0).integers(1, 100, (12, 12))), 5
+    exact: dict[str, Any] = {"penalty": 0, "dtype": "float64", "max_iter": 5000, "tol": 1e-10}
+    model = fit(pairs, 12, method="sgns", negative=k, smoothing=1, **exact)
+    expected = pmi(pairs, negative=k)
+    logits = np.einsum(
+        "id,jd->ij", np.asarray(model.word_vectors), np.asarray(model.context_vectors)
+    )
+    figure = new_figure(5.5, 3.6)
+    axes = figure.subplots()
+    axes.axline((0, 0), slope=1, color="r", linewidth=1)
+    axes.plot(expected.ravel(), logits.ravel(), "k.")
+    axes.set(xlabel="PMI − log k", ylabel="w·c", title=f"exact SGNS on 12 × 12 counts, k = {k}")
+    measured = f"equal to {np.abs(logits - expected).max():.0e}"
+    return Example("sgns", [("SGNS at full rank", "w·c = PMI − log k", measured)], figure)
+
+
+EXAMPLES = [two_by_two, expansion_order, shifted_pmi]
