@@ -7,7 +7,9 @@ from scipy.linalg import block_diag
 from scipy.sparse.linalg import aslinearoperator
 
 import exactvec as ev
+from exactvec.pairs.matrix import as_weights
 from exactvec.theory.correlation import paper_rho, pearson
+from exactvec.theory.views import Banded
 
 
 def two_communities(n):
@@ -39,10 +41,17 @@ def test_every_form_and_scale_of_p_gives_the_same_vectors():
 
 
 def test_a_sparse_p_past_the_crossover_gives_the_same_bytes_at_any_thread_count():
-    one, three = (ev.compare(two_communities(6000), threads=threads) for threads in (1, 3))
+    one, three = (ev.compare(two_communities(4000), threads=threads) for threads in (1, 3))
     assert one.converged
     assert one.to_dict() == three.to_dict()
     assert one.w.tobytes() == three.w.tobytes()
+
+
+def test_a_reordered_matrix_is_the_same_matrix():
+    P = sparse.random_array((30, 30), density=0.1, random_state=0)
+    banded = Banded(as_weights(P)).matrix
+    np.testing.assert_allclose(banded @ np.eye(30), P.toarray())
+    np.testing.assert_allclose(banded.T @ np.eye(30), P.toarray().T)
 
 
 def test_the_spectral_normalisation_gives_norm_one():

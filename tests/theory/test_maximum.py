@@ -86,12 +86,12 @@ def test_zero_is_stationary_but_is_not_taken_for_a_maximum():
 
 
 def test_there_are_local_maxima():
-    groups = np.repeat([0, 1, 2], [4, 5, 7])
-    P = stochastic(1 + 20 * np.equal.outer(groups, groups))
-    first, last = (maximize_energy(P, start=2.0 * (groups == g) - 1) for g in (0, 2))
-    assert first.converged
-    assert last.converged
-    assert abs(first.value - last.value) > 0.01
+    ring = np.roll(np.eye(100), 1, axis=1)
+    P = (ring + ring.T + 2 * np.eye(100)) / 4
+    spectral, random = (maximize_energy(P, start=start) for start in ("spectral", "random"))
+    assert spectral.converged
+    assert random.converged
+    assert spectral.value > random.value + 0.1
 
 
 def test_frequency_alone_gains_n_times_its_divergence_from_uniform():

@@ -20,6 +20,7 @@ from exactvec.theory.maximum import maximize_energy
 from exactvec.theory.normalization import is_row_stochastic, normalized
 from exactvec.theory.result import Comparison
 from exactvec.theory.spectral import as_square, leading_eigenvector, second_order_maximizer
+from exactvec.theory.views import for_many_products
 
 DEFAULT_NORMALIZATION = "rows"
 # Energies closer than this for each row count as the same maximum.
@@ -45,19 +46,17 @@ def compare(
     threads = resolve_threads(threads)
     if max_iter is not None:
         check_whole("max_iter", max_iter, 0)
-    weights = normalized(_comparable(P), normalize, threads)
+    weights = normalized(for_many_products(_comparable(P)), normalize, threads)
     with stage(progress, "eigenvectors", 2, "solves") as shown:
         second_order = second_order_maximizer(weights, threads=threads)
         shown.advance()
         leading = leading_eigenvector(weights, threads=threads)
     w_hat = np.asarray(second_order.w)
 
-    def ascend(start: Any) -> Maximum:
-        return maximize_energy(
-            weights, start=start, max_iter=max_iter, threads=threads, progress=progress
-        )
-
-    spectral, random = ascend(w_hat), ascend("random")
+    spectral, random = (
+        maximize_energy(weights, start=start, max_iter=max_iter, threads=threads, progress=progress)
+        for start in (w_hat, "random")
+    )
     spectral = replace(spectral, w=aligned(spectral.w, w_hat))
     with stage(progress, "operator norms"):
         bounds = norm_bounds(weights, spectral.w, w_hat, threads=threads)

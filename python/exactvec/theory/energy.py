@@ -18,8 +18,8 @@ from exactvec.support.types import Array
 ALGORITHMS = ("auto", "blocked", "interpolated")
 
 # The interpolation's costs, in units of one pair of the tile loop (bench/scalar.py --crossover).
-COST_OF_A_POINT = 20
-COST_OF_A_NODE_PAIR = 8
+COST_OF_A_POINT = 28
+COST_OF_A_NODE_PAIR = 12
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,8 @@ class Eigenpairs:
 
 
 def step_limit(n: int) -> int:
-    """How many steps an iteration over n rows may take: about a minute's worth, if P is sparse."""
-    return int(np.clip(2e8 / n, 200, 10_000))
+    """How many products a solve on n rows may take: a minute's worth at most, if P is sparse."""
+    return int(np.clip(1e8 / n, 100, 5000))
 
 
 def leading_eigenpairs(

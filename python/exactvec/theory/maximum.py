@@ -39,7 +39,7 @@ def maximize_energy(
         max_iter: By default 10,000 for a small P, falling to 200 at a million rows.
     """
     weights, threads = as_square(P) if tied else as_weights(P), resolve_threads(threads)
-    max_iter = step_limit(max(weights.shape)) if max_iter is None else max_iter
+    max_iter = 2 * step_limit(max(weights.shape)) if max_iter is None else max_iter
     check_whole("max_iter", max_iter, 0)
     check_non_negative("tol", tol)
     point = np.vstack(_start(weights, dim, tied, start, threads))

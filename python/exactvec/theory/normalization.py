@@ -1,14 +1,11 @@
 """Scaling P into the range where the paper's energy has a maximum."""
 
-from typing import Any
-
 import numpy as np
-from scipy.sparse.linalg import LinearOperator
 
 from exactvec.pairs.weights import Weights
 from exactvec.support.errors import InputError, check_choice
-from exactvec.support.types import Array
 from exactvec.theory.spectral import operator_norm
+from exactvec.theory.views import DividedRows
 
 NORMALIZATIONS = {
     "rows": "P was made row-stochastic",
@@ -18,29 +15,6 @@ NORMALIZATIONS = {
 # Wide enough for rows that were normalised in float32.
 ROW_SUM_TOLERANCE = 1e-6
 MAX_ROW_SUM = 1e100
-
-
-class DividedRows(Weights):
-    """Each row of `weights` over its divisor, without a copy of the entries."""
-
-    def __init__(self, weights: Weights, divisors: Array) -> None:
-        self._weights, self._divisors = weights, np.where(divisors > 0, divisors, 1)[:, None]
-        self.shape = weights.shape
-
-    def times(self, x: Array, threads: int) -> Array:
-        return np.divide(self._weights.times(x, threads), self._divisors, dtype=x.dtype)
-
-    def transposed_times(self, x: Array, threads: int) -> Array:
-        return self._weights.transposed_times(np.divide(x, self._divisors, dtype=x.dtype), threads)
-
-    @property
-    def matrix(self) -> Any:
-        return LinearOperator(
-            self.shape,
-            lambda x: self.times(np.array(x, np.float64).reshape(-1, 1), 1),
-            lambda x: self.transposed_times(np.array(x, np.float64).reshape(-1, 1), 1),
-            dtype=np.float64,
-        )
 
 
 def normalized(weights: Weights, normalize: str, threads: int) -> Weights:
