@@ -8,6 +8,8 @@ namespace {
 
 // Rows differ greatly in cost, so each thread takes many small tasks.
 constexpr Index kTasksPerThread = 512;
+// A large vocabulary's row does not fit the cache, so its sums are fetched this far ahead.
+constexpr Index kPrefetchEntries = 32;
 
 // Calls visit(first + b) for each set bit b, from the lowest, and clears the word.
 template <typename Visit>
@@ -26,6 +28,8 @@ void RowSums::add(const std::int32_t* columns, const Count* amounts, Index count
   for (Index at = 0; at < count; ++at) {
     const std::size_t column = static_cast<std::uint32_t>(columns[at]);
     if (column >= width) throw std::invalid_argument("a column is out of range");
+    const std::size_t soon = columns[std::min(at + kPrefetchEntries, count - 1)];
+    __builtin_prefetch(sums + std::min(soon, width));
     const Count before = sums[column], after = before + amounts[at];
     if (after < before) {
       throw std::range_error("a count overflowed; make the vocabulary from the whole corpus");

@@ -104,6 +104,10 @@ def test_text_from_windows_has_one_key_for_each_word(cases):
     assert counts == {"the": 3, "café": 3, "doesn't": 1, "opens": 1, "closes": 1, "wait": 1}
 
 
+def test_a_stray_zero_in_a_record_only_separates_words():
+    assert tally("text", ["\ufeffa\0b"]) == {"a": 1, "b": 1}
+
+
 def test_latin1_is_refused_until_it_is_named(cases):
     with pytest.raises(ev.InputError, match=r"text-latin1\.txt.*--encoding"):
         ev.text_pairs(cases / "text-latin1.txt")

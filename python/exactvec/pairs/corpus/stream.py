@@ -15,6 +15,7 @@ DOCUMENT_END = 2 * LINE_END
 MAX_TOKEN_CHARACTERS = 1_000_000
 BLOCK_BYTES = 1 << 20
 TOKENS_AT_ONCE = 1 << 16
+_BYTE_ORDER_MARK = "\ufeff"
 _MARK_SPACES = bytes.maketrans(b" \t\v\f\n", 4 * TOKEN_END + LINE_END)
 
 
@@ -36,12 +37,8 @@ def from_text(file: IO[str], name: str, at_start: bool = True) -> Iterator[bytes
     # No read is longer than the limit, so only a token that spans two can break it.
     while text := file.read(MAX_TOKEN_CHARACTERS):
         if at_start:
-            text, at_start = text.removeprefix("\ufeff"), False
-        if "\0" in text:
-            raise InputError(
-                f"{name} holds zero bytes, so it is not plain text; "
-                "if it is UTF-16, pass --encoding utf-16-le"
-            )
+            _check_is_text(text, name)
+            text, at_start = text.removeprefix(_BYTE_ORDER_MARK), False
         data = unfinished + text.encode().translate(_MARK_SPACES)
         if unfinished:
             _check_length(data.partition(TOKEN_END)[0].partition(LINE_END)[0].decode(), name)
@@ -52,8 +49,9 @@ def from_text(file: IO[str], name: str, at_start: bool = True) -> Iterator[bytes
 
 
 def from_string(document: str, name: str) -> Iterator[bytes]:
+    file = io.StringIO(document.removeprefix(_BYTE_ORDER_MARK), newline=None)
     try:
-        yield from from_text(io.StringIO(document, newline=None), name)
+        yield from from_text(file, name, at_start=False)
     except UnicodeEncodeError as error:
         raise InputError(f"{name} holds half a surrogate pair, which is not Unicode") from error
 
@@ -77,6 +75,15 @@ def from_tokens(line: Any, name: str) -> Iterator[bytes]:
             _check_length(max(tokens, key=len), name)
         yield data + TOKEN_END
     yield LINE_END
+
+
+def _check_is_text(opening: str, name: str) -> None:
+    """Only the opening is judged: one stray byte far into a corpus should not end a long job."""
+    if "\0" in opening:
+        raise InputError(
+            f"{name} holds zero bytes, so it is not plain text; "
+            "if it is UTF-16, pass --encoding utf-16-le"
+        )
 
 
 def _check_length(token: str, name: str) -> None:
