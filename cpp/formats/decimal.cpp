@@ -11,7 +11,10 @@ namespace exactvec {
 namespace {
 
 constexpr Index kLongestNumber = 24;  // -2.2250738585072014e-308
-constexpr Index kNumbersInPiece = 8192;
+constexpr Index kNumbersInPiece = 4096;
+// Room for a usual number and its share of a key, so that a piece seldom has to grow.
+template <typename Real>
+constexpr Index kUsualBytes = 3 * sizeof(Real) + 1;
 
 // Nearly every coordinate lies in [2^-13, 8). There a float needs at most 11 decimals, and its
 // product with 10^11 is exact in a double, which allows a path far cheaper than std::to_chars.
@@ -60,11 +63,13 @@ char* write_on_grid(float size, const Grid& grid, char* text) {
   const std::int64_t fine = static_cast<std::int64_t>(exact + 0.5);
   const std::int64_t coarse = (static_cast<std::int64_t>(exact) + 5) / 10 * 10;
   const bool is_coarse = 2 * std::abs(static_cast<double>(coarse) - exact) < grid.spacing;
-  const std::int64_t digits = (fine + is_coarse * (coarse - fine)) * grid.step;
-  std::memcpy(text + 1, &kFourDigits[digits / 100'000'000], 4);
-  std::memcpy(text + 5, &kFourDigits[digits / 10'000 % 10'000], 4);
-  std::memcpy(text + 9, &kFourDigits[digits % 10'000], 4);
-  text[0] = text[1];
+  const std::uint64_t digits = (fine + is_coarse * (coarse - fine)) * grid.step;
+  const auto& leading = kFourDigits[digits / 100'000'000];
+  const std::uint32_t rest = digits % 100'000'000;
+  std::memcpy(text + 1, &leading, 4);
+  std::memcpy(text + 5, &kFourDigits[rest / 10'000], 4);
+  std::memcpy(text + 9, &kFourDigits[rest % 10'000], 4);
+  text[0] = leading[0];
   text[1] = '.';
   char* end = text + 2 + grid.decimals - is_coarse;
   while (end[-1] == '0') --end;
@@ -100,11 +105,12 @@ std::vector<std::string> decimal_lines(const std::vector<std::string>& prefixes,
   std::vector<std::string> pieces(ceil_div(rows.rows, piece_rows));
   parallel_ranges(rows.rows, piece_rows, threads, [&](Index begin, Index end, int) {
     std::string& piece = pieces[begin / piece_rows];
+    piece.reserve((end - begin) * rows.columns * kUsualBytes<Real>);
     std::vector<char> numbers(rows.columns * (kLongestNumber + 1));
     for (Index i = begin; i < end; ++i) {
       char* text = numbers.data();
-      for (Index j = 0; j < rows.columns; ++j) {
-        text = write_number(rows.data[i * rows.columns + j], text);
+      for (const Real *x = rows.data + i * rows.columns, *last = x + rows.columns; x != last; ++x) {
+        text = write_number(*x, text);
         *text++ = separator;
       }
       text[-1] = '\n';
