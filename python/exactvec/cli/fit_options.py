@@ -60,6 +60,12 @@ _OPTIONS = [
         type=click.Choice(settings.DTYPES),
         help=f"Precision of the fit.  [default: {Settings.dtype}]",
     ),
+    click.option(
+        "--bootstrap",
+        type=int,
+        metavar="N",
+        help="Store N refits on reweighted documents, for intervals; 20 is usual.",
+    ),
 ]
 
 

@@ -11,6 +11,8 @@ from exactvec.support.progress import ProgressOption
 from exactvec.support.threads import resolve_threads
 
 Decorator = Callable[[Any], Any]
+# The options that name a file to read.
+FILE_OPTIONS = ("vocabulary", "keys", "context_keys")
 
 threads_option = click.option("--threads", type=int, help="Threads to use.  [default: every core]")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no summary.")
@@ -47,8 +49,12 @@ class Source:
     @property
     def files(self) -> list[str]:
         """All that is read, which no output may replace."""
-        named = (self.options.get(name) for name in ("vocabulary", "keys", "context_keys"))
+        named = (self.options.get(name) for name in FILE_OPTIONS)
         return [*self.inputs, *filter(None, named)]
+
+    @property
+    def is_corpus(self) -> bool:
+        return self.kind.name in ("text", "tokens")
 
     def pairs(self) -> Pairs:
         return self.kind.build(self.inputs, self.options, self.threads, self.progress)
@@ -65,7 +71,8 @@ def for_each_kind(kinds: Sequence[Kind]) -> Callable[[Callable[..., None]], clic
     """Turn `run(source, **its_options)` into a group with a subcommand for each kind.
 
     Use it in place of `click.command()`. It adds the inputs, --threads and --quiet. A subcommand
-    knows only its own kind's options, so click refuses those of any other.
+    knows only its own kind's options, so click refuses those of any other. An option that both the
+    kind and `run` declare goes to both.
     """
 
     def group(run: Callable[..., None]) -> click.Group:
@@ -89,7 +96,7 @@ def _subcommand(
     @threads_option
     @quiet_option
     def command(inputs: Any, threads: int | None, quiet: bool, **values: Any) -> None:
-        own = {str(option.name): values.pop(str(option.name)) for option in kind_options}
+        own = {name: values[name] if name in common else values.pop(name) for name in own_names}
         given = {name: value for name, value in own.items() if value is not None and value != ()}
         paths = list(inputs) if kind.many_inputs else [inputs]
         run(Source(kind, paths, given, resolve_threads(threads), not quiet), **values)
@@ -97,6 +104,6 @@ def _subcommand(
     holder = click.Command(None)
     for option in kind.options:
         option(holder)
-    kind_options = holder.params
-    command.params[1:1] = [*shared, *kind_options]
+    own_names, common = [str(option.name) for option in holder.params], {o.name for o in shared}
+    command.params[1:1] = [*shared, *(o for o in holder.params if o.name not in common)]
     return command

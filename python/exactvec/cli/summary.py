@@ -42,6 +42,8 @@ class Summary:
         self.add({"dim": model.dim, **settings}, {"vectors": words})
         report = {name: value for name, value in asdict(model.report).items() if name != "history"}
         self.add(report, _in_words(model.report))
+        if model.replicates is not None:
+            self.add({"replicates": len(model.replicates)})
         zeros = int((definition.row_sums == 0).sum())
         self.add({"keys with no pairs": zeros}, shown=None if zeros else {})
 

@@ -28,6 +28,9 @@ memory_option = click.option(
 temp_dir_option = click.option(
     "--temp-dir", type=click.Path(), help="The folder for temporary files.  [default: $TMPDIR]"
 )
+scheduler_option = click.option(
+    "--scheduler", "client", metavar="ADDRESS", help="Work on this dask scheduler's workers."
+)
 _WINDOW_OPTIONS = [
     click.option(
         "--window",
@@ -57,9 +60,7 @@ _SHARD_OPTIONS = [
     click.option(
         "--vocabulary", type=click.Path(), help="A file from `exactvec vocab`, to count a shard."
     ),
-    click.option(
-        "--scheduler", "client", metavar="ADDRESS", help="Work on this dask scheduler's workers."
-    ),
+    scheduler_option,
 ]
 _LATER_OPTIONS = [*KEY_OPTIONS, memory_option, temp_dir_option, *_SHARD_OPTIONS]
 

@@ -1,7 +1,7 @@
 """Baskets: unordered sets, whose items co-occur with each other."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,19 +53,30 @@ class Baskets:
         )
         return Pairs(self.items, self.items, weights, "baskets", self.settings, self.summary)
 
+    def recount(self, seed: Sequence[int]) -> Pairs:
+        """The pairs, with a random weight of mean 1 on each basket."""
+        random = np.random.default_rng(seed)
+        return self.pairs(random.standard_exponential(self.membership.shape[0]))
+
 
 def basket_pairs(
-    baskets: Any, *, min_count: int = DEFAULT_BASKET_MIN_COUNT, **file_options: Any
+    baskets: Any,
+    *,
+    min_count: int = DEFAULT_BASKET_MIN_COUNT,
+    keep_documents: bool = False,
+    **file_options: Any,
 ) -> Pairs:
     """Pairs of items that share a basket. Order and repeats inside a basket do not matter.
 
     Args:
         baskets: A file, a DataFrame with a row for each item, or an iterable of lists or sets.
         min_count: Drop items that are in fewer baskets than this.
+        keep_documents: Keep the baskets, for `fit(bootstrap=...)`.
         file_options: `layout` (lines, labelled or long) and the fields of `TableOptions`. A
             DataFrame takes `columns`.
     """
-    return read_baskets(baskets, min_count=min_count, **file_options).pairs()
+    read = read_baskets(baskets, min_count=min_count, **file_options)
+    return replace(read.pairs(), recount=read.recount if keep_documents else None)
 
 
 def read_baskets(

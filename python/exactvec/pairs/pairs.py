@@ -1,5 +1,6 @@
 """`Pairs`: what co-occurs with what, and how that was counted."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ class Pairs:
         kind: text, tokens, graph, baskets, points or matrix.
         settings: The builder's options, with every default resolved. JSON values.
         summary: What the builder saw, such as ``{"tokens read": 120}``. JSON values.
+        recount: If the documents were kept: takes a seed, and counts them under random weights.
     """
 
     keys: list[str]
@@ -36,6 +38,7 @@ class Pairs:
     kind: str
     settings: dict[str, Any] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
+    recount: Callable[[Sequence[int]], "Pairs"] | None = None
 
     def __post_init__(self) -> None:
         if (len(self.keys), len(self.context_keys)) != self.shape:

@@ -1,5 +1,8 @@
 """Pairs from prose, or from sequences that are already tokenised."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from exactvec.pairs.corpus.corpus import Corpus
@@ -10,6 +13,7 @@ from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary, load
 from exactvec.pairs.corpus.workers import count_on_workers
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.cluster import connect
+from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
 
 
@@ -42,6 +46,7 @@ def text_pairs(
         vocabulary: A file from `exactvec vocab`, to count one shard of a larger corpus.
         memory, temp_dir: Counts beyond this budget, such as "4G", go to files in this folder.
         client: A dask client, or a scheduler's address, whose workers do the counting.
+        keep_documents: Keep the tokens in a temporary file, for `fit(bootstrap=...)`.
         threads, progress: As for `fit`.
 
     Example:
@@ -75,14 +80,26 @@ def token_pairs(
 
 
 def count_corpus(
-    kind: str, source: Any, client: Any = None, progress: ProgressOption = None, **options: Any
+    kind: str,
+    source: Any,
+    client: Any = None,
+    progress: ProgressOption = None,
+    keep_documents: bool = False,
+    check_keys: Callable[[int], object] = lambda keys: None,
+    **options: Any,
 ) -> Pairs:
+    """`check_keys` is told the vocabulary's size before the long part, and may refuse it."""
     if client is None:
-        return read_corpus(kind, source, progress, **options).pairs(progress)
+        corpus = read_corpus(kind, source, progress, **options)
+        check_keys(len(corpus.vocabulary.keys))
+        pairs = corpus.pairs(progress)
+        return replace(pairs, recount=partial(corpus.pairs, None)) if keep_documents else pairs
+    if keep_documents:
+        raise InputError("workers do not keep documents; give the client to fit alone")
     chosen = CorpusOptions(kind, **options)
     opened, vocabulary = open_source(source, chosen), _given_vocabulary(chosen)
     with connect(client) as cluster:
-        return count_on_workers(cluster, opened, chosen, vocabulary, progress)
+        return count_on_workers(cluster, opened, chosen, vocabulary, progress, check_keys)
 
 
 def read_corpus(kind: str, source: Any, progress: ProgressOption = None, **options: Any) -> Corpus:

@@ -1,6 +1,9 @@
 """From a matrix and settings to the definition of an objective and a point to start from."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import SupportsInt
 
 import numpy as np
 
@@ -26,32 +29,57 @@ class Problem:
     start: Array
 
 
-def pose(weights: Weights, settings: Settings, weighting: str, space: Workspace) -> Problem:
+# Takes the counts, their definition and whether a far field is wanted.
+# Returns the point to start from, and the far field's clusters.
+Begin = Callable[[Counts, Definition, bool], tuple[Array, Array | None]]
+
+
+def pose(
+    weights: Weights,
+    settings: Settings,
+    weighting: str,
+    space: Workspace,
+    begin: Begin | None = None,
+) -> Problem:
+    """`begin` takes the place of the spectral start."""
     sgns, unit = settings.method == "sgns", unit_of(weights)
     if not unit > 0:
         raise InputError("there is nothing to embed: no pair has any weight")
     if sgns:
         weights = written_out(weights, space.threads)
-    large = not (settings.full or sgns) and weights.shape[1] > far_field.FULL_LIMIT
+    large = is_large(settings, weights.shape[1])
     counts = weigh(weights, weighting, unit, np.dtype(settings.dtype), space, PRUNE if large else 0)
-    far = large and counts.observed is not None
-    far = far and int(np.count_nonzero(counts.column_sums)) > far_field.FULL_LIMIT
+    far = counts.observed is not None and is_large(settings, np.count_nonzero(counts.column_sums))
 
     penalty = settings.penalty
     penalty = unit * default_penalty(counts, space.threads) if penalty is None else float(penalty)
-    words, contexts, bias = spectral_start(counts, settings.dim, penalty / unit, space)
-    negative = smoothing = clusters = None
+    negative = smoothing = None
     if sgns:
         negative = DEFAULT_NEGATIVE if settings.negative is None else float(settings.negative)
         smoothing = DEFAULT_SMOOTHING if settings.smoothing is None else float(settings.smoothing)
-        _shift_for_sgns(counts, words, contexts, bias, negative)
-    if far:
-        clusters = far_field.choose_clusters(contexts, counts.column_sums, space.threads)
     sums = unit * counts.row_sums, unit * counts.column_sums
     definition = Definition(
-        settings.method, penalty, weighting, *sums, negative, smoothing, clusters, unit
+        settings.method, penalty, weighting, *sums, negative, smoothing, None, unit
     )
-    return Problem(counts, definition, join(words, contexts, bias, counts.dtype))
+    start, clusters = (begin or partial(_begin_cold, settings.dim, space))(counts, definition, far)
+    return Problem(counts, replace(definition, clusters=clusters), start)
+
+
+def is_large(settings: Settings, contexts: SupportsInt) -> bool:
+    """Whether so many contexts call for a far field."""
+    return not (settings.full or settings.method == "sgns") and int(contexts) > far_field.FULL_LIMIT
+
+
+def _begin_cold(
+    dim: int, space: Workspace, counts: Counts, definition: Definition, far: bool
+) -> tuple[Array, Array | None]:
+    words, contexts, bias = spectral_start(counts, dim, definition.penalty / definition.unit, space)
+    if definition.negative is not None:
+        _shift_for_sgns(counts, words, contexts, bias, definition.negative)
+    clusters = None
+    if far:
+        clusters = far_field.choose_clusters(contexts, counts.column_sums, space.threads)
+    return join(words, contexts, bias, counts.dtype), clusters
 
 
 def _shift_for_sgns(

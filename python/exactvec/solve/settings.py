@@ -10,6 +10,7 @@ METHODS = ("softmax", "sgns", "spectral")
 WEIGHTINGS = ("none", "damped", "rows")
 DTYPES = ("float32", "float64")
 MAX_DIM = 4096
+MAX_REPLICATES = 1000
 
 DEFAULT_NEGATIVE = 5.0
 DEFAULT_SMOOTHING = 0.75
@@ -31,6 +32,7 @@ class Settings:
     max_iter: int | None = None
     tol: float | None = None
     dtype: str = "float32"
+    bootstrap: int | None = None
 
     def __post_init__(self) -> None:
         check_whole("dim", self.dim, 1, MAX_DIM)
@@ -42,6 +44,8 @@ class Settings:
             check_choice("weighting", self.weighting, WEIGHTINGS)
         if self.max_iter is not None:
             check_whole("max_iter", self.max_iter, 0)
+        if self.bootstrap is not None:
+            check_whole("bootstrap", self.bootstrap, 2, MAX_REPLICATES)
         for name in ("penalty", "negative", "smoothing", "tol"):
             if getattr(self, name) is not None:
                 check_non_negative(name, getattr(self, name))
@@ -50,7 +54,7 @@ class Settings:
         if self.smoothing is not None and self.smoothing > 1:
             raise InputError(f"smoothing must be from 0 to 1; got {self.smoothing}")
         self._refuse_unused(("negative", "smoothing"), self.method != "sgns")
-        self._refuse_unused(("max_iter", "tol"), self.method == "spectral")
+        self._refuse_unused(("max_iter", "tol", "bootstrap"), self.method == "spectral")
         # NumPy's scalars would not survive being stored as JSON.
         for name, value in vars(self).items():
             if isinstance(value, np.generic):

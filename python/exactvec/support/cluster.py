@@ -18,7 +18,7 @@ def connect(client: Any) -> Iterator[Any]:
     None yields None. A client that is opened here is closed here.
     """
     if not isinstance(client, str):
-        yield None if client is None else _with_a_worker(client)
+        yield None if client is None else with_a_worker(client)
         return
     distributed = import_extra("distributed", "dask")
     try:
@@ -29,10 +29,10 @@ def connect(client: Any) -> Iterator[Any]:
             "and give its address, such as tcp://host:8786"
         ) from error
     with opened:
-        yield _with_a_worker(opened)
+        yield with_a_worker(opened)
 
 
-def _with_a_worker(client: Any) -> Any:
+def with_a_worker(client: Any) -> Any:
     try:
         client.wait_for_workers(1, timeout=SECONDS_FOR_A_FIRST_WORKER)
     except import_extra("distributed", "dask").TimeoutError as error:

@@ -1,5 +1,6 @@
 """How much memory there is, and sizes as people write them."""
 
+import math
 import os
 import re
 import resource
@@ -22,6 +23,13 @@ def resolve_memory(memory: int | str | None) -> int:
     if size < LEAST_BUDGET:
         raise InputError(f"memory must be a size such as 512M or 4G, 1M or more; got {memory!r}")
     return min(int(size), available_memory())
+
+
+def size_text(size: float) -> str:
+    """A size as `resolve_memory` reads it, rounded up."""
+    if size < 1 << 30:
+        return f"{math.ceil(size / (1 << 20))}M"
+    return f"{math.ceil(10 * size / (1 << 30)) / 10:g}G"
 
 
 def available_memory() -> int:

@@ -32,6 +32,7 @@ def count_on_workers(
     options: CorpusOptions,
     vocabulary: Vocabulary | None,
     progress: ProgressOption,
+    check_keys: Callable[[int], object],
 ) -> Pairs:
     """The workers tally their pieces, then count them with the vocabulary of the whole."""
     resources = Resources.of(options)
@@ -51,6 +52,7 @@ def count_on_workers(
         for tokens, counts in spread("reading", _tally_pieces, remote):
             tally.add(tally.ids_of(tokens), counts)
         vocabulary = choose_vocabulary(tally, options, source.name)
+    check_keys(len(vocabulary.keys))
 
     totals = np.zeros(2, np.int64)
 

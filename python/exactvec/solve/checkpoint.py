@@ -1,0 +1,162 @@
+"""A folder from which a stopped job carries on."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from exactvec.solve.lbfgs import Outcome, State
+from exactvec.support.archive import Format, read_archive, write_archive
+from exactvec.support.errors import InputError
+from exactvec.support.output import atomic_write, check_output
+from exactvec.support.types import Array, PathLike
+
+logger = logging.getLogger(__name__)
+
+# Only files whose names begin like this are ever replaced or removed.
+PREFIX = "exactvec-checkpoint-"
+FORMAT = Format("checkpoint", 1)
+# Saving may take this share of the time. It leaves room under 5% for one slow save.
+SAVING_SHARE = 0.03
+# Until a save has been timed.
+ASSUMED_BYTES_A_SECOND = 300e6
+
+
+@dataclass(frozen=True)
+class Saved:
+    """How far a climb has got (its first point, an iteration, or its end) and its far field."""
+
+    reached: Array | State | Outcome
+    clusters: Array | None
+
+    @property
+    def point(self) -> Array:
+        return self.reached.point if isinstance(self.reached, State | Outcome) else self.reached
+
+
+class Checkpoint:
+    """Each file is replaced whole. A record of the job is written before the first of them."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"the checkpoint {folder} is a file; name a folder")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._record_file = self.folder / f"{PREFIX}job.json"
+        check_output(self._record_file)
+        self._record, self._recorded = self._read_record(), False
+        self._remove(f".{PREFIX}*" if self._record else f"{PREFIX}*")
+        self._began, self._spent = time.monotonic(), 0.0
+        self._seconds_a_byte = 1 / ASSUMED_BYTES_A_SECOND
+        self.claim("program", {"version": version("exactvec")})
+
+    def claim(self, part: str, facts: Mapping[str, Any]) -> None:
+        """State a part of what defines this job, and refuse a folder that holds another."""
+        now = json.loads(json.dumps(facts))
+        before = self._record.setdefault(part, now)
+        differences = [
+            f"{name} was {_shown(before.get(name))} and is now {_shown(now.get(name))}"
+            for name in before | now
+            if before.get(name) != now.get(name)
+        ]
+        if differences:
+            raise InputError(
+                f"the checkpoint in {self.folder} is from another job: {'; '.join(differences)}. "
+                f"Run that job again, name another folder, or delete its {PREFIX}* files"
+            )
+        self._recorded = False
+
+    def path(self, name: str) -> Path:
+        return self.folder / f"{PREFIX}{name}.npz"
+
+    def write(self, name: str, writer: Callable[[Path], None]) -> None:
+        began = time.monotonic()
+        if not self._recorded:
+            with atomic_write(self._record_file) as file:
+                file.write(json.dumps(self._record, indent=2).encode())
+            self._recorded = True
+        writer(self.path(name))
+        seconds = time.monotonic() - began
+        self._spent += seconds
+        self._seconds_a_byte = seconds / self.path(name).stat().st_size
+        logger.info("saved %s in %.3f s", self.path(name), seconds)
+
+    def offer(self, name: str, saved: Saved) -> None:
+        """Save, if that keeps all the saving within its share of the time so far."""
+        cost = self._seconds_a_byte * sum(array.nbytes for array in _flatten(saved)[1].values())
+        if self._spent + cost <= SAVING_SHARE * (time.monotonic() - self._began):
+            self.save(name, saved)
+
+    def save(self, name: str, saved: Saved) -> None:
+        self.write(name, lambda path: write_archive(path, FORMAT, *_flatten(saved)))
+
+    def load(self, name: str) -> Saved | None:
+        if not self.path(name).exists():
+            return None
+        with read_archive(self.path(name), FORMAT) as (header, arrays):
+            return _rebuild(header, arrays)
+
+    def clear(self) -> None:
+        for pattern in f".{PREFIX}*", f"{PREFIX}*.npz", self._record_file.name:
+            self._remove(pattern)
+
+    def _read_record(self) -> dict[str, dict[str, Any]]:
+        if not self._record_file.exists():
+            return {}
+        try:
+            parts = json.loads(self._record_file.read_bytes())
+            return {name: dict(facts) for name, facts in parts.items()}
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"{self._record_file} is damaged; delete it to start over") from error
+
+    def _remove(self, pattern: str) -> None:
+        for path in self.folder.glob(pattern):
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def checkpointing(folder: PathLike | Checkpoint | None) -> Iterator[Checkpoint | None]:
+    """A checkpoint that is opened here is cleared here, if the block runs to its end."""
+    if folder is None or isinstance(folder, Checkpoint):
+        yield folder
+    else:
+        yield (checkpoint := Checkpoint(folder))
+        checkpoint.clear()
+
+
+def _shown(value: object) -> str:
+    return "not given" if value is None else str(value)
+
+
+def _flatten(saved: Saved) -> tuple[dict[str, Any], dict[str, Array]]:
+    reached = saved.reached
+    arrays = {"point": saved.point} | (
+        {} if saved.clusters is None else {"clusters": saved.clusters}
+    )
+    if not isinstance(reached, State | Outcome):
+        return {}, arrays
+    fields = {name: value for name, value in vars(reached).items() if name != "point"}
+    if isinstance(reached, Outcome):
+        return {"outcome": fields | {"converged": bool(reached.converged)}}, arrays
+    arrays["gradient"] = fields.pop("gradient")
+    for name in "steps", "changes":
+        arrays |= {f"{name}{index}": array for index, array in enumerate(fields.pop(name))}
+    return {"state": fields}, arrays
+
+
+def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
+    reached: Array | State | Outcome = arrays["point"]
+    if "outcome" in header:
+        reached = Outcome(arrays["point"], **header["outcome"])
+    if "state" in header:
+        memory: dict[str, Any] = {
+            part: [array for name, array in arrays.items() if name.startswith(part)]
+            for part in ("steps", "changes")
+        }
+        reached = State(arrays["point"], arrays["gradient"], **header["state"], **memory)
+    return Saved(reached, arrays.get("clusters"))
