@@ -8,16 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write
+from exactvec.support.spool import release_pages
 from exactvec.support.types import Array, PathLike
 
 HEADER = "header"
 ALIGNMENT = 64
+SLICE_BYTES = 1 << 24
 # Sizes from the ZIP specification: a local file header, and its Zip64 field.
 LOCAL_HEADER_BYTES = 30
 ZIP64_FIELD_BYTES = 20
@@ -65,7 +67,17 @@ def write_archive(
             padding = -used % ALIGNMENT
             info.extra = struct.pack("<HH", PADDING_FIELD, padding) + bytes(padding)
             with archive.open(info, "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
+                _write(member, array)
+
+
+def _write(member: IO[bytes], array: Array) -> None:
+    """In slices, so that a mapped array is never in memory all at once."""
+    plain = np.asarray(array, order="C")
+    np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(plain))
+    data = plain.reshape(-1).view(np.uint8)
+    for start in range(0, len(data), SLICE_BYTES):
+        member.write(data[start : start + SLICE_BYTES].data)
+        release_pages(array)
 
 
 def archive_format(path: PathLike) -> str:

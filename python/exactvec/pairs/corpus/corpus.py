@@ -25,7 +25,7 @@ BUDGET_BYTES_PER_TOKEN = 32
 # The index holds 32-bit places.
 MOST_CHUNK_TOKENS = 1 << 30
 # Ctrl-C waits for the row being made, so no row of a chunk may take more than a few seconds.
-MOST_ROW_WORK = 1 << 31
+MOST_ROW_WORK = 1 << 30
 _DROPPED = -2
 
 

@@ -10,6 +10,7 @@ from exactvec.pairs.pairs import Pairs, load_pairs
 from exactvec.pairs.sparse import SparseWeights
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
+from exactvec.support.spool import release_pages
 from exactvec.support.types import PathLike
 
 _ADDED = ("tokens read", "tokens kept")
@@ -39,7 +40,7 @@ def merge_pairs(
         _check_match(shard, first, f"{path} does not match {paths[0]}")
         for name in _ADDED:
             summary[name] += shard.summary[name]
-        return Run(counts.starts, counts.columns, counts.values)
+        return Run(*counts.rows)
 
     run = add_runs(reduce_runs(map(checked_run, paths), resources), resources, progress)
     summary["distinct pairs"] = len(run.values)
@@ -49,6 +50,8 @@ def merge_pairs(
 def _counts(pairs: Pairs, path: PathLike) -> SparseWeights:
     if pairs.kind not in ("text", "tokens") or not isinstance(pairs.weights, SparseWeights):
         raise InputError(f"{path} holds pairs of {pairs.kind}; only text and tokens can be merged")
+    for array in pairs.weights.rows:  # Loading checked every page.
+        release_pages(array)
     return pairs.weights
 
 
