@@ -13,6 +13,7 @@ from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.weights import Weights
 from exactvec.solve.fold_in import fold_in
 from exactvec.solve.report import Definition
+from exactvec.solve.start import context_shares
 from exactvec.support.errors import InputError
 from exactvec.support.threads import serial_blas
 from exactvec.support.types import Array
@@ -42,9 +43,8 @@ class Conditional:
         """b, but for negative sampling, where w·c is the log odds against the noise's q."""
         if self.definition.smoothing is None:
             return self.bias
-        sums = self.definition.column_sums
-        log_noise = np.log(np.where(sums > 0, sums / sums.sum(), 1)) * self.definition.smoothing
-        return np.asarray(self.bias + log_noise, self.bias.dtype)
+        noise = context_shares(self.definition.column_sums, self.definition.smoothing)
+        return np.asarray(self.bias + np.log(np.where(noise > 0, noise, 1)), self.bias.dtype)
 
     def logits(self, rows: Array) -> Array:
         return np.asarray(self.words[rows] @ self.contexts.vectors.T + self.log_prior)
