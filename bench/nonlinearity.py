@@ -4,7 +4,7 @@ Each data set loses a tenth of its lines or edges, on which the likelihood is me
 MEN's word similarities for the corpus, and node labels for a graph. Each finished data set is added
 to the results file, and a data set already there is not run again.
 
-    python bench/nonlinearity.py --corpus CORPUS --data FOLDER [--only corpus ppi ...]
+    python bench/nonlinearity.py --corpus CORPUS [--data FOLDER] [--only corpus ppi ...]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from scipy import linalg, optimize, stats
 from scipy.sparse.csgraph import connected_components
 
 import exactvec as ev
+from common import PUBLIC_DATA
 from exactvec.fitting import WORD_LIKE
 from exactvec.model.evaluation import evaluate_labels, evaluate_likelihood, evaluate_similarity
 from exactvec.pairs.graph import EDGE_ROLES
@@ -28,7 +29,7 @@ from exactvec.solve.counts import written_out
 from exactvec.solve.partition import blocked_partition
 from exactvec.solve.pmi import pmi_embedding
 from exactvec.solve.spectral import Operator, svd_factors
-from exactvec.solve.start import PMI_SMOOTHING
+from exactvec.solve.start import LONGEST_CORRESPONDENCE_ROW, LONGEST_PMI_ROW, PMI_SMOOTHING
 from exactvec.support.display import text_table
 from exactvec.support.figures import new_figure, save_figure
 from exactvec.support.output import atomic_write
@@ -104,7 +105,7 @@ def graph_data(name: str, folder: Path) -> Data:
 
 
 def second_order_factors(pairs: ev.Pairs, dim: int) -> tuple[np.ndarray, np.ndarray]:
-    """The paper's expansion with a bias: correspondence analysis, with no row cut back."""
+    """The paper's expansion with a bias: correspondence analysis."""
     weights = pairs.weights
     r, c = weights.row_sums[:, None], weights.column_sums[:, None]
     by_row, by_column = (np.where(x > 0, x, np.inf) ** -0.5 for x in (r, c))
@@ -123,12 +124,14 @@ def second_order_factors(pairs: ev.Pairs, dim: int) -> tuple[np.ndarray, np.ndar
     return words * by_row * np.sqrt(r.sum()), contexts * by_column * np.sqrt(r.sum())
 
 
-def spectral_model(like: ev.Embedding, pairs: ev.Pairs, factors: tuple) -> ev.Embedding:
-    """The factors with the frequency bias, and the one scale on their logits that fits best.
+def spectral_model(like: ev.Embedding, pairs: ev.Pairs, factors: tuple, longest: float) -> ev.Embedding:
+    """The factors with the frequency bias, long rows cut back, and the best scale on the logits.
 
-    Unscaled they overshoot so far that their likelihood would say nothing of their directions.
+    As they stand they overshoot so far that their likelihood says nothing of their directions.
     """
-    words, contexts = (np.ascontiguousarray(x[:, : like.vectors.shape[1]], "f4") for x in factors)
+    words, contexts = (np.array(x[:, : like.vectors.shape[1]], "f4", order="C") for x in factors)
+    for x in (words, contexts):
+        x *= longest / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), longest)
     sums = pairs.weights.column_sums
     bias = np.log(np.maximum(sums, 1e-30) / sums.sum()).astype("f4")
     rows = slice(None, None, 8)
@@ -154,7 +157,7 @@ def models(pairs: ev.Pairs, dims: list[int], max_iter: int) -> Iterator[dict[str
     for dim in dims:
         softmax = ev.fit(pairs, dim, full=True, **shared)
         sgns = ev.fit(written, dim, method="sgns", penalty=softmax.definition.penalty, **shared)
-        spectral = [spectral_model(softmax, pairs, factors) for factors in (second_order, pmi)]
+        spectral = [spectral_model(softmax, pairs, second_order, LONGEST_CORRESPONDENCE_ROW), spectral_model(softmax, pairs, pmi, LONGEST_PMI_ROW)]
         yield dict(zip(METHODS, [*spectral, sgns, softmax], strict=True))
 
 
@@ -202,8 +205,8 @@ def draw(results: dict, path: Path) -> None:
         bottom.set(xlabel="dimension", ylim=(0, 90))
         bottom.set_xticks(dims, dims)
         bottom.minorticks_off()
-    grid[0, 0].set_ylabel("held-out nats a pair over frequency")
-    grid[2, 0].set_ylabel("mean angle to softmax, degrees")
+    grid[0, 0].set_ylabel("held-out gain, nats a pair")
+    grid[2, 0].set_ylabel("degrees from softmax")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     save_figure(figure, path)
 
@@ -227,7 +230,7 @@ def main() -> None:
     names = ["corpus", *GRAPH_WINDOWS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, required=True, help="tokenised text")
-    parser.add_argument("--data", type=Path, required=True, help="holds graphs/, word-similarity/")
+    parser.add_argument("--data", type=Path, default=PUBLIC_DATA, help="has graphs/, word-similarity/")
     parser.add_argument("--results", type=Path, default=Path("nonlinearity.json"))
     parser.add_argument("--plot", type=Path, default=Path("nonlinearity.png"))
     parser.add_argument("--only", nargs="+", choices=names, default=names)

@@ -15,10 +15,11 @@ import numpy as np
 from scipy import sparse
 
 import exactvec as ev
+from common import describe_machine
 from exactvec import _core
 from exactvec.solve.partition import blocked_partition
 from exactvec.support.display import text_table
-from exactvec.support.threads import serial_blas
+from exactvec.support.threads import resolve_threads, serial_blas
 
 # The fastest of 2¹³ to 2²⁰, by a little: NumPy's time goes on exp.
 BLOCK_COLUMNS = 1 << 17
@@ -121,6 +122,7 @@ def main() -> None:
     parser.add_argument("--crossover", action="store_true", help=crossover.__doc__)
     parser.add_argument("--compare", choices=GRAPHS, help="time `compare` on this graph instead")
     options = parser.parse_args()
+    print(describe_machine(resolve_threads(None) if options.compare else 1))
     if options.compare:
         time_compare(options.compare, options.size)
         return
