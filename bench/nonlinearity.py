@@ -29,7 +29,7 @@ from exactvec.solve.counts import written_out
 from exactvec.solve.partition import blocked_partition
 from exactvec.solve.pmi import pmi_embedding
 from exactvec.solve.spectral import Operator, svd_factors
-from exactvec.solve.start import LONGEST_CORRESPONDENCE_ROW, LONGEST_PMI_ROW, PMI_SMOOTHING
+from exactvec.solve.start import LONGEST_ROW, PMI_SMOOTHING
 from exactvec.support.display import text_table
 from exactvec.support.figures import new_figure, save_figure
 from exactvec.support.output import atomic_write
@@ -124,14 +124,16 @@ def second_order_factors(pairs: ev.Pairs, dim: int) -> tuple[np.ndarray, np.ndar
     return words * by_row * np.sqrt(r.sum()), contexts * by_column * np.sqrt(r.sum())
 
 
-def spectral_model(like: ev.Embedding, pairs: ev.Pairs, factors: tuple, longest: float) -> ev.Embedding:
+def spectral_model(like: ev.Embedding, pairs: ev.Pairs, factors: tuple) -> ev.Embedding:
     """The factors with the frequency bias, long rows cut back, and the best scale on the logits.
 
     As they stand they overshoot so far that their likelihood says nothing of their directions.
     """
     words, contexts = (np.array(x[:, : like.vectors.shape[1]], "f4", order="C") for x in factors)
     for x in (words, contexts):
-        x *= longest / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), longest)
+        lengths = np.linalg.norm(x, axis=1, keepdims=True)
+        longest = LONGEST_ROW * lengths.mean()
+        x *= longest / np.maximum(lengths, longest)
     sums = pairs.weights.column_sums
     bias = np.log(np.maximum(sums, 1e-30) / sums.sum()).astype("f4")
     rows = slice(None, None, 8)
@@ -157,7 +159,7 @@ def models(pairs: ev.Pairs, dims: list[int], max_iter: int) -> Iterator[dict[str
     for dim in dims:
         softmax = ev.fit(pairs, dim, full=True, **shared)
         sgns = ev.fit(written, dim, method="sgns", penalty=softmax.definition.penalty, **shared)
-        spectral = [spectral_model(softmax, pairs, second_order, LONGEST_CORRESPONDENCE_ROW), spectral_model(softmax, pairs, pmi, LONGEST_PMI_ROW)]
+        spectral = [spectral_model(softmax, pairs, factors) for factors in (second_order, pmi)]
         yield dict(zip(METHODS, [*spectral, sgns, softmax], strict=True))
 
 
@@ -230,7 +232,9 @@ def main() -> None:
     names = ["corpus", *GRAPH_WINDOWS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, required=True, help="tokenised text")
-    parser.add_argument("--data", type=Path, default=PUBLIC_DATA, help="has graphs/, word-similarity/")
+    parser.add_argument(
+        "--data", type=Path, default=PUBLIC_DATA, help="has graphs/, word-similarity/"
+    )
     parser.add_argument("--results", type=Path, default=Path("nonlinearity.json"))
     parser.add_argument("--plot", type=Path, default=Path("nonlinearity.png"))
     parser.add_argument("--only", nargs="+", choices=names, default=names)
