@@ -72,6 +72,10 @@ def test_a_basket_of_weight_two_counts_as_two_baskets():
     assert contents(weighted) == contents(ev.basket_pairs([*BASKETS, BASKETS[1]]))
 
 
+def test_the_unit_is_the_weight_of_one_co_occurrence():
+    assert ev.basket_pairs([list("abcde"), list("cdefg"), ["a"]]).settings["unit"] == 1 / 4
+
+
 def test_rare_items_are_dropped_before_the_weight_is_shared():
     pairs = ev.basket_pairs([["a", "b", "rare"], ["a", "b"]], min_count=2)
     assert contents(pairs) == (["a", "b"], [[0, 2], [2, 0]])

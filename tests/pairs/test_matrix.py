@@ -151,6 +151,7 @@ def test_three_columns_of_numbers_need_the_layout_named(saved):
         ("m.mtx", MARKET + "2 2 1\n3 1 1\n", "cannot be read"),
         ("m.npy", written(lambda file: np.save(file, np.ones((9, 9))))[:-8], "cannot be read"),
         ("m.npz", written(lambda file: np.savez(file, a=VALUES, b=VALUES)), "holds: a, b"),
+        ("m.npy", written(lambda f: np.save(f, VALUES)).replace(b"}", b" "), "cannot be read"),
         ("m.npz", b"not an archive", "cannot be read"),
     ],
     ids=lambda value: value if isinstance(value, str) else "bytes",

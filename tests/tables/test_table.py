@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from exactvec import InputError
 from exactvec.pairs.graph import EDGE_ROLES
 from exactvec.tables import TableOptions, read_field, read_table
+from exactvec.tables.rows import MAX_CELL_CHARACTERS
 
 CLEAN = [("ana", "bo", 1.5), ("bo", "cy", 2.0), ("cy", "ana", 0.5)]
 BODY = "ana,bo,1.5\nbo,cy,2\ncy,ana,0.5\n"
@@ -38,6 +39,8 @@ SAME_TABLE = {
     "an empty last column": HEADED.replace("\n", ",\n"),
     "comments": '% sym\n# he said, "hi\nana,bo,1.5\n# ana,cy,9\n#\nbo,cy,2\ncy,ana,0.5\n',
     "a header behind a hash": "#FromNodeId,ToNodeId,Weight\n" + BODY,
+    "a header in a comment": "# to,from,weight\nbo,ana,1.5\ncy,bo,2\nana,cy,0.5\n",
+    "a comment with no space": "#my list of calls\n" + BODY.replace(",", " "),
     "a header in capitals": "SOURCE ,Target_ID,Weight\n" + BODY,
     "unknown headings": "person,friend,weight\n" + BODY,
     "reordered and extra columns": "w,note,to,from\n1.5,x,bo,ana\n2,,cy,bo\n0.5,y,ana,cy\n",
@@ -73,6 +76,7 @@ REFUSED = {
     "person,friend\na,b\nb,c\n": "line 1: .* could be a header",
     "from,to\nto,be\nbe,from\n": "line 1: .* looks like a header",
     HEADED + "source,target,weight\n": 'line 5: weight "weight"',
+    "a b\nb c\n\nfrom to\na c\nb a\n": "line 1: this looks like data",
     "Calls\n" + BODY: "line 1: 1 field",
     'a,b\nb,"c\nc,a\n': "line 2: a quote is not closed",
     'a,b\n"b,c\nc",a\n': "line 2: a quote opens here",
@@ -94,7 +98,7 @@ def test_an_ambiguous_or_broken_file_is_refused_with_its_cause(saved, content, m
         ("person,friend\na,b\nb,c\n", {"header": True}, [("a", "b"), ("b", "c")]),
         ("from,to\nto,from\n", {"header": False}, [("from", "to"), ("to", "from")]),
         ("n,A,B,calls\n1,a,b,3\n", {"columns": ["b", "A", "CALLS"]}, [("b", "a", 3)]),
-        ("1 a b\n2 b c\n", {"columns": [2, "3"]}, [("a", "b"), ("b", "c")]),
+        ("1 a b\n2 b c\n", {"columns": "2, 3"}, [("a", "b"), ("b", "c")]),
         ("a:b\nb:c\n", {"separator": ":"}, [("a", "b"), ("b", "c")]),
         ("a,b\n#a,c\n", {"comments": True}, [("a", "b")]),
         ("# 1,b\nb,c\n", {"comments": False}, [("# 1", "b"), ("b", "c")]),
@@ -105,6 +109,8 @@ def test_an_ambiguous_or_broken_file_is_refused_with_its_cause(saved, content, m
             [("#python", "#rust"), ("#rust", "#"), ("#", "c")],
         ),
         ("left right\n1 2\n2 3\n", {}, [("1", "2"), ("2", "3")]),
+        ("1\t2 5\n2\t3 4\n", {}, [("1", "2", 5), ("2", "3", 4)]),
+        ("# source target time\n1 2 5\n", {}, [("1", "2")]),
         ("a b\nc d\n", {}, [("a", "b"), ("c", "d")]),
         ("user,item,timestamp\n7,7,1700000000\n", {}, [("7", "7")]),
     ],
@@ -127,6 +133,11 @@ def test_what_was_passed_over_is_noted(saved):
         "columns not used": '"kind"',
         "look-alike keys kept apart": "'Ana' and 'ana', for one",
     }
+
+
+def test_a_field_past_the_limit_is_refused(saved):
+    with pytest.raises(InputError, match="line 2: a field runs past the limit"):
+        edges(saved("a,b\nb," + "c" * (MAX_CELL_CHARACTERS + 1)))
 
 
 def test_a_wrong_encoding_or_a_cut_archive_names_the_file(saved):

@@ -12,7 +12,6 @@ TABLE_OPTIONS = [
     click.option(
         "--columns",
         metavar="A,B,...",
-        callback=lambda context, option, text: text and [part.strip() for part in text.split(",")],
         help="The columns to read, by heading or by number from 1.",
     ),
     click.option(

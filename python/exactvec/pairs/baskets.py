@@ -1,5 +1,6 @@
 """Baskets: unordered sets, whose items co-occur with each other."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -101,7 +102,8 @@ def read_baskets(
         )
     if sizes.max() < 2:
         rare = f" that are each in {min_count} baskets" if min_count > 1 else ""
-        raise InputError(f"{found.name}: no basket has two different items{rare}")
+        advice = "; check --separator and --layout" * is_path(baskets)
+        raise InputError(f"{found.name}: no basket has two different items{rare}{advice}")
     details = {
         "items below the minimum count": len(order) - len(kept),
         "baskets too small to pair": int(np.count_nonzero(sizes < 2)),
@@ -110,7 +112,13 @@ def read_baskets(
     summary = {"baskets": len(sizes), "items": len(kept), "largest basket": int(sizes.max())}
     summary |= {name: value for name, value in details.items() if value}
     items = [found.items.distinct[code] for code in kept.tolist()]
-    return Baskets(items, members, {"min_count": int(min_count)}, summary)
+    settings = {"min_count": int(min_count), "unit": _typical_share(sizes[sizes > 1])}
+    return Baskets(items, members, settings, summary)
+
+
+def _typical_share(sizes: Array) -> float:
+    """Σw² / Σw over single co-occurrences: the weight of one observation."""
+    return math.fsum(sizes / (sizes - 1)) / int(sizes.sum())
 
 
 def _purchases(baskets: Any, options: dict[str, Any]) -> Purchases:

@@ -23,10 +23,10 @@ from exactvec.tables.table import read_table
 DEFAULT_WALK_WINDOW = 10
 MAX_WALK_WINDOW = 1000
 EDGE_ROLES = (
-    Role("source", ("src", "from", "from node", "source node", "node1", "id1", "u", "user")),
+    Role("source", ("src", "from", "from node", "source node", "node1", "id1", "user")),
     Role(
         "target",
-        ("dst", "to", "to node", "target node", "node2", "id2", "v", "item", "destination"),
+        ("dst", "to", "to node", "target node", "node2", "id2", "item", "destination"),
     ),
     Role("weight", ("weights", "w", "count", "value", "strength"), number=True, optional=True),
 )

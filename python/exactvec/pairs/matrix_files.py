@@ -18,8 +18,8 @@ from exactvec.tables.table import table_from_rows
 
 MATRIX_LAYOUTS = ("grid", "triples")
 TRIPLE_ROLES = (
-    Role("row", ("i", "key", "user", "customer", "source", "cell", "document", "word")),
-    Role("column", ("col", "j", "context", "item", "product", "movie", "target", "gene", "term")),
+    Role("row", ("key", "user", "customer", "source", "cell", "document", "word")),
+    Role("column", ("col", "context", "item", "product", "movie", "target", "gene", "term")),
     Role("value", ("weight", "count", "rating", "score", "quantity"), number=True, optional=True),
 )
 # Triples often carry a fourth column, such as a time.

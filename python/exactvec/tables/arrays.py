@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +27,9 @@ def read_array(path: PathLike) -> Any:
     read = {".npy": _read_npy, ".npz": _read_npz}.get(Path(path).suffix.lower(), _read_market)
     try:
         matrix = read(path)
-    except InputError:
+    except (InputError, FileNotFoundError, PermissionError, MemoryError):
         raise
-    except (
-        ArithmeticError,
-        EOFError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # Damage shows as anything from a TokenError to an OSError.
         raise InputError(f"{path} cannot be read as a matrix: {error}") from error
     if max(matrix.shape, default=0) > MAX_ROWS_WITHOUT_ENTRIES + 2 * matrix.size:
         raise InputError(f"{path} claims shape {matrix.shape} but has only {matrix.size:,} entries")

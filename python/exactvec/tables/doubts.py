@@ -25,12 +25,13 @@ def check_reading(
 ) -> None:
     """Question each guess; what the user stated is taken as it is."""
     _check_quotes(table, rows.separator)
+    _check_titles(table, rows, start, places)
     if options.header is None and not named_columns(options.columns):
         if start.is_header:
             _check_header(table, rows, start, places)
         else:
             _check_first_row(table, start)
-    if not start.is_header and options.columns is None:
+    if not table.headings and options.columns is None:
         _check_times(table, [role for role in places if role.optional and role.number])
     if options.comments is None:
         _check_hashes(table)
@@ -57,10 +58,24 @@ def _check_quotes(table: Table, separator: str) -> None:
                 raise table.error(row, "a quote opens here and closes on a later row")
 
 
+def _check_titles(table: Table, rows: Rows, start: Start, places: dict[Role, int]) -> None:
+    """A skipped row with keys in all the key columns was probably data."""
+    for line, cells in rows.head[: start.index]:
+        if len(cells) == len(start.row.cells) and all(
+            _is_key(table, cells[place]) for role, place in places.items() if not role.number
+        ):
+            problem = f"this looks like data, above a header on line {start.row.line}"
+            raise rows.error(line, f"{problem}; remove one of them, or pass --no-header")
+
+
+def _is_key(table: Table, cell: str) -> bool:
+    return any(cell in column.distinct for column in table.keys.values())
+
+
 def _check_header(table: Table, rows: Rows, start: Start, places: dict[Role, int]) -> None:
     """Headings that come again as keys may be a row of data, or files joined end to end."""
     headings = [start.row.cells[place] for role, place in places.items() if not role.number]
-    again = [any(cell in column.distinct for column in table.keys.values()) for cell in headings]
+    again = [_is_key(table, cell) for cell in headings]
     if all(again) or (any(again) and not names_roles(start.row.cells, list(places))):
         raise rows.error(
             start.row.line,

@@ -22,7 +22,7 @@ def key_text(value: object) -> str | None:
 
     A whole float loses its ".0", because pandas turns integer ids into floats at any excuse.
     """
-    if isinstance(value, str | Integral):
+    if isinstance(value, str | int | Integral):
         return str(value) or None
     if isinstance(value, Real):
         number = float(value)

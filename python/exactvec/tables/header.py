@@ -94,17 +94,25 @@ def find_start(
         if known and _is_preamble(head[:index], row, len(row.cells)):
             return Start(index, row, True)
         if known and (names or all(len(above.cells) != width for above in head[: index - 1])):
-            raise rows.error(row.line, "this looks like the header; remove the lines above it")
-    index = next(i for i, row in enumerate(head) if len(row.cells) >= min(width, 2))
+            raise rows.error(
+                row.line,
+                "this looks like the header; remove the lines above it, or pass --no-header",
+            )
+    index = next(i for i, row in enumerate(head) if not _is_title(row, width))
     row, is_header = head[index], options.header
     if is_header is None:
         is_header = bool(names) or looks_like_header(row, head[index + 1 :])
-    if index and not is_header and head[index - 1].line + 1 == row.line:
+    above = head[index - 1]
+    if index and not is_header and above.line + 1 == row.line and above.cells[0][:1] != "#":
         raise rows.error(
-            head[index - 1].line,
+            above.line,
             f"1 field, but the rows below have {width}; if it is a title, start it with '# '",
         )
     return Start(index, row, is_header)
+
+
+def _is_title(row: Row, width: int) -> bool:
+    return len(row.cells) != width and (len(row.cells) == 1 or row.cells[0].startswith("#"))
 
 
 def _is_preamble(above: Sequence[Row], header: Row, width: int) -> bool:

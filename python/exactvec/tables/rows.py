@@ -20,6 +20,7 @@ HEAD_ROWS = 64
 # Small batches stay in the cache and seldom wake the garbage collector.
 BATCH_CELLS = 1024
 CHUNK_CHARACTERS = 1 << 16
+SAMPLE_CHARACTERS = 1 << 22
 MAX_CELL_CHARACTERS = 1 << 26
 # `# note` is a comment, and `#python` is an id.
 _COMMENT = re.compile(r" *#+( |$)")
@@ -31,7 +32,7 @@ class TableOptions:
     """What a user can say about a table. None means: judge from the file.
 
     Attributes:
-        columns: The columns to read, by name or by number from 1.
+        columns: The columns to read, by name or by number from 1: a list, or "a,b".
         header: Whether the first row names the columns.
         separator: One character, or tab, comma, semicolon, pipe or space.
         comments: Whether lines that start with # are comments. By default `# note` is one.
@@ -42,6 +43,10 @@ class TableOptions:
     separator: str | None = None
     comments: bool | None = None
     encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.columns, str):
+            object.__setattr__(self, "columns", [name.strip() for name in self.columns.split(",")])
 
 
 class Row(NamedTuple):
@@ -63,6 +68,7 @@ class Rows:
     ) -> None:
         self.name = name
         self.comment_lines = 0
+        self.last_opening_comment = ""
         self._comments = options.comments
         lines = self._lines(file)
         sample = self._sample(lines)
@@ -112,10 +118,10 @@ class Rows:
         try:
             rows.extend(islice(self._reader, count))
         except csv.Error as error:
-            raise self.error(
-                _first_lines(first, rows)[-1],
-                f'a quote is not closed at the end of its field ({error}); write 5" as "5"""',
-            ) from error
+            problem = 'a quote is not closed at the end of its field; write 5" as "5"""'
+            if "limit" in str(error):
+                problem = f"a field runs past the limit of {MAX_CELL_CHARACTERS:,} characters"
+            raise self.error(_first_lines(first, rows)[-1], problem) from error
         if self._reader.line_num + 1 - first == len(rows):
             return range(first, first + len(rows)), rows
         return _first_lines(first, rows)[:-1], rows
@@ -124,7 +130,9 @@ class Rows:
         """Comments become blank lines, which keeps the count of lines."""
         opening = [file.readline().removeprefix("\ufeff")]
         while opening[-1] and (self._is_opening_comment(opening[-1]) or opening[-1].isspace()):
-            self.comment_lines += not opening[-1].isspace()
+            if not opening[-1].isspace():
+                self.comment_lines += 1
+                self.last_opening_comment = opening[-1].lstrip("#% ")
             opening[-1:] = "\n", file.readline()
         chunks = chain([opening], iter(lambda: file.readlines(CHUNK_CHARACTERS), []))
         return chain.from_iterable(map(self._without_comments, chunks))
@@ -147,11 +155,12 @@ class Rows:
 
     @staticmethod
     def _sample(lines: Iterator[str]) -> list[str]:
-        sample, filled = [], 0
+        sample, filled, size = [], 0, 0
         for line in lines:
             sample.append(line)
             filled += not line.isspace()
-            if filled == HEAD_ROWS:
+            size += len(line)
+            if filled == HEAD_ROWS or size > SAMPLE_CHARACTERS:
                 break
         return sample
 

@@ -10,6 +10,8 @@ from typing import Any
 MARKS = ("\t", ";", ",", "|")
 SPACES = " "
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": SPACES}
+_LONGEST_SAMPLED_LINE = 1 << 22
+_NUMBERS_AND_SPACES = re.compile(r"[-+.\d ]*")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
 
 
@@ -21,7 +23,9 @@ def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 
 def split_sample(lines: Sequence[str], separator: str) -> list[list[str]]:
-    return [row for row in splitter(lines, separator) if "".join(row).strip()]
+    """A line too long to sample is cut; the full reading will report it."""
+    cut = (line[:_LONGEST_SAMPLED_LINE] for line in lines)
+    return [row for row in splitter(cut, separator) if "".join(row).strip()]
 
 
 def even_separator(lines: Sequence[str]) -> str:
@@ -30,6 +34,8 @@ def even_separator(lines: Sequence[str]) -> str:
     evenness = {mark: _evenness(rows[mark]) for mark in rows}
     if any(evenness[m] >= evenness[","] and _keeps_decimals(rows[m]) for m in ("|", SPACES)):
         evenness[","] = 0
+    if evenness[SPACES] == 1 and _hides_numbers(rows["\t"]):
+        evenness["\t"] = 0
     best = max(MARKS, key=evenness.__getitem__)
     marked = sum(len(row) > 1 for row in rows[best])
     return best if evenness[best] and 2 * marked >= len(rows[best]) else SPACES
@@ -45,6 +51,13 @@ def commonest_separator(lines: Sequence[str], otherwise: str) -> str:
 def _evenness(rows: list[list[str]]) -> float:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(widths.values()) / len(rows) if widths else 0
+
+
+def _hides_numbers(rows: list[list[str]]) -> bool:
+    """Whether this way of cutting leaves several numbers in a cell of every row, as in `1⇥2 5`."""
+    cells = (cell for row in rows for cell in row)
+    crowded = all(any(" " in cell.strip() for cell in row) for row in rows)
+    return crowded and all(map(_NUMBERS_AND_SPACES.fullmatch, cells))
 
 
 def _keeps_decimals(rows: list[list[str]]) -> bool:

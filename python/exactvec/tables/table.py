@@ -21,6 +21,7 @@ from exactvec.tables.header import (
 )
 from exactvec.tables.numbers import Numbers
 from exactvec.tables.rows import Rows, TableOptions, open_rows
+from exactvec.tables.separator import split_sample
 
 
 def read_table(path: PathLike, roles: Sequence[Role], options: TableOptions | None = None) -> Table:
@@ -32,11 +33,21 @@ def read_table(path: PathLike, roles: Sequence[Role], options: TableOptions | No
 def table_from_rows(rows: Rows, roles: Sequence[Role], options: TableOptions) -> Table:
     start = find_start(rows, options, lambda cells: names_roles(cells, roles))
     headings = start.row.cells if start.is_header else None
+    if headings is None and options.header is None:
+        headings = _headings_in_comment(rows, roles, len(start.row.cells))
     places = assign_roles(roles, headings, len(start.row.cells), options.columns, rows.name)
-    table = _collect(rows, start, places)
+    table = _collect(rows, start, headings or (), places)
     check_reading(table, rows, start, places, options)
     table.notes.update(look_alikes(table))
     return table
+
+
+def _headings_in_comment(rows: Rows, roles: Sequence[Role], width: int) -> list[str] | None:
+    """NumPy and SNAP write the header as a comment: `# source,target,time`."""
+    for cells in split_sample([rows.last_opening_comment], rows.separator):
+        if len(cells) == width and names_roles(cells, roles):
+            return [cell.strip() for cell in cells]
+    return None
 
 
 def layout_notes(rows: Rows, start: Start) -> dict[str, Any]:
@@ -53,7 +64,7 @@ def unused_columns(headings: Sequence[str], places: dict[Role, int]) -> dict[str
     return {"columns not used": listed(unused)} if unused else {}
 
 
-def _collect(rows: Rows, start: Start, places: dict[Role, int]) -> Table:
+def _collect(rows: Rows, start: Start, headings: Sequence[str], places: dict[Role, int]) -> Table:
     keys = {role: KeyCollector() for role in places if not role.number}
     numbers = {role: Numbers(rows, role.name) for role in places if role.number}
     all_lines = array("q")
@@ -71,7 +82,6 @@ def _collect(rows: Rows, start: Start, places: dict[Role, int]) -> Table:
         raise InputError(
             f"{rows.name} has a header and no rows; if that is a row, pass --no-header"
         )
-    headings = start.row.cells if start.is_header else ()
     return Table(
         rows.name,
         {role.name: collector.finish() for role, collector in keys.items()},
