@@ -76,6 +76,13 @@ def test_the_unit_is_the_weight_of_one_co_occurrence():
     assert ev.basket_pairs([list("abcde"), list("cdefg"), ["a"]]).settings["unit"] == 1 / 4
 
 
+def test_substitutes_that_never_share_a_basket_get_similar_vectors():
+    baskets = [[drink, extra] for drink in ("tea", "coffee") for extra in ("milk", "sugar")]
+    model = ev.fit(ev.basket_pairs(baskets), dim=2)
+    assert np.linalg.norm(model.vectors, axis=1).min() > 0.1
+    assert model.similarity("tea", "coffee") > 0.9 > model.similarity("tea", "milk")
+
+
 def test_rare_items_are_dropped_before_the_weight_is_shared():
     pairs = ev.basket_pairs([["a", "b", "rare"], ["a", "b"]], min_count=2)
     assert contents(pairs) == (["a", "b"], [[0, 2], [2, 0]])
