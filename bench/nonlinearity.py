@@ -88,12 +88,17 @@ def largest_component(edges: list[tuple]) -> list[tuple]:
 
 def graph_data(name: str, folder: Path) -> Data:
     table = read_table(folder / "graphs" / f"{name}.edges.tsv.gz", EDGE_ROLES)
-    columns = [keys.tolist() for keys in table.keys.values()]
-    edges = list(zip(*columns, *(x.tolist() for x in table.numbers.values()), strict=True))
-    held = np.random.default_rng(0).permutation(len(edges)) % HELD_OUT_EVERY == 0
-    kept = largest_component([edges[i] for i in np.flatnonzero(~held)])
-    train = ev.graph_pairs(kept, GRAPH_WINDOWS[name])
-    held_out = ev.graph_pairs([edges[i] for i in np.flatnonzero(held)], 1)
+    ends = list(zip(*(keys.tolist() for keys in table.keys.values()), strict=True))
+    # A weight counts observations, so it is thinned: a heavy edge is never held out whole.
+    weights = table.numbers.get("weight", np.ones(len(ends)))
+    units = np.ceil(weights).astype(int)
+    held = np.random.default_rng(0).binomial(units, 1 / HELD_OUT_EVERY) / units * weights
+
+    def edges(shares: np.ndarray) -> list[tuple]:
+        return [(*ends[i], float(shares[i])) for i in np.flatnonzero(shares)]
+
+    train = ev.graph_pairs(largest_component(edges(weights - held)), GRAPH_WINDOWS[name])
+    held_out = ev.graph_pairs(edges(held), 1)
 
     def task(model: ev.Embedding) -> tuple[float, float]:
         labels = folder / "graphs" / f"{name}.labels.tsv"

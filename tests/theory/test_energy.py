@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.sparse.linalg import aslinearoperator
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from scipy.special import logsumexp
 
 import exactvec as ev
@@ -71,7 +71,8 @@ def test_strided_read_only_and_whole_number_arrays_are_accepted(algorithm):
 
 def test_an_operator_that_returns_its_argument_does_not_change_w():
     w = np.array([0.5, -1.0])
-    ev.energy_and_gradient(aslinearoperator(sparse.eye_array(2)), w)
+    identity = LinearOperator((2, 2), np.asarray, np.asarray, np.asarray, float, np.asarray)
+    ev.energy_and_gradient(identity, w)
     assert w.tolist() == [0.5, -1.0]
 
 
