@@ -125,7 +125,7 @@ double sgns(const py::array& words, const py::array& contexts, const SparseArray
     return tiles.run(
         SgnsLink<Real>{tiles.entries(counts, tiles.count()),
                        vector_of<const double>(negatives, "negatives", tiles.words.rows),
-                       vector_of<const Real>(shares, "shares", tiles.count()), tiles.count()});
+                       vector_of<const Real>(shares, "shares", tiles.count())});
   });
 }
 
@@ -136,7 +136,7 @@ py::array highest_logits(const py::array& words, const py::array& contexts, cons
     const Tiles<Real> tiles(words, contexts, bias, std::nullopt, threads);
     require(tiles.count() <= 1 << 24, "too many contexts for a float to number");
     py::array_t<std::int32_t> winners(tiles.words.rows);
-    tiles.run(WinnerLink<Real>{tiles.count(), winners.mutable_data()});
+    tiles.run(WinnerLink<Real>{winners.mutable_data()});
     return winners;
   });
 }

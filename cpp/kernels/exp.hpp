@@ -26,9 +26,9 @@ struct Precision<double> {
   static constexpr double kLowest = -600;
 };
 
-// exp(x) for x <= 0; exactly 0 below kLowest.
+// exp(x) for x < 80; exactly 0 below kLowest.
 template <typename Real>
-EXACTVEC_INLINE Vector<Real> exp_of_negative(Vector<Real> x) {
+EXACTVEC_INLINE Vector<Real> bounded_exp(Vector<Real> x) {
   using P = Precision<Real>;
   using Bits = Vector<typename P::Bits>;
   // x = n ln 2 + r. Adding kRounder leaves the whole number n in the low bits.

@@ -11,7 +11,6 @@ namespace {
 
 // These loops wait on memory, not on arithmetic, so they ask for rows this many entries ahead.
 constexpr Index kLookAhead = 6;
-constexpr int kCacheLine = 64;
 constexpr int kMostRowVectors = kRegisters - 2;
 
 // The part of a row that fits the registers: where its vectors start.

@@ -14,7 +14,7 @@ constexpr Kernels<Real> kTable = {
     block_peaks<Real>,
     block_winners<Real>,
     block_exponentiate<Real>,
-    block_scale<Real>,
+
     block_softplus<Real>,
     gather_dots<Real>,
     gather_sum<Real>,

@@ -10,6 +10,15 @@ namespace exactvec {
 // and deep enough that the product over these rows spends its time on multiplications.
 constexpr Index kBlockRows = 96;
 
+// How far a logit may be above the level that is subtracted before it is exponentiated.
+constexpr int kHeadroom = 30;
+
+// Memory that the next call will need. It is fetched a little at a time while this one computes.
+struct Upcoming {
+  const void* first = nullptr;
+  Index bytes = 0;
+};
+
 // out = a·b, or out += a·b. `a` may be read in any direction; `width` is a multiple of the lanes.
 template <typename Real>
 struct Product {
@@ -22,6 +31,7 @@ struct Product {
   Index out_stride;
   bool add = false;
   const Real* row_offsets = nullptr;  // If given, added to every number in each row of out.
+  Upcoming upcoming[2] = {};
 };
 
 // A "block" is count × kBlockRows: one line for each context, one lane for each row of W. So a sum
@@ -32,15 +42,13 @@ struct Kernels {
 
   void (*multiply)(const Product<Real>& product);
 
-  // peaks_i = max_j x_ji
+  // peaks_i = max(peaks_i, max_j x_ji)
   void (*block_peaks)(const Real* block, Index count, Real* peaks);
-  // peaks_i = max_j x_ji and winners_i = the first j that has it
-  void (*block_winners)(const Real* block, Index count, Real* peaks, std::int32_t* winners);
-  // x_ji = exp(x_ji - peaks_i); sums_i = Σ_j x_ji
-  void (*block_exponentiate)(Real* block, Index count, const Real* peaks, double* sums);
-  // x_ji *= factors_i
-  void (*block_scale)(Real* block, Index count, const Real* factors);
-  // sums_i = Σ_j shares_j softplus(x_ji); x_ji = factors_i shares_j sigmoid(x_ji)
+  // The same; and where peaks_i rises, winners_i = first + the j that raised it.
+  void (*block_winners)(const Real* block, Index count, Index first, Real* peaks, Real* winners);
+  // x_ji = exp(x_ji - levels_i), or some number over exp(kHeadroom) if that is; sums_i += Σ_j x_ji
+  void (*block_exponentiate)(Real* block, Index count, const Real* levels, double* sums);
+  // sums_i += Σ_j shares_j softplus(x_ji); x_ji = factors_i shares_j sigmoid(x_ji)
   void (*block_softplus)(Real* block, Index count, const Real* shares, const Real* factors,
                          double* sums);
 

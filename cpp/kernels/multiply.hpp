@@ -12,9 +12,25 @@ constexpr int kAccumulators = kRegisters / 4 * 3;
 // More rows than this run out of registers for the addresses in a.
 constexpr int kMostTileRows = 8;
 
+// Walks through the upcoming memory, a few cache lines for each tile.
+struct Prefetcher {
+  const char *at[2], *end[2];
+  Index step[2];
+
+  EXACTVEC_INLINE void advance() {
+    for (int part = 0; part < 2; ++part) {
+      const char* line = at[part];
+      const char* stop = at[part] = line + smaller(step[part], end[part] - line);
+      for (; line < stop; line += kCacheLine) __builtin_prefetch(line, 0, 2);
+    }
+  }
+};
+
 template <typename Real, int Rows, int Vectors>
-EXACTVEC_INLINE void multiply_tile(const Product<Real>& p, Index row, Index column) {
+EXACTVEC_INLINE void multiply_tile(const Product<Real>& p, Index row, Index column,
+                                   Prefetcher& prefetcher) {
   constexpr int lanes = kLanes<Real>;
+  prefetcher.advance();
   Vector<Real> sums[Rows][Vectors];
   EXACTVEC_UNROLL
   for (int i = 0; i < Rows; ++i) {
@@ -27,16 +43,18 @@ EXACTVEC_INLINE void multiply_tile(const Product<Real>& p, Index row, Index colu
   const Index b_stride = p.b_stride;
   const Real* a = p.a + row * a_row_stride;
   const Real* b = p.b + column;
-  _Pragma("GCC unroll 2") for (Index k = 0; k < p.depth; ++k) {
+  _Pragma("GCC unroll 4") for (Index left = p.depth; left > 0; --left) {
     Vector<Real> line[Vectors];
     EXACTVEC_UNROLL
-    for (int v = 0; v < Vectors; ++v) line[v] = load(b + k * b_stride + v * lanes);
+    for (int v = 0; v < Vectors; ++v) line[v] = load(b + v * lanes);
     EXACTVEC_UNROLL
     for (int i = 0; i < Rows; ++i) {
-      const Vector<Real> factor = splat(a[k * a_depth_stride + i * a_row_stride]);
+      const Vector<Real> factor = splat(a[i * a_row_stride]);
       EXACTVEC_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[i][v] += factor * line[v];
     }
+    a += a_depth_stride;
+    b += b_stride;
   }
 
   const bool add = p.add;
@@ -54,24 +72,36 @@ EXACTVEC_INLINE void multiply_tile(const Product<Real>& p, Index row, Index colu
 
 // One strip of b stays in the first-level cache while every row of a passes over it.
 template <typename Real, int Vectors>
-__attribute__((noinline)) void multiply_strip(const Product<Real>& p, Index column) {
+__attribute__((noinline)) void multiply_strip(const Product<Real>& product, Index column,
+                                              Prefetcher& prefetcher) {
+  // A copy, which the stores to `out` cannot be thought to change.
+  const Product<Real> p = product;
   constexpr int kFit = kAccumulators / Vectors;
   constexpr int kRows = kFit < kMostTileRows ? kFit : kMostTileRows;
   Index row = 0;
-  for (; row + kRows <= p.rows; row += kRows) multiply_tile<Real, kRows, Vectors>(p, row, column);
+  for (; row + kRows <= p.rows; row += kRows)
+    multiply_tile<Real, kRows, Vectors>(p, row, column, prefetcher);
   with_constant<kRows - 1>(p.rows - row, [&](auto rows) {
-    multiply_tile<Real, decltype(rows)::value, Vectors>(p, row, column);
+    multiply_tile<Real, decltype(rows)::value, Vectors>(p, row, column, prefetcher);
   });
 }
 
 template <typename Real>
 void multiply(const Product<Real>& p) {
+  const Index tiles = 1 + p.rows * p.width / (kLanes<Real> * kAccumulators);
+  Prefetcher prefetcher;
+  for (int part = 0; part < 2; ++part) {
+    prefetcher.at[part] = static_cast<const char*>(p.upcoming[part].first);
+    prefetcher.end[part] = prefetcher.at[part] + p.upcoming[part].bytes;
+    prefetcher.step[part] = (p.upcoming[part].bytes / kCacheLine / tiles + 1) * kCacheLine;
+  }
   for (Index column = 0; column < p.width;) {
     const Index left = (p.width - column) / kLanes<Real>;
     // Two strips of two beat a strip of three and a slow strip of one.
     const Index vectors = left == kTileVectors + 1 ? 2 : smaller(left, kTileVectors);
-    with_constant<kTileVectors>(
-        vectors, [&](auto count) { multiply_strip<Real, decltype(count)::value>(p, column); });
+    with_constant<kTileVectors>(vectors, [&](auto count) {
+      multiply_strip<Real, decltype(count)::value>(p, column, prefetcher);
+    });
     column += vectors * kLanes<Real>;
   }
 }

@@ -48,10 +48,10 @@ double exponentiate(Real* x, Index count, Real* peak) {
   for (int lane = 1; lane < kLanes<Real>; ++lane) highest = larger<Real>(highest, peaks[lane]);
   *peak = highest;
 
-  rest = exp_of_negative<Real>(rest - highest);
+  rest = bounded_exp<Real>(rest - highest);
   for (Index at = whole; at < count; ++at) x[at] = rest[at - whole];
   return sum_of_lanes<Real>(rest) + sum_over_run<Real>(whole, [=](Index at) {
-           const Vector<Real> power = exp_of_negative<Real>(load(x + at) - highest);
+           const Vector<Real> power = bounded_exp<Real>(load(x + at) - highest);
            store(x + at, power);
            return power;
          });

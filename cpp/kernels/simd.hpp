@@ -22,6 +22,8 @@ constexpr int kVectorBytes = 16, kRegisters = 32;
 constexpr int kVectorBytes = 16, kRegisters = 16;
 #endif
 
+constexpr int kCacheLine = 64;
+
 template <typename T, int Bytes>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(Bytes)));

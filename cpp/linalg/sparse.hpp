@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <type_traits>
 #include <vector>
 
@@ -10,106 +11,139 @@
 
 namespace exactvec {
 
-// Runs body(row, thread) for every row, in tasks of about equal numbers of entries.
-template <typename Value, typename Body>
-void parallel_rows(SparseRows<Value> matrix, int threads, const Body& body) {
-  constexpr Index kTaskEntries = 1 << 14, kRowCost = 4;
-  const auto cost_before = [&](Index row) {
-    return matrix.starts[row] - matrix.starts[0] + kRowCost * row;
-  };
-  const auto first_row_at = [&](Index cost) {
-    Index low = 0, high = matrix.rows;
-    while (low < high) {
-      const Index middle = (low + high) / 2;
-      if (cost_before(middle) < cost) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return low;
-  };
-  parallel_ranges(cost_before(matrix.rows), kTaskEntries, threads,
-                  [&](Index begin, Index end, int thread) {
-                    const Index last = first_row_at(end);
-                    for (Index row = first_row_at(begin); row < last; ++row) body(row, thread);
-                  });
+// Cuts the rows into runs of about `size` entries, counting each row as `row_cost` more.
+template <typename Value>
+std::vector<Index> row_cuts(SparseRows<Value> matrix, Index size, Index row_cost) {
+  std::vector<Index> cuts = {0};
+  for (Index row = 1; row <= matrix.rows; ++row) {
+    const Index first = cuts.back();
+    const Index cost = matrix.starts[row] - matrix.starts[first] + row_cost * (row - first);
+    if (cost >= size || row == matrix.rows) cuts.push_back(row);
+  }
+  return cuts;
 }
 
-// Calls body(factors, columns, count) on pieces of the entries from `begin` to `end`, as Real.
-// Short pieces also keep a long row's sum accurate.
-template <typename Real, typename Value, typename Body>
-void for_pieces(SparseRows<Value> matrix, Index begin, Index end, const Body& body) {
-  constexpr Index kPiece = 512;
-  for (Index first = begin; first < end; first += kPiece) {
-    const Index count = std::min(kPiece, end - first);
-    if constexpr (std::is_same_v<Real, Value>) {
-      body(matrix.values + first, matrix.columns + first, count);
-    } else {
-      Real factors[kPiece];
-      for (Index e = 0; e < count; ++e) factors[e] = Real(matrix.values[first + e]);
-      body(factors, matrix.columns + first, count);
+// Runs body(row, thread) for every row, in tasks of about equal work.
+template <typename Value, typename Body>
+void parallel_rows(SparseRows<Value> matrix, int threads, const Body& body) {
+  const std::vector<Index> cuts = row_cuts(matrix, 1 << 15, 4);
+  parallel_for(Index(cuts.size()) - 1, threads, [&](Index task, int thread) {
+    for (Index row = cuts[task]; row < cuts[task + 1]; ++row) body(row, thread);
+  });
+}
+
+// Cuts the columns into bands that hold about equal numbers of the entries from `begin` to `end`.
+template <typename Value>
+std::vector<Index> column_cuts(SparseRows<Value> matrix, Index begin, Index end, Index bands) {
+  const Index size = bands > 1 ? std::min(end - begin, std::max<Index>(8 * bands, 512)) : 0;
+  std::vector<std::int32_t> sample(size);
+  for (Index s = 0; s < size; ++s) sample[s] = matrix.columns[begin + s * (end - begin) / size];
+  std::sort(sample.begin(), sample.end());
+  std::vector<Index> cuts = {0};
+  for (Index band = 1; band < bands && size > 0; ++band)
+    cuts.push_back(sample[band * size / bands]);
+  cuts.push_back(std::numeric_limits<Index>::max());
+  return cuts;
+}
+
+// Sparse products wait on memory. So a group of rows is worked through together, one band of
+// columns after another, and the band's dense rows are fetched once for the whole group.
+constexpr Index kGroupEntries = 1 << 19;
+constexpr Index kGroupRowCost = 512;  // So at most 1,024 rows.
+constexpr Index kRunEntries = 48;     // of one row in one band, on average
+constexpr Index kLongestRun = 512;    // Short runs also keep a long row's sum accurate.
+
+// Calls body(row, first_entry, count) on the rows from `first` to `last`, in the columns from `low`
+// to `high`. Each row's entries come in order, and so do each column's.
+template <typename Value, typename Body>
+void for_runs(SparseRows<Value> matrix, Index first, Index last, Index low, Index high,
+              const Body& body) {
+  const Index begin = matrix.starts[first], end = matrix.starts[last];
+  const auto seek = [&](Index row, Index from, Index column) -> Index {
+    const Index to = matrix.starts[row + 1];
+    if (from == to || matrix.columns[to - 1] < column) return to;
+    while (from + 8 < to && matrix.columns[from + 8] < column) from += 8;
+    while (matrix.columns[from] < column) ++from;
+    return from;
+  };
+  std::vector<Index> next(last - first);
+  for (Index row = first; row < last; ++row) next[row - first] = seek(row, matrix.starts[row], low);
+
+  for (const Index cut :
+       column_cuts(matrix, begin, end, (end - begin) / (last - first) / kRunEntries)) {
+    if (cut <= low) continue;
+    for (Index row = first; row < last; ++row) {
+      Index& at = next[row - first];
+      const Index stop = seek(row, at, std::min(cut, high));
+      for (; at < stop; at = std::min(stop, at + kLongestRun))
+        body(row, at, std::min(kLongestRun, stop - at));
     }
+    if (cut >= high) break;
   }
 }
 
-// out += (row `row` of the matrix)·x
+// Calls body(row, first_entry, count) on every entry. One task has all of a row; it calls
+// prepare(row) before and finish(row) after.
+template <typename Value, typename Prepare, typename Body, typename Finish>
+void parallel_runs(SparseRows<Value> matrix, int threads, const Prepare& prepare, const Body& body,
+                   const Finish& finish) {
+  const std::vector<Index> cuts = row_cuts(matrix, kGroupEntries, kGroupRowCost);
+  parallel_for(Index(cuts.size()) - 1, threads, [&](Index task, int) {
+    const Index first = cuts[task], last = cuts[task + 1];
+    for (Index row = first; row < last; ++row) prepare(row);
+    for_runs(matrix, first, last, 0, std::numeric_limits<Index>::max(), body);
+    for (Index row = first; row < last; ++row) finish(row);
+  });
+}
+
+// A run's values as Real; `room` holds them if they need converting.
 template <typename Real, typename Value>
-void add_row_product(SparseRows<Value> matrix, Index row, Matrix<const Real> x, Real* out) {
-  for_pieces<Real>(matrix, matrix.starts[row], matrix.starts[row + 1],
-                   [&](const Real* factors, const std::int32_t* columns, Index count) {
-                     kernels<Real>().gather_sum(factors, columns, count, x, out);
-                   });
+const Real* as_real(const Value* values, Index count, Real (&room)[kLongestRun]) {
+  if constexpr (std::is_same_v<Real, Value>) {
+    return values;
+  } else {
+    std::copy_n(values, count, room);
+    return room;
+  }
 }
 
 // out = matrix·x
 template <typename Real, typename Value>
 void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, int threads) {
-  parallel_rows(matrix, threads, [&](Index row, int) {
-    std::fill_n(out + row * x.columns, x.columns, Real(0));
-    add_row_product(matrix, row, x, out + row * x.columns);
-  });
-}
-
-// Where to cut the columns into `parts` runs with about equal numbers of entries.
-template <typename Value>
-std::vector<Index> balanced_column_cuts(SparseRows<Value> matrix, Index columns, Index parts) {
-  const Index first = matrix.starts[0], entries = matrix.starts[matrix.rows] - first;
-  std::vector<std::int32_t> sample(std::min<Index>(entries, 4096));
-  const Index size = Index(sample.size());
-  for (Index s = 0; s < size; ++s) sample[s] = matrix.columns[first + s * entries / size];
-  std::sort(sample.begin(), sample.end());
-  std::vector<Index> cuts = {0};
-  for (Index part = 1; part < parts && size > 0; ++part)
-    cuts.push_back(sample[part * size / parts]);
-  cuts.push_back(columns);
-  return cuts;
+  const auto clear = [&](Index row) { std::fill_n(out + row * x.columns, x.columns, Real(0)); };
+  const auto add = [&](Index row, Index first, Index count) {
+    Real room[kLongestRun];
+    kernels<Real>().gather_sum(as_real(matrix.values + first, count, room), matrix.columns + first,
+                               count, x, out + row * x.columns);
+  };
+  parallel_runs(matrix, threads, clear, add, [](Index) {});
 }
 
 // out = matrixᵀ·x and, if it is not null, column_sums = matrixᵀ·1.
 //
-// Each thread owns a run of columns and goes through the rows in order. A column's sum is the same
+// Each thread owns a band of columns and goes through the rows in order. A column's sum is the same
 // wherever the cuts fall, so they may follow the thread count.
 template <typename Real, typename Value>
 void transposed_sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Matrix<Real> out,
                                Real* column_sums, int threads) {
-  const std::vector<Index> cuts = balanced_column_cuts(matrix, out.rows, threads);
-  parallel_for(Index(cuts.size()) - 1, threads, [&](Index part, int) {
-    const Index low = cuts[part], high = cuts[part + 1];
+  const auto add = [&](Index row, Index first, Index count) {
+    Real room[kLongestRun];
+    const Real* factors = as_real(matrix.values + first, count, room);
+    const std::int32_t* columns = matrix.columns + first;
+    kernels<Real>().scatter_add(factors, columns, count, x.data + row * x.columns, out);
+    for (Index e = 0; e < count && column_sums; ++e) column_sums[columns[e]] += factors[e];
+  };
+  const std::vector<Index> groups = row_cuts(matrix, kGroupEntries, kGroupRowCost);
+  // Rare columns cost more an entry, so there are more bands than threads, and those go first.
+  const std::vector<Index> cuts = column_cuts(matrix, matrix.starts[0], matrix.starts[matrix.rows],
+                                              threads > 1 ? 2 * threads : 1);
+  const Index bands = Index(cuts.size()) - 1;
+  parallel_for(bands, threads, [&](Index task, int) {
+    const Index low = cuts[bands - 1 - task], high = std::min(cuts[bands - task], out.rows);
     std::fill(out.data + low * out.columns, out.data + high * out.columns, Real(0));
     if (column_sums) std::fill(column_sums + low, column_sums + high, Real(0));
-    for (Index row = 0; row < matrix.rows; ++row) {
-      const std::int32_t* end = matrix.columns + matrix.starts[row + 1];
-      const std::int32_t* begin = matrix.columns + matrix.starts[row];
-      if (low > 0) begin = std::lower_bound(begin, end, low);
-      if (high < out.rows) end = std::lower_bound(begin, end, high);
-      for_pieces<Real>(matrix, begin - matrix.columns, end - matrix.columns,
-                       [&](const Real* factors, const std::int32_t* columns, Index count) {
-                         const Real* from = x.data + row * x.columns;
-                         kernels<Real>().scatter_add(factors, columns, count, from, out);
-                         if (!column_sums) return;
-                         for (Index e = 0; e < count; ++e) column_sums[columns[e]] += factors[e];
-                       });
+    for (Index group = 0; group + 1 < Index(groups.size()); ++group) {
+      for_runs(matrix, groups[group], groups[group + 1], low, high, add);
     }
   });
 }

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 #include <vector>
 
 #include "dispatch.hpp"
@@ -10,16 +12,33 @@
 
 namespace exactvec {
 
-// Calls visit(logit, value) for each entry in the block's rows.
-template <typename Real, typename Visit>
-void for_entries(const Block<Real>& block, SparseRows<Real> entries, const Visit& visit) {
-  for (Index i = 0; i < block.rows; ++i) {
-    const Index row = block.first_row + i;
-    for (Index e = entries.starts[row]; e < entries.starts[row + 1]; ++e) {
-      visit(block.logits[entries.columns[e] * kBlockRows + i], entries.values[e]);
+// Goes through the sparse entries of a block's rows, a run of anchors at a time.
+template <typename Real>
+class BlockEntries {
+ public:
+  BlockEntries(const Block<Real>& block, SparseRows<Real> entries)
+      : block_(block), entries_(entries) {
+    std::copy_n(entries.starts + block.first_row, block.rows, next_);
+  }
+
+  // Calls visit(lane, logit, value) for the entries not yet visited whose anchor is before `end`.
+  template <typename Visit>
+  void up_to(Index end, const Visit& visit) {
+    for (Index i = 0; i < block_.rows; ++i) {
+      Index e = next_[i];
+      for (const Index last = entries_.starts[block_.first_row + i + 1];
+           e < last && entries_.columns[e] < end; ++e) {
+        visit(i, block_.logits[entries_.columns[e] * kBlockRows + i], entries_.values[e]);
+      }
+      next_[i] = e;
     }
   }
-}
+
+ private:
+  const Block<Real>& block_;
+  const SparseRows<Real> entries_;
+  Index next_[kBlockRows];
+};
 
 // Σ_ij N_ij x_ij − Σ_i r_i log Z_i.
 //
@@ -28,7 +47,7 @@ void for_entries(const Block<Real>& block, SparseRows<Real> entries, const Visit
 // contexts, and u_ik exp(x_ik + w·Σw / 2) for each cluster.
 template <typename Real>
 struct SoftmaxLink {
-  SparseRows<Real> counts;  // N on the exact contexts
+  SparseRows<Real> counts;  // N on the exact contexts. A row that has any must have r_i > 0.
   const double* row_sums;
   Index exact;
   bool wants_gradient;
@@ -37,53 +56,107 @@ struct SoftmaxLink {
   Index dim = 0;
   SparseRows<Real> log_unseen = {};  // log u_ik where it is not 0, in the anchors' numbering
 
+  // The sums of exp(x − level) for each row of a block.
+  struct Sums {
+    double near[kBlockRows] = {}, far[kBlockRows] = {};
+    double linear = 0;  // Σ N x
+  };
+
   double operator()(const Block<Real>& block) const {
-    const Kernels<Real>& kernel = kernels<Real>();
-    Real* far = block.logits + exact * kBlockRows;
-    Real* spread = far + clusters * kBlockRows;
-    double* log_z = log_partition + block.first_row;
+    Real half_variance[kBlockRows] = {}, levels[kBlockRows];
+    const Index first_spread = exact + clusters;
+    Real* spread = block.logits + first_spread * kBlockRows;
+    block.for_chunks(first_spread, first_spread + dim, [](Real*, Index, Index) {});
+    for_spread([&](Index at, Index i) { half_variance[i] += spread[at] * block.words[at] / 2; });
 
-    double value = 0;
-    for_entries(block, counts, [&](Real x, Real count) { value += double(count) * x; });
-
-    Real peaks[kBlockRows], far_peaks[kBlockRows], half_variance[kBlockRows] = {};
-    double sums[kBlockRows], far_sums[kBlockRows] = {};
-    kernel.block_peaks(block.logits, exact, peaks);
-    if (clusters > 0) {
-      for_entries(block, log_unseen, [](Real& x, Real offset) { x += offset; });
-      for_lanes([&](Index at, Index i) { half_variance[i] += spread[at] * block.words[at] / 2; });
-      kernel.block_peaks(far, clusters, far_peaks);
-      for (Index i = 0; i < kBlockRows; ++i) {
-        const Real observed = i < block.rows ? Real(log_z[i]) : 0;
-        peaks[i] = std::max({peaks[i], far_peaks[i] + half_variance[i], observed});
-        far_peaks[i] = std::max(far_peaks[i], peaks[i] - half_variance[i]);
-      }
-      kernel.block_exponentiate(far, clusters, far_peaks, far_sums);
+    // The peak of a few logits is nearly always near enough the true one, and costs no pass.
+    find_levels(block, std::min(exact, kGlance), 0, half_variance, levels);
+    Sums sums = exponentiate(block, half_variance, levels);
+    if (overflowed(sums, block.rows)) {
+      find_levels(block, exact, clusters, half_variance, levels);
+      sums = exponentiate(block, half_variance, levels);
     }
-    kernel.block_exponentiate(block.logits, exact, peaks, sums);
 
-    Real factors[kBlockRows] = {};
+    double value = sums.linear;
+    Real inverses[kBlockRows], far_mass[kBlockRows];
+    double* log_z = log_partition + block.first_row;
     for (Index i = 0; i < block.rows; ++i) {
-      const double observed = clusters > 0 ? std::exp(log_z[i] - peaks[i]) : 0;
-      const double z = sums[i] + far_sums[i] + observed, r = row_sums[block.first_row + i];
-      log_z[i] = peaks[i] + std::log(z);
+      const double observed = clusters > 0 ? std::exp(log_z[i] - levels[i]) : 0;
+      const double z = sums.near[i] + sums.far[i] + observed, r = row_sums[block.first_row + i];
+      log_z[i] = levels[i] + std::log(z);
       value -= r * log_z[i];
-      factors[i] = Real(-r / z);
+      block.factors[i] = Real(-r / z);
+      inverses[i] = Real(-z / r);
     }
     if (!wants_gradient) return value;
 
-    kernel.block_scale(block.logits, exact + clusters, factors);
-    for_entries(block, counts, [](Real& derivative, Real count) { derivative += count; });
+    // G = N − r exp(x) / Z, over the row's factor.
+    BlockEntries(block, counts).up_to(exact, [&](Index i, Real& g, Real n) {
+      g += n * inverses[i];
+    });
     // This gives W its gradient through w·Σw / 2, and Σ twice its own.
-    Real far_mass[kBlockRows];
-    for (Index i = 0; i < kBlockRows; ++i) far_mass[i] = factors[i] * Real(far_sums[i]);
-    for_lanes([&](Index at, Index i) { spread[at] = far_mass[i] * block.words[at]; });
+    std::copy_n(sums.far, kBlockRows, far_mass);
+    for_spread([&](Index at, Index i) { spread[at] = far_mass[i] * block.words[at]; });
     return value;
+  }
+
+ private:
+  static constexpr Index kGlance = 8;
+
+  // The peak over the observed rare terms and the first so many exact contexts and clusters.
+  void find_levels(const Block<Real>& block, Index some_exact, Index some_clusters,
+                   const Real* half_variance, Real* levels) const {
+    const auto raise = [&](Real* x, Index, Index count) {
+      kernels<Real>().block_peaks(x, count, levels);
+    };
+    std::fill_n(levels, kBlockRows, std::numeric_limits<Real>::lowest());
+    for_clusters(block, some_clusters, half_variance, raise);
+    block.for_chunks(0, some_exact, raise);
+    for (Index i = 0; i < block.rows && clusters > 0; ++i) {
+      levels[i] = std::max(levels[i], Real(log_partition[block.first_row + i]));
+    }
+  }
+
+  Sums exponentiate(const Block<Real>& block, const Real* half_variance, const Real* levels) const {
+    Sums sums;
+    BlockEntries entries(block, counts);
+    block.for_chunks(0, exact, [&](Real* x, Index first, Index count) {
+      double linear = 0;
+      entries.up_to(first + count, [&](Index, Real logit, Real n) { linear += double(n) * logit; });
+      sums.linear += linear;
+      kernels<Real>().block_exponentiate(x, count, levels, sums.near);
+    });
+    for_clusters(block, clusters, half_variance, [&](Real* x, Index, Index count) {
+      kernels<Real>().block_exponentiate(x, count, levels, sums.far);
+    });
+    return sums;
+  }
+
+  static bool overflowed(const Sums& sums, Index rows) {
+    for (Index i = 0; i < rows; ++i) {
+      if (!(sums.near[i] + sums.far[i] < std::exp(double(kHeadroom)))) return true;
+    }
+    return false;
+  }
+
+  // Like for_chunks, on the clusters' whole exponents: x_ik + log u_ik + w·Σw / 2.
+  template <typename Visit>
+  void for_clusters(const Block<Real>& block, Index some, const Real* half_variance,
+                    const Visit& visit) const {
+    if (some == 0) return;
+    BlockEntries entries(block, log_unseen);
+    block.for_chunks(exact, exact + some, [&](Real* x, Index first, Index count) {
+      entries.up_to(first + count, [](Index, Real& logit, Real offset) { logit += offset; });
+      for (Real* line = x; line < x + count * kBlockRows; line += kBlockRows) {
+        kernels<Real>().mix(1, line, 1, half_variance, kBlockRows, line);
+      }
+      visit(x, first, count);
+    });
   }
 
   // Calls visit(position, lane) over the lines of Σ.
   template <typename Visit>
-  void for_lanes(const Visit& visit) const {
+  void for_spread(const Visit& visit) const {
     for (Index k = 0; k < dim; ++k) {
       for (Index i = 0; i < kBlockRows; ++i) visit(k * kBlockRows + i, i);
     }
@@ -96,26 +169,26 @@ struct SgnsLink {
   SparseRows<Real> counts;
   const double* negatives;  // k·r_i
   const Real* shares;       // q_j
-  Index contexts;
 
   double operator()(const Block<Real>& block) const {
-    double value = 0;
-    std::vector<Real> pulls;
-    for_entries(block, counts, [&](Real x, Real count) {
-      const Real t = std::exp(-std::abs(x));
-      value -= double(count) * (std::max(-x, Real(0)) + std::log1p(t));
-      pulls.push_back(count * (x < 0 ? 1 : t) / (1 + t));
-    });
-
     const double* weights = negatives + block.first_row;
     Real factors[kBlockRows] = {};
-    double sums[kBlockRows];
     for (Index i = 0; i < block.rows; ++i) factors[i] = Real(-weights[i]);
-    kernels<Real>().block_softplus(block.logits, contexts, shares, factors, sums);
-    for (Index i = 0; i < block.rows; ++i) value -= weights[i] * sums[i];
 
-    const Real* pull = pulls.data();
-    for_entries(block, counts, [&](Real& derivative, Real) { derivative += *pull++; });
+    double value = 0, sums[kBlockRows] = {};
+    BlockEntries entries(block, counts);
+    std::vector<std::pair<Real*, Real>> pulls;
+    block.for_chunks(0, block.anchors.vectors.rows, [&](Real* logits, Index first, Index count) {
+      pulls.clear();
+      entries.up_to(first + count, [&](Index, Real& x, Real n) {
+        const Real t = std::exp(-std::abs(x));
+        value -= double(n) * (std::max(-x, Real(0)) + std::log1p(t));
+        pulls.emplace_back(&x, n * (x < 0 ? 1 : t) / (1 + t));
+      });
+      kernels<Real>().block_softplus(logits, count, shares + first, factors, sums);
+      for (const auto& [derivative, pull] : pulls) *derivative += pull;
+    });
+    for (Index i = 0; i < block.rows; ++i) value -= weights[i] * sums[i];
     return value;
   }
 };
@@ -123,13 +196,14 @@ struct SgnsLink {
 // No objective: it notes each row's highest logit, which is the assignment step of k-means.
 template <typename Real>
 struct WinnerLink {
-  Index contexts;
   std::int32_t* winners;
 
   double operator()(const Block<Real>& block) const {
-    Real peaks[kBlockRows];
-    std::int32_t found[kBlockRows];
-    kernels<Real>().block_winners(block.logits, contexts, peaks, found);
+    Real peaks[kBlockRows], found[kBlockRows] = {};
+    std::fill_n(peaks, kBlockRows, std::numeric_limits<Real>::lowest());
+    block.for_chunks(0, block.anchors.vectors.rows, [&](Real* logits, Index first, Index count) {
+      kernels<Real>().block_winners(logits, count, first, peaks, found);
+    });
     std::copy_n(found, block.rows, winners + block.first_row);
     return 0;
   }

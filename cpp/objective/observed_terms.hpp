@@ -25,17 +25,19 @@ class ObservedTerms {
   double evaluate(const Real* bias, double* log_sums, int threads) {
     const Kernels<Real>& kernel = kernels<Real>();
     std::vector<double> linear(counts_.rows);
-    parallel_rows(counts_, threads, [&](Index row, int) {
+    const auto make_logits = [&](Index row, Index first, Index count) {
+      kernel.gather_dots(words_.data + row * words_.columns, contexts_, bias,
+                         counts_.columns + first, count, terms_ + first);
+    };
+    const auto exponentiate = [&](Index row) {
       const Index first = counts_.starts[row], count = counts_.starts[row + 1] - first;
       log_sums[row] = -std::numeric_limits<double>::infinity();
       if (count == 0) return;
-      Real* x = terms_ + first;
-      kernel.gather_dots(words_.data + row * words_.columns, contexts_, bias,
-                         counts_.columns + first, count, x);
-      linear[row] = kernel.dot(counts_.values + first, x, count);
-      const double sum = kernel.exponentiate(x, count, peaks_ + row);
+      linear[row] = kernel.dot(counts_.values + first, terms_ + first, count);
+      const double sum = kernel.exponentiate(terms_ + first, count, peaks_ + row);
       log_sums[row] = peaks_[row] + std::log(sum);
-    });
+    };
+    parallel_runs(counts_, threads, [](Index) {}, make_logits, exponentiate);
     double total = 0;
     for (const double value : linear) total += value;
     return total;
@@ -47,13 +49,17 @@ class ObservedTerms {
                      int threads) {
     const SparseRows<Real> derivatives{counts_.starts, counts_.columns, terms_.data(),
                                        counts_.rows};
-    parallel_rows(counts_, threads, [&](Index row, int) {
+    const auto make_derivatives = [&](Index row) {
       const Index first = counts_.starts[row], count = counts_.starts[row + 1] - first;
       if (count == 0) return;
       const Real factor = Real(-row_sums[row] * std::exp(peaks_[row] - log_partition[row]));
       kernels<Real>().mix(1, counts_.values + first, factor, terms_ + first, count, terms_ + first);
-      add_row_product(derivatives, row, contexts_, gradients.words + row * words_.columns);
-    });
+    };
+    const auto add_to_word = [&](Index row, Index first, Index count) {
+      kernels<Real>().gather_sum(terms_ + first, counts_.columns + first, count, contexts_,
+                                 gradients.words + row * words_.columns);
+    };
+    parallel_runs(counts_, threads, make_derivatives, add_to_word, [](Index) {});
     const Matrix<Real> out{gradients.anchors, contexts_.rows, contexts_.columns};
     transposed_sparse_product(derivatives, words_, out, gradients.bias, threads);
   }

@@ -9,11 +9,15 @@
 namespace exactvec {
 namespace {
 
-// Anchors in one call of the product: their logits and vectors then stay in the nearest caches.
-constexpr Index kChunk = 96;
 // A panel gives each thread this much to do between barriers, in bytes of logits.
 constexpr Index kPanelBytesPerThread = 4 << 20;
 constexpr Index kMostBlocksPerThread = 16;
+constexpr Index kTasksPerThread = 16;
+
+template <typename Real>
+Upcoming upcoming(const Real* first, Index count) {
+  return {first, count * Index(sizeof(Real))};
+}
 
 template <typename Real>
 class Panel {
@@ -28,13 +32,13 @@ class Panel {
         blocks_(block_count(threads)),
         logits_(blocks_ * count_ * kBlockRows),
         transposed_(2 * blocks_ * dim_ * kBlockRows),
+        factors_(blocks_ * kBlockRows),
         padded_(wants_gradient ? blocks_ * kBlockRows * width_ : 0),
         anchor_sums_(wants_gradient ? count_ * width_ : 0) {}
 
   Index blocks() const { return blocks_; }
 
-  // x = A·Wᵀ + bias
-  Block<Real> make_logits(Index slot, Index first_row) {
+  Block<Real> block(Index slot, Index first_row) {
     const Index rows = std::min(kBlockRows, words_.rows - first_row);
     Real* words = transposed_ + 2 * slot * dim_ * kBlockRows;
     if (rows < kBlockRows) std::fill_n(words, dim_ * kBlockRows, Real(0));
@@ -42,37 +46,65 @@ class Panel {
       const Real* word = words_.data + (first_row + i) * dim_;
       for (Index k = 0; k < dim_; ++k) words[k * kBlockRows + i] = word[k];
     }
-    for (Index j = 0; j < count_; j += kChunk) {
-      kernels<Real>().multiply({std::min(kChunk, count_ - j), dim_, kBlockRows, anchor(j), dim_, 1,
-                                words, kBlockRows, logits(slot, j), kBlockRows, false,
-                                anchors_.bias ? anchors_.bias + j : nullptr});
-    }
-    return {logits(slot, 0), words, first_row, rows};
+    Real* factors = factors_ + slot * kBlockRows;
+    std::fill_n(factors, kBlockRows, Real(1));
+    return {logits(slot, 0), words, factors, first_row, rows, anchors_};
   }
 
-  // gradient(W)ᵀ = Aᵀ·G
+  // gradient(W)ᵀ = Aᵀ·G. The rows' factors go on the result here, and on W for the last product.
   void write_word_gradient(Index slot, const Block<Real>& block, Real* gradient) {
     Real* sums = transposed_ + (2 * slot + 1) * dim_ * kBlockRows;
     for (Index j = 0; j < count_; j += kChunk) {
-      kernels<Real>().multiply({dim_, std::min(kChunk, count_ - j), kBlockRows, anchor(j), 1, dim_,
-                                logits(slot, j), kBlockRows, sums, kBlockRows, j > 0});
+      const Index count = std::min(kChunk, count_ - j), next = std::min(kChunk, count_ - j - count);
+      kernels<Real>().multiply({dim_,
+                                count,
+                                kBlockRows,
+                                anchor(j),
+                                1,
+                                dim_,
+                                logits(slot, j),
+                                kBlockRows,
+                                sums,
+                                kBlockRows,
+                                j > 0,
+                                nullptr,
+                                {upcoming(anchor(j + count), next * dim_),
+                                 upcoming(logits(slot, j + count), next * kBlockRows)}});
     }
     for (Index i = 0; i < block.rows; ++i) {
       const Index at = (block.first_row + i) * dim_;
-      for (Index k = 0; k < dim_; ++k) gradient[at + k] = sums[k * kBlockRows + i];
+      const Real factor = block.factors[i];
       Real* padded = padded_ + (slot * kBlockRows + i) * width_;
-      std::fill(std::copy_n(words_.data + at, dim_, padded), padded + width_, Real(1));
+      for (Index k = 0; k < dim_; ++k) gradient[at + k] = factor * sums[k * kBlockRows + i];
+      for (Index k = 0; k < dim_; ++k) padded[k] = factor * words_.data[at + k];
+      std::fill(padded + dim_, padded + width_, factor);
     }
   }
 
   // gradient(A) += G·W, for the anchors from `begin` to `end`
   void add_anchor_gradient(Index first_row, Index slots, Index begin, Index end) {
-    for (Index slot = 0; slot < slots; ++slot) {
-      const Index row = first_row + slot * kBlockRows;
-      kernels<Real>().multiply({end - begin, std::min(kBlockRows, words_.rows - row), width_,
-                                logits(slot, begin), kBlockRows, 1,
-                                padded_ + slot * kBlockRows * width_, width_,
-                                anchor_sums_ + begin * width_, width_, row > 0});
+    for (Index j = begin; j < end; j += kChunk) {
+      const Index count = std::min(kChunk, end - j), next = std::min(kChunk, end - j - count);
+      for (Index slot = 0; slot < slots; ++slot) {
+        const Index row = first_row + slot * kBlockRows;
+        const bool last = slot + 1 == slots;
+        kernels<Real>().multiply(
+            {count,
+             std::min(kBlockRows, words_.rows - row),
+             width_,
+             logits(slot, j),
+             kBlockRows,
+             1,
+             padded_ + slot * kBlockRows * width_,
+             width_,
+             anchor_sums_ + j * width_,
+             width_,
+             row > 0,
+             nullptr,
+             {last ? upcoming(logits(0, j + count), next * kBlockRows)
+                   : upcoming(logits(slot + 1, j), count * kBlockRows),
+              upcoming(anchor_sums_ + (j + count) * width_, last ? next * width_ : 0)}});
+      }
     }
   }
 
@@ -95,7 +127,7 @@ class Panel {
   const Matrix<const Real> words_;
   const Anchors<Real> anchors_;
   const Index dim_, count_, width_, blocks_;
-  Buffer<Real> logits_, transposed_, padded_, anchor_sums_;
+  Buffer<Real> logits_, transposed_, factors_, padded_, anchor_sums_;
 };
 
 }  // namespace
@@ -107,18 +139,23 @@ double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Rea
   std::vector<double> values(ceil_div(words.rows, kBlockRows));
   const Index all_blocks = Index(values.size());
 
+  const Index anchors_in_task =
+      round_up(ceil_div(anchors.vectors.rows, kTasksPerThread * threads), kChunk);
+
   for (Index first = 0; first < all_blocks; first += panel.blocks()) {
     const Index slots = std::min(panel.blocks(), all_blocks - first);
     parallel_for(slots, threads, [&](Index slot, int) {
-      const Block<Real> block = panel.make_logits(slot, (first + slot) * kBlockRows);
+      const Block<Real> block = panel.block(slot, (first + slot) * kBlockRows);
       values[first + slot] = link(block);
       if (gradients.words) panel.write_word_gradient(slot, block, gradients.words);
     });
     if (gradients.words) {
-      parallel_ranges(anchors.vectors.rows, kChunk, threads, [&](Index begin, Index end, int) {
-        panel.add_anchor_gradient(first * kBlockRows, slots, begin, end);
-        if (first + slots == all_blocks) panel.write_anchor_gradient(begin, end, gradients);
-      });
+      parallel_ranges(anchors.vectors.rows, anchors_in_task, threads,
+                      [&](Index begin, Index end, int) {
+                        panel.add_anchor_gradient(first * kBlockRows, slots, begin, end);
+                        if (first + slots == all_blocks)
+                          panel.write_anchor_gradient(begin, end, gradients);
+                      });
     }
     poll();
   }

@@ -9,22 +9,10 @@
 
 #include <functional>
 
-#include "common.hpp"
+#include "dispatch.hpp"
 #include "parallel.hpp"
 
 namespace exactvec {
-
-template <typename Real>
-struct Block {
-  Real* logits;       // anchors × kBlockRows. Lanes past `rows` belong to rows of zeros.
-  const Real* words;  // d × kBlockRows: these rows of W, transposed.
-  Index first_row;
-  Index rows;
-};
-
-// Returns the block's share of the value, and leaves its derivative in place of each logit.
-template <typename Real>
-using Link = std::function<double(const Block<Real>&)>;
 
 // The vectors that every row meets: the contexts or, in the far field, what stands in for them.
 template <typename Real>
@@ -32,6 +20,37 @@ struct Anchors {
   Matrix<const Real> vectors;
   const Real* bias;  // May be null.
 };
+
+// Anchors in one call of the product: their logits and vectors then stay in the nearest caches.
+constexpr Index kChunk = 96;
+
+template <typename Real>
+struct Block {
+  Real* logits;       // anchors × kBlockRows. Lanes past `rows` belong to rows of zeros.
+  const Real* words;  // d × kBlockRows: these rows of W, transposed.
+  Real* factors;      // One for each row, at first 1. G is what the link leaves, times these.
+  Index first_row, rows;
+  Anchors<Real> anchors;
+
+  // Makes the logits of the anchors from `begin` to `end`, and calls visit(logits, first, count)
+  // on each chunk while it is in the cache.
+  template <typename Visit>
+  void for_chunks(Index begin, Index end, const Visit& visit) const {
+    const Index dim = anchors.vectors.columns;
+    for (Index j = begin; j < end; j += kChunk) {
+      const Index count = std::min(kChunk, end - j);
+      const Real* vectors = anchors.vectors.data + j * dim;
+      Real* out = logits + j * kBlockRows;
+      kernels<Real>().multiply({count, dim, kBlockRows, vectors, dim, 1, words, kBlockRows, out,
+                                kBlockRows, false, anchors.bias ? anchors.bias + j : nullptr});
+      visit(out, j, count);
+    }
+  }
+};
+
+// Makes the block's logits, turns them into G, and returns the block's share of the value.
+template <typename Real>
+using Link = std::function<double(const Block<Real>&)>;
 
 // Where the gradients are written. All null asks for the value alone; `bias` is null if it was.
 template <typename Real>
