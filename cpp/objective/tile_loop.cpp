@@ -27,6 +27,8 @@ class Panel {
         anchors_(anchors),
         dim_(words.columns),
         count_(anchors.vectors.rows),
+        // Rows a power of two apart would crowd into a few sets of the cache.
+        stride_(dim_ % 32 == 0 ? dim_ + 4 : dim_),
         // A column of ones beside W makes the bias's gradient part of the last product.
         width_(round_up(dim_ + (anchors.bias ? 1 : 0), kernels<Real>().lanes)),
         blocks_(block_count(threads)),
@@ -34,7 +36,16 @@ class Panel {
         transposed_(2 * blocks_ * dim_ * kBlockRows),
         factors_(blocks_ * kBlockRows),
         padded_(wants_gradient ? blocks_ * kBlockRows * width_ : 0),
-        anchor_sums_(wants_gradient ? count_ * width_ : 0) {}
+        anchor_sums_(wants_gradient ? count_ * width_ : 0),
+        spaced_anchors_(stride_ > dim_ ? count_ * stride_ : 0) {
+    if (stride_ == dim_) return;
+    parallel_ranges(count_, 1024, threads, [&](Index begin, Index end, int) {
+      for (Index j = begin; j < end; ++j) {
+        std::copy_n(anchors.vectors.data + j * dim_, dim_, spaced_anchors_ + j * stride_);
+      }
+    });
+    anchors_.vectors = {spaced_anchors_.data(), count_, stride_};
+  }
 
   Index blocks() const { return blocks_; }
 
@@ -48,7 +59,7 @@ class Panel {
     }
     Real* factors = factors_ + slot * kBlockRows;
     std::fill_n(factors, kBlockRows, Real(1));
-    return {logits(slot, 0), words, factors, first_row, rows, anchors_};
+    return {logits(slot, 0), words, factors, first_row, rows, anchors_, dim_};
   }
 
   // gradient(W)ᵀ = Aᵀ·G. The rows' factors go on the result here, and on W for the last product.
@@ -61,14 +72,14 @@ class Panel {
                                 kBlockRows,
                                 anchor(j),
                                 1,
-                                dim_,
+                                stride_,
                                 logits(slot, j),
                                 kBlockRows,
                                 sums,
                                 kBlockRows,
                                 j > 0,
                                 nullptr,
-                                {upcoming(anchor(j + count), next * dim_),
+                                {upcoming(anchor(j + count), next * stride_),
                                  upcoming(logits(slot, j + count), next * kBlockRows)}});
     }
     for (Index i = 0; i < block.rows; ++i) {
@@ -121,13 +132,13 @@ class Panel {
     const Index wanted = threads * std::clamp<Index>(fit, 1, kMostBlocksPerThread);
     return std::min(wanted, ceil_div(words_.rows, kBlockRows));
   }
-  const Real* anchor(Index j) const { return anchors_.vectors.data + j * dim_; }
+  const Real* anchor(Index j) const { return anchors_.vectors.data + j * stride_; }
   Real* logits(Index slot, Index j) const { return logits_ + (slot * count_ + j) * kBlockRows; }
 
   const Matrix<const Real> words_;
-  const Anchors<Real> anchors_;
-  const Index dim_, count_, width_, blocks_;
-  Buffer<Real> logits_, transposed_, factors_, padded_, anchor_sums_;
+  Anchors<Real> anchors_;
+  const Index dim_, count_, stride_, width_, blocks_;
+  Buffer<Real> logits_, transposed_, factors_, padded_, anchor_sums_, spaced_anchors_;
 };
 
 }  // namespace

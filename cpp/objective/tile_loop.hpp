@@ -23,6 +23,8 @@ struct Anchors {
 
 // Anchors in one call of the product: their logits and vectors then stay in the nearest caches.
 constexpr Index kChunk = 96;
+// The most dimensions in one call, so that a strip of W stays in the first-level cache.
+constexpr Index kDeepest = 160;
 
 template <typename Real>
 struct Block {
@@ -30,19 +32,23 @@ struct Block {
   const Real* words;  // d × kBlockRows: these rows of W, transposed.
   Real* factors;      // One for each row, at first 1. G is what the link leaves, times these.
   Index first_row, rows;
-  Anchors<Real> anchors;
+  Anchors<Real> anchors;  // Its rows may be padded: only the first `dim` numbers count.
+  Index dim;
 
   // Makes the logits of the anchors from `begin` to `end`, and calls visit(logits, first, count)
   // on each chunk while it is in the cache.
   template <typename Visit>
   void for_chunks(Index begin, Index end, const Visit& visit) const {
-    const Index dim = anchors.vectors.columns;
+    const Index stride = anchors.vectors.columns, depth = ceil_div(dim, ceil_div(dim, kDeepest));
     for (Index j = begin; j < end; j += kChunk) {
       const Index count = std::min(kChunk, end - j);
-      const Real* vectors = anchors.vectors.data + j * dim;
       Real* out = logits + j * kBlockRows;
-      kernels<Real>().multiply({count, dim, kBlockRows, vectors, dim, 1, words, kBlockRows, out,
-                                kBlockRows, false, anchors.bias ? anchors.bias + j : nullptr});
+      for (Index k = 0; k < dim; k += depth) {
+        kernels<Real>().multiply({count, std::min(depth, dim - k), kBlockRows,
+                                  anchors.vectors.data + j * stride + k, stride, 1,
+                                  words + k * kBlockRows, kBlockRows, out, kBlockRows, k > 0,
+                                  anchors.bias && k == 0 ? anchors.bias + j : nullptr});
+      }
       visit(out, j, count);
     }
   }
