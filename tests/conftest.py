@@ -1,9 +1,13 @@
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from exactvec.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -44,21 +48,47 @@ def cli(tmp_path):
     return run
 
 
+@pytest.fixture
+def command_line(tmp_path, monkeypatch, capsys):
+    """Run a command in this process, in tmp_path. Returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as stop:
+            patch.setattr(signal, "signal", lambda *arguments: None)
+            main(command.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    """A dask client with two real worker processes. Its address is `cluster.scheduler.address`."""
+def new_cluster(tmp_path_factory):
+    """Starts real worker processes on this machine alone: `with new_cluster(3) as client`."""
     distributed = pytest.importorskip("distributed")
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=str(tmp_path_factory.mktemp("dask")),
-        ) as workers,
-        distributed.Client(workers, set_as_default=False) as client,
-    ):
+
+    @contextmanager
+    def start(workers):
+        with (
+            distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                local_directory=str(tmp_path_factory.mktemp("dask")),
+            ) as local,
+            distributed.Client(local, set_as_default=False) as client,
+        ):
+            yield client
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def cluster(new_cluster):
+    """A dask client with two real worker processes. Its address is `cluster.scheduler.address`."""
+    with new_cluster(2) as client:
         yield client
 
 

@@ -27,3 +27,16 @@ def entries(pairs):
     matrix = pairs.matrix.tocoo()
     cells = zip(matrix.row, matrix.col, matrix.data, strict=True)
     return {(pairs.keys[row], pairs.keys[column]): value for row, column, value in cells}
+
+
+def topic_lines(lines, words=60, seed=0, length=12, topics=24, dim=3):
+    """Each line is drawn from one topic. The topics are the same whatever the seed."""
+    fixed, random = np.random.default_rng(0), np.random.default_rng([1, seed])
+    logits = fixed.standard_normal((topics, dim)) @ fixed.standard_normal((dim, words))
+    odds = np.exp(logits * 1.5 / np.sqrt(dim)) / np.arange(5, words + 5)
+    cumulative = np.cumsum(odds / odds.sum(axis=1, keepdims=True), axis=1)[:, :-1]
+    drawn = (
+        np.searchsorted(cumulative[topic], random.random(length))
+        for topic in random.integers(topics, size=lines)
+    )
+    return [[f"w{token}" for token in line] for line in drawn]

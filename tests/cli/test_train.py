@@ -12,24 +12,16 @@ import pytest
 
 import exactvec as ev
 from corpora import write_lines, zipf_lines
-from exactvec.cli import main, train
+from exactvec.cli import train
 
 LINES = zipf_lines(400, words=60)
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in this process, beside corpus.txt. Returns its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+def run(command_line, tmp_path):
+    """Run a command in this process, beside corpus.txt."""
     write_lines(tmp_path / "corpus.txt", LINES)
-
-    def run(command):
-        with pytest.raises(SystemExit) as stop:
-            main(command.split())
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+    return command_line
 
 
 def test_train_writes_each_output_and_sums_up(run):

@@ -1,0 +1,42 @@
+import pytest
+
+import exactvec as ev
+from corpora import topic_lines, write_lines
+from exactvec.solve import far_field, shards
+
+LINES = topic_lines(600)
+
+
+@pytest.fixture
+def pairs():
+    return ev.token_pairs(LINES, min_count=1, keep_documents=True)
+
+
+@pytest.fixture
+def run(command_line, tmp_path):
+    """Run a command in this process, beside corpus.txt."""
+    write_lines(tmp_path / "corpus.txt", LINES)
+    return command_line
+
+
+@pytest.fixture
+def small_far_field(monkeypatch):
+    for name, value in {"FULL_LIMIT": 20, "EXACT_CONTEXTS": 8, "CLUSTERS": 6}.items():
+        monkeypatch.setattr(far_field, name, value)
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    monkeypatch.setattr(shards, "WORK_PER_CONTEXT", 1)
+    monkeypatch.setattr(shards, "FEWEST_ROWS", 8)
+
+
+@pytest.fixture
+def file_bytes(tmp_path):
+    """The bytes of a model, as it is saved."""
+
+    def saved(model):
+        model.save(tmp_path / "compared.npz")
+        return (tmp_path / "compared.npz").read_bytes()
+
+    return saved

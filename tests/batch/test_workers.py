@@ -1,0 +1,84 @@
+"""Fits on real worker processes."""
+
+import os
+import signal
+import socket
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import exactvec as ev
+from exactvec import _core
+from exactvec.solve import remote
+
+pytestmark = pytest.mark.usefixtures("small_shards")
+SETTINGS = {"dim": 5, "max_iter": 4, "tol": 1e-9}
+
+
+def tasks_done(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+@pytest.mark.parametrize("method", ["softmax", "sgns"])
+def test_workers_share_the_fit_and_change_no_byte(pairs, cluster, file_bytes, method):
+    before = tasks_done(cluster)
+    model = ev.fit(pairs, **SETTINGS, method=method, client=cluster)
+    assert file_bytes(model) == file_bytes(ev.fit(pairs, **SETTINGS, method=method))
+    assert all(count > before[worker] + 4 for worker, count in tasks_done(cluster).items())
+
+
+def test_a_graph_gives_the_same_bytes_on_workers(cluster, small_far_field, file_bytes):
+    edges = sparse.csr_array(np.random.default_rng(0).random((40, 40)) < 0.2, dtype=float)
+    pairs = ev.graph_pairs(edges)
+    model = ev.fit(pairs, **SETTINGS, client=cluster)
+    assert file_bytes(model) == file_bytes(ev.fit(pairs, **SETTINGS))
+
+
+def test_three_two_and_one_workers_and_their_deaths_change_no_byte(
+    pairs, new_cluster, small_far_field, file_bytes, monkeypatch
+):
+    local = file_bytes(ev.fit(pairs, **SETTINGS))
+    with new_cluster(3) as client:
+        victims, send, sent = list(client.run(os.getpid).values()), remote.RemoteShardSum._send, []
+        for nanny in client.cluster.workers.values():  # The dead stay dead.
+            monkeypatch.setattr(nanny.process, "on_exit", lambda status: None)
+
+        def send_and_kill(*arguments):
+            sent.append(send(*arguments))
+            if len(sent) == 19:  # In the middle of an evaluation.
+                os.kill(victims.pop(0), signal.SIGKILL)
+            return sent[-1]
+
+        for workers in 3, 2, 1:
+            assert len(client.nthreads()) == workers
+            assert file_bytes(ev.fit(pairs, **SETTINGS, client=client)) == local
+            if workers > 1:
+                with monkeypatch.context() as patch:
+                    patch.setattr(remote.RemoteShardSum, "_send", send_and_kill)
+                    assert file_bytes(ev.fit(pairs, **SETTINGS, client=client)) == local
+                sent.clear()
+
+
+def test_a_worker_with_another_instruction_set_is_refused(pairs, cluster, monkeypatch):
+    monkeypatch.setattr(_core, "instruction_set", lambda: "abacus")
+    with pytest.raises(ev.InputError, match=r"a worker runs .* abacus.* EXACTVEC_ISA"):
+        ev.fit(pairs, 4, client=cluster)
+
+
+def test_train_counts_and_fits_on_a_scheduler(run, cluster):
+    train = "train tokens corpus.txt --dim 4 --max-iter 2"
+    assert run(f"{train} -o a.npz --scheduler {cluster.scheduler.address}")[0] == 0
+    run(f"{train} -o b.npz")
+    assert Path("a.npz").read_bytes() == Path("b.npz").read_bytes()
+
+
+def test_an_unreachable_scheduler_is_refused_before_any_work(run, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("exactvec.support.cluster.CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        errors = run(f"train graph absent.tsv -o a.npz --scheduler {address}")[2]
+    assert errors.startswith(f"error: cannot reach a dask scheduler at {address}")
