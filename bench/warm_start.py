@@ -4,6 +4,7 @@ The old model sees ten lines of every eleven. Fits with different clusters in th
 maximise different functions, so all are judged by the full softmax, with the penalty.
 """
 
+from bisect import bisect_left
 from pathlib import Path
 
 import numpy as np
@@ -40,14 +41,19 @@ def main():
     print(f"{len(old):,} keys, then {len(fresh):,}")
     print(f"fresh: {goal:.4f} nats a pair after {full_cost} evaluations")
 
-    for iterations in range(fresh.report.iterations + 1):
+    costs = {}
+
+    def reaches(iterations):
         warm = ev.fit(pairs, start=old, max_iter=iterations, tol=0, threads=threads)
-        value, cost = exact_objective(warm, pairs, threads), warm.report.evaluations
-        print(f"warm:  {value:.4f} nats a pair after {cost} evaluations", flush=True)
-        if value >= goal:
-            print(f"--start needs {cost / full_cost:.0%} of the evaluations")
-            return
-    print("--start did not reach the fresh fit")
+        value, costs[iterations] = exact_objective(warm, pairs, threads), warm.report.evaluations
+        print(f"warm:  {value:.4f} nats a pair after {costs[iterations]} evaluations", flush=True)
+        return value >= goal
+
+    needed = bisect_left(range(fresh.report.iterations + 1), True, key=reaches)
+    if needed in costs:
+        print(f"--start needs {costs[needed] / full_cost:.0%} of the evaluations")
+    else:
+        print("--start did not reach the fresh fit")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from exactvec.pairs.pairs import Pairs
 from exactvec.solve.job import Job
 from exactvec.solve.lbfgs import Outcome
 from exactvec.solve.objective import Objective
-from exactvec.solve.settings import DEFAULT_MAX_ITER, Settings
+from exactvec.solve.settings import Settings
 from exactvec.support.progress import stage
 from exactvec.support.types import Array
 
@@ -42,9 +42,8 @@ class Tilted(Objective):
 
 
 def replicate_settings(settings: Settings) -> Settings:
-    """A replicate that stopped early would understate the noise, so it may be stricter only."""
-    tol = REPLICATE_TOL if settings.tol is None else min(settings.tol, REPLICATE_TOL)
-    return replace(settings, tol=tol, max_iter=max(settings.max_iter or 0, DEFAULT_MAX_ITER))
+    """A replicate that stopped early would understate the noise, so it has limits of its own."""
+    return replace(settings, tol=REPLICATE_TOL, max_iter=None)
 
 
 def replicate_points(

@@ -16,6 +16,7 @@ from exactvec.support.types import Array
 
 # Beside the features' mean square. It keeps a regression on few rows from running wild.
 RIDGE = 1e-3
+EXAMPLES_A_FEATURE = 16
 
 
 class Shared(NamedTuple):
@@ -117,14 +118,22 @@ def _placed(old: Array, shared: Shared, rows: int, dtype: np.dtype) -> Array:
 
 
 def _predict_new(values: Array, features: Array, shared: Shared, sums: Array, threads: int) -> None:
-    """Fill in the rows that are not shared by ridge regression. An empty row becomes zero."""
-    known, is_new = np.zeros(len(values)), sums > 0
-    known[shared.new], is_new[shared.new] = is_new[shared.new], False
+    """Fill in the rows that are not shared by ridge regression. An empty row becomes zero.
+
+    It learns from the shared rows of like weight, which the penalty shrinks alike.
+    """
     values[sums == 0] = 0
-    if not (is_new.any() and known.any()):
+    known = shared.new[sums[shared.new] > 0]
+    unknown = np.setdiff1d(np.flatnonzero(sums), known)
+    if not (len(unknown) and len(known)):
         return
-    features = np.column_stack([features, np.ones(len(features), features.dtype)])
-    moments = gram(features, known, threads)
+    unlike = np.abs(np.log(sums[known] / np.median(sums[unknown])))
+    count = max(EXAMPLES_A_FEATURE * features.shape[1], len(unknown))
+    known = known[np.argsort(unlike, kind="stable")[:count]]
+    examples, wanted = (
+        np.pad(features[rows], ((0, 0), (0, 1)), constant_values=1) for rows in (known, unknown)
+    )
+    moments = gram(examples, None, threads)
     moments += RIDGE * np.trace(moments) / len(moments) * np.eye(len(moments))
-    slopes = np.linalg.solve(moments, _core.transposed_multiply(features, known, values, threads))
-    values[is_new] = transform(features[is_new], slopes, threads)
+    targets = _core.transposed_multiply(examples, None, values[known], threads)
+    values[unknown] = transform(wanted, np.linalg.solve(moments, targets), threads)
