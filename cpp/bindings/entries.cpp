@@ -35,19 +35,17 @@ py::tuple with_real_rows(const SparseArrays& arrays, Index columns, int threads,
   });
 }
 
-py::tuple bound_reweigh(const SparseArrays& arrays, const py::array& row_scales, double power,
-                        const py::array& row_floors, const py::array& column_floors,
-                        const py::dtype& dtype, const py::function& allocate, int threads) {
+py::tuple bound_reweigh(const SparseArrays& arrays, Index columns, const py::array& row_scales,
+                        double power, const py::dtype& dtype, const py::function& allocate,
+                        int threads) {
   check_threads(threads);
-  const double* of_rows = vector_of<const double>(row_floors, "row floors");
-  const double* scales = vector_of<const double>(row_scales, "row scales", row_floors.size());
-  const double* of_columns = vector_of<const double>(column_floors, "column floors");
+  const double* scales = vector_of<const double>(row_scales, "row scales");
   return with_value_type(arrays, [&](auto value) {
     const auto source =
-        sparse_rows_of<decltype(value)>(arrays, row_floors.size(), column_floors.size(), threads);
+        sparse_rows_of<decltype(value)>(arrays, row_scales.size(), columns, threads);
     return with_real_type(py::array(dtype, 0), [&](auto real) {
       return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
-        reweigh(source, scales, power, of_rows, of_columns, out, threads);
+        reweigh(source, scales, power, out, threads);
       });
     });
   });

@@ -39,19 +39,15 @@ void derive_rows(SparseRows<Value> source, SparseOutput<Real> out, int threads, 
   });
 }
 
-// (row_scales_i·N_ij)^power, for the entries with N_ij > min(row_floors_i, column_floors_j).
+// (row_scales_i·N_ij)^power, for the entries that are not zero as a Real.
 template <typename Real, typename Value>
 void reweigh(SparseRows<Value> source, const double* row_scales, double power,
-             const double* row_floors, const double* column_floors, SparseOutput<Real> out,
-             int threads) {
+             SparseOutput<Real> out, int threads) {
   derive_rows(source, out, threads, [&](Index i, int, const auto& emit) {
     for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
-      const double value = double(source.values[e]);
-      if (value <= std::min(row_floors[i], column_floors[source.columns[e]])) continue;
-      emit(source.columns[e], [&] {
-        const Real scaled = Real(row_scales[i] * value);
-        return power == 1 ? scaled : std::pow(scaled, Real(power));
-      });
+      const Real scaled = Real(row_scales[i] * double(source.values[e]));
+      if (!(scaled >= std::numeric_limits<Real>::min())) continue;
+      emit(source.columns[e], [&] { return power == 1 ? scaled : std::pow(scaled, Real(power)); });
     }
   });
 }

@@ -89,10 +89,9 @@ def sgns(
 def highest_logits(words: Array, contexts: Array, bias: Array, threads: int, /) -> Array: ...
 def reweigh(
     matrix: SparseRows,
+    columns: int,
     row_scales: Array,
     power: float,
-    row_floors: Array,
-    column_floors: Array,
     dtype: np.dtype[Any],
     allocate: _Allocate,
     threads: int,

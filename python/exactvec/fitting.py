@@ -160,7 +160,8 @@ def _solve(job: Job, pairs: Pairs, earlier: Earlier | None) -> Embedding:
 
 
 def _vectors(pairs: Pairs, words: Array, contexts: Array) -> Array:
-    return words + contexts if pairs.kind in WORD_LIKE else words
+    symmetric = pairs.settings.get("side", "both") == "both"
+    return words + contexts if pairs.kind in WORD_LIKE and symmetric else words
 
 
 def _aligned(refits: Iterable[Array], count: int, vectors: Array, threads: int) -> Array:

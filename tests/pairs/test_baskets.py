@@ -73,7 +73,7 @@ def test_a_basket_of_weight_two_counts_as_two_baskets():
 
 
 def test_the_unit_is_the_weight_of_one_co_occurrence():
-    assert ev.basket_pairs([list("abcde"), list("cdefg"), ["a"]]).settings["unit"] == 1 / 4
+    assert ev.basket_pairs([list("abcde"), list("cdefg"), ["a"]]).weights.unit == 1 / 4
 
 
 def test_substitutes_that_never_share_a_basket_get_similar_vectors():

@@ -51,6 +51,7 @@ class Baskets:
             counts.data,
             (len(self.items), len(self.items)),
             1 / FIXED_POINT_ONE,
+            _typical_share(sizes[sizes > 1]),
         )
         return Pairs(self.items, self.items, weights, "baskets", self.settings, self.summary)
 
@@ -112,7 +113,7 @@ def read_baskets(
     summary = {"baskets": len(sizes), "items": len(kept), "largest basket": int(sizes.max())}
     summary |= {name: value for name, value in details.items() if value}
     items = [found.items.distinct[code] for code in kept.tolist()]
-    settings = {"min_count": int(min_count), "unit": _typical_share(sizes[sizes > 1])}
+    settings = {"min_count": int(min_count)}
     return Baskets(items, members, settings, summary)
 
 

@@ -15,15 +15,22 @@ class SparseWeights(Weights):
 
     `starts` is int64 and `columns` int32. `values` is uint64 for counts, which are summed in fixed
     point so that the order of the additions cannot change a bit, and a float type otherwise.
+    For counts, `unit` is what one co-occurrence typically adds.
     """
 
     storage = "sparse"
 
     def __init__(
-        self, starts: Array, columns: Array, values: Array, shape: tuple[int, int], scale: float = 1
+        self,
+        starts: Array,
+        columns: Array,
+        values: Array,
+        shape: tuple[int, int],
+        scale: float = 1,
+        unit: float = 1,
     ) -> None:
         self.starts, self.columns, self.values = starts, columns, values
-        self.shape, self.scale = shape, float(scale)
+        self.shape, self.scale, self.unit = shape, float(scale), float(unit)
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "SparseWeights":
@@ -69,13 +76,13 @@ class SparseWeights(Weights):
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = {"starts": self.starts, "columns": self.columns, "values": self.values}
-        return {"shape": list(self.shape), "scale": self.scale}, arrays
+        return {"shape": list(self.shape), "scale": self.scale, "unit": self.unit}, arrays
 
     @classmethod
     def from_arrays(cls, fields: dict[str, Any], arrays: dict[str, Array]) -> "SparseWeights":
         rows, columns = fields["shape"]
         parts = arrays["starts"], arrays["columns"], arrays["values"]
-        weights = cls(*parts, (rows, columns), fields["scale"])
+        weights = cls(*parts, (rows, columns), fields["scale"], fields["unit"])
         # The product checks every index, and SciPy would trust them.
         if len(weights.row_sums) != rows or not np.isfinite(weights.row_sums).all():
             raise ValueError("its matrix has the wrong shape, or entries that are not finite")

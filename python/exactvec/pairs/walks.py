@@ -38,12 +38,15 @@ class WalkWeights(Weights):
 
         return LinearOperator(self.shape, product, product, product, np.float64, product)
 
-    @property
+    @cached_property
     def adjacency(self) -> SparseWeights:
-        """The pairs that are one step apart, either way."""
+        """N for a window of 1."""
         if not self.directed:
             return self.edges
-        return SparseWeights.from_scipy(self.edges.matrix + self.edges.matrix.T)
+        return SparseWeights.from_scipy((self.edges.matrix + self.edges.matrix.T) / 2)
+
+    def entries(self) -> SparseWeights | None:
+        return self.adjacency if self.window == 1 else None
 
     def times(self, x: Array, threads: int) -> Array:
         # M = A·Σ_k a_k T^(k−1), so Mᵀ = Σ_k a_k (Tᵀ)^(k−1)·Aᵀ.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactvec import _core
-from exactvec.pairs.dense import DenseWeights, OperatorWeights
+from exactvec.pairs.dense import DenseWeights
 from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.walks import WalkWeights
 from exactvec.pairs.weights import Weights
@@ -83,7 +83,7 @@ def reciprocal(values: Array) -> Array:
 
 def written_out(weights: Weights, threads: int) -> Weights:
     """The same matrix with entries, for the uses that products cannot serve."""
-    if not isinstance(weights, WalkWeights | OperatorWeights):
+    if isinstance(weights, DenseWeights) or weights.entries() is not None:
         return weights
     rows, columns = weights.shape
     if rows * columns > MOST_WRITTEN_ENTRIES:
@@ -107,37 +107,22 @@ def without_columns(weights: Weights, unwanted: Array) -> Weights:
 
 
 def weigh(
-    weights: Weights,
-    weighting: str,
-    unit: float,
-    dtype: np.dtype[Any],
-    space: Workspace,
-    prune: float = 0.0,
+    weights: Weights, weighting: str, unit: float, dtype: np.dtype[Any], space: Workspace
 ) -> Counts:
-    """Apply the weighting to weights / unit.
-
-    `prune` leaves out an entry that is under that share of both its row's and its column's sum.
-    """
-    threads = space.threads
-    rows, columns = weights.shape
+    """Apply the weighting to weights / unit."""
+    threads, (rows, columns) = space.threads, weights.shape
     scales = np.full(rows, 1 / unit)
-    source = weights.entries()
-    if weighting == "rows" or prune:
-        given = weights.times(np.ones((columns, 1)), threads)[:, 0]
     if weighting == "rows":
-        scales *= np.sqrt(reciprocal(given / unit))
+        scales *= np.sqrt(reciprocal(weights.row_sums / unit))
+    source = weights.entries()
     if source is None:
         if weighting == "damped":
             raise InputError("damped weighting needs each count, so not a graph or an operator")
         return _operator_counts(weights, scales, dtype, threads)
 
-    floors = np.zeros(rows), np.zeros(columns)
-    if prune:
-        by_column = weights.transposed_times(np.ones((rows, 1)), threads)[:, 0]
-        floors = given * prune / source.scale, by_column * prune / source.scale
     power = DAMPING_POWER if weighting == "damped" else 1
     entries = _core.reweigh(
-        source.rows, scales * source.scale, power, *floors, dtype, space.allocate, threads
+        source.rows, columns, scales * source.scale, power, dtype, space.allocate, threads
     )
     row_sums = _core.sparse_product(entries, np.ones((columns, 1)), threads)[:, 0]
     column_sums = _core.transposed_sparse_product(entries, columns, np.ones((rows, 1)), threads)

@@ -8,17 +8,19 @@ from exactvec.solve.counts import Counts
 from exactvec.support.types import Array
 
 POWER_ROUNDS = 8
+# Node classification was best from 0.5 to 1 on the public graphs (bench/graphs.py).
+WALK_SHARE = 0.7
 # The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ.
 LARGEST_SHARE_OF_SIGNAL = 0.25
 
 
 def unit_of(weights: Weights) -> float:
-    """The weight of one observation: 1 for counts, and else the mean weight, so scale is moot."""
+    """The weight of one observation: known for counts; else the mean weight, so scale is moot."""
     entries = weights.edges if isinstance(weights, WalkWeights) else weights.entries()
     if entries is None:
         return float(weights.row_sums.sum()) / (weights.shape[0] * weights.shape[1])
     if entries.values.dtype == np.uint64:
-        return 1.0
+        return entries.unit
     return (
         entries.scale * float(entries.values.sum()) / max(int(np.count_nonzero(entries.values)), 1)
     )
@@ -28,7 +30,8 @@ def default_penalty(counts: Counts, threads: int) -> float:
     """√(ΣN / n), the size of the counting noise, unless that would drown the signal."""
     noise = np.sqrt(counts.total / np.count_nonzero(counts.row_sums))
     if isinstance(counts.operator, WalkWeights):
-        noise *= counts.operator.step_shares[0]  # Later steps are expectations: they add no noise.
+        # Later steps are expectations: they add no noise.
+        noise *= WALK_SHARE * counts.operator.step_shares[0]
     signal = _largest_singular_value(counts, noise / LARGEST_SHARE_OF_SIGNAL, threads)
     negligible = signal <= 1e-6 * noise  # Rows and columns are independent.
     return float(noise if negligible else min(noise, LARGEST_SHARE_OF_SIGNAL * signal))

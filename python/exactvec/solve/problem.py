@@ -19,8 +19,6 @@ from exactvec.solve.workspace import Workspace
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
 
-PRUNE = 0.0
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -47,8 +45,7 @@ def pose(
         raise InputError("there is nothing to embed: no pair has any weight")
     if sgns:
         weights = written_out(weights, space.threads)
-    large = is_large(settings, weights.shape[1])
-    counts = weigh(weights, weighting, unit, np.dtype(settings.dtype), space, PRUNE if large else 0)
+    counts = weigh(weights, weighting, unit, np.dtype(settings.dtype), space)
     far = counts.observed is not None and is_large(settings, np.count_nonzero(counts.column_sums))
 
     penalty = settings.penalty

@@ -21,7 +21,6 @@ LONGEST_ROW = 1.3
 # The mean lengths that are tried, on this many rows.
 LENGTHS = 0.25 * 1.2 ** np.arange(17)
 TRIAL_ROWS = 192
-BOOST = 1.0
 ROUNDS = 3
 
 
@@ -44,7 +43,7 @@ def spectral_start(
     present = counts.column_sums > 0
     bias = np.log(np.where(present, counts.column_sums / counts.total, 1))
     logit_bias = np.where(present, bias, -np.inf).astype(counts.dtype)
-    length = BOOST * _best_length(counts, words, contexts, logit_bias, penalty, threads)
+    length = _best_length(counts, words, contexts, logit_bias, penalty, threads)
     for vectors in words, contexts:
         _core.scale_rows(vectors, np.full(len(vectors), length), None, threads)
     return words, contexts, bias
