@@ -17,6 +17,7 @@ from exactvec.cli import main, train
 from exactvec.solve import checkpoint
 from exactvec.solve.checkpoint import PREFIX, Checkpoint, Saved
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 SETTINGS = {"dim": 4, "max_iter": 12, "tol": 1e-9}
 TRAIN = "train tokens corpus.txt -o a.npz --dim 4 --max-iter 12 --tol 1e-9 --threads 1 -q"
 RESUMABLE = f"{TRAIN} --checkpoint saved"
@@ -60,9 +61,6 @@ def stopped(run, monkeypatch):
         assert run(RESUMABLE)[0] == 130
 
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-
-
 @pytest.mark.parametrize("method", ["softmax", "sgns"])
 @pytest.mark.parametrize("done", [0, 1, 9, 12])
 def test_a_fit_resumes_where_it_stopped(
@@ -78,6 +76,21 @@ def test_a_fit_resumes_where_it_stopped(
     assert not list((tmp_path / "saved").iterdir())
 
 
+def test_a_bootstrap_resumes_inside_a_replicate(pairs, eager, file_bytes, tmp_path, monkeypatch):
+    save = Checkpoint.save
+
+    def save_then_stop(self, name, saved):
+        save(self, name, saved)
+        if name == "replicate-0" and getattr(saved.reached, "iterations", 0) == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoint, "save", save_then_stop)
+        ev.fit(pairs, 3, bootstrap=2, checkpoint=tmp_path)
+    resumed = ev.fit(pairs, 3, bootstrap=2, checkpoint=tmp_path)
+    assert file_bytes(resumed) == file_bytes(ev.fit(pairs, 3, bootstrap=2))
+
+
 def test_a_bootstrap_resumes_after_its_finished_replicates(pairs, file_bytes, tmp_path):
     options, seeds = {"dim": 4, "bootstrap": 4, "checkpoint": tmp_path / "saved"}, []
     with pytest.raises(KeyboardInterrupt):
@@ -87,20 +100,19 @@ def test_a_bootstrap_resumes_after_its_finished_replicates(pairs, file_bytes, tm
     assert len(seeds) == 1
 
 
-@pytest.mark.parametrize("extra", ["", "--bootstrap 2"])
-def test_sigkill_at_twenty_moments_changes_no_byte(run, eager, extra):
-    run(f"{TRAIN} {extra}")
+def test_sigkill_at_twenty_moments_changes_no_byte(run, eager):
+    run(TRAIN)
     unbroken, began = Path("a.npz").read_bytes(), time.monotonic()
-    in_a_process(f"{RESUMABLE} {extra}").join()
+    in_a_process(RESUMABLE).join()
     seconds, left_work = time.monotonic() - began, 0
-    for moment in np.random.default_rng(0).random(5 if extra else 20):
+    for moment in np.random.default_rng(0).random(20):
         Path("a.npz").unlink()
-        process = in_a_process(f"{RESUMABLE} {extra}")
+        process = in_a_process(RESUMABLE)
         time.sleep(moment * seconds)
         process.kill()
         process.join()
         left_work += any(Path("saved").glob("*.npz"))
-        assert run(f"{RESUMABLE} {extra}")[0] == 0
+        assert run(RESUMABLE)[0] == 0
         assert Path("a.npz").read_bytes() == unbroken
         assert sorted(map(str, Path().rglob("*"))) == ["a.npz", "corpus.txt", "saved"]
     assert left_work

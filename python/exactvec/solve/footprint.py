@@ -78,7 +78,7 @@ def vector_bytes(size: Size, settings: Settings) -> int:
     total = point * (4 + 2 * remembered_steps(size, settings))
     total += side * (5 if size.products_only else 2)  # Partial gradients, and a graph's products.
     if settings.bootstrap:
-        total += 4 * point + (point - side) * (settings.bootstrap + 1)
+        total += 5 * point + (point - side) * (settings.bootstrap + 1)
     return total + BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
 
 

@@ -10,7 +10,7 @@ from exactvec import _core
 from exactvec.pairs.weights import Weights
 from exactvec.solve import far_error, far_field, start
 from exactvec.solve.bootstrap import replicate_settings
-from exactvec.solve.climb import TYPICAL_ITERATIONS, VANISHING_GRADIENT
+from exactvec.solve.climb import VANISHING_GRADIENT
 from exactvec.solve.footprint import Size, most_iterations, point_bytes, remembered_steps
 from exactvec.solve.partition import blocked_partition
 from exactvec.solve.settings import DEFAULT_TOL, Settings
@@ -19,8 +19,9 @@ PROBE_ROWS = 2048
 PROBE_BYTES = 1 << 26
 # These are in products of the counts with the vectors.
 WEIGHING_PRODUCTS = 3
-FAR_PASS_PRODUCTS = 3
-OPERATOR_PASS_PRODUCTS = 2
+EVALUATION_PRODUCTS = 2
+# Fits of text to this tolerance took 14 to 18 evaluations.
+TYPICAL_TOL, TYPICAL_EVALUATIONS = 0.02, 15
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,14 @@ def _evaluations(settings: Settings) -> float:
     tol, most = DEFAULT_TOL if settings.tol is None else settings.tol, most_iterations(settings)
     if tol <= VANISHING_GRADIENT:
         return 1 + most
-    return 1 + min(most, TYPICAL_ITERATIONS * (DEFAULT_TOL / tol) ** 0.4)
+    return min(1 + most, TYPICAL_EVALUATIONS * (TYPICAL_TOL / tol) ** 0.4)
 
 
 def _iteration(size: Size, settings: Settings, rates: Rates) -> float:
-    columns, products = size.columns, OPERATOR_PASS_PRODUCTS if size.products_only else 0
-    if size.is_far(settings):
+    columns, far = size.columns, size.is_far(settings)
+    products = EVALUATION_PRODUCTS if far or size.products_only else 0
+    if far:
         columns = far_field.EXACT_CONTEXTS + far_field.CLUSTERS + 2 * settings.dim
-        products = products or FAR_PASS_PRODUCTS
     passes = 12 + 6 * remembered_steps(size, settings)
     streaming = passes * point_bytes(size, settings) * rates.byte
     return size.rows * columns * rates.logit + products * rates.product + streaming

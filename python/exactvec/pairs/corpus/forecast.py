@@ -13,7 +13,7 @@ from exactvec.support.spool import Spool
 
 # A corpus of up to this many tokens is counted whole. Of a larger, one block in so many is.
 WHOLE_TOKENS = 1 << 20
-ONE_BLOCK_IN = 8
+ONE_BLOCK_IN = 4
 BLOCK_TOKENS = 4096
 ID_BYTES = 4
 
@@ -31,7 +31,10 @@ class CountForecast:
 
 
 def forecast_counts(corpus: Corpus) -> CountForecast:
-    """Distinct pairs grow as a power of the tokens, which two samples give."""
+    """Distinct pairs grow as a power of the tokens, which two samples give.
+
+    The power sinks slowly, so this errs on the high side.
+    """
     tokens, keys = len(corpus.ids), len(corpus.vocabulary.keys)
     one_in = 1 if tokens <= WHOLE_TOKENS else ONE_BLOCK_IN
     run, seconds = _count_blocks(corpus, one_in)
