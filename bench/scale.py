@@ -16,8 +16,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from common import EXACTVEC, bench_parser, describe_machine, measure
 
+from common import EXACTVEC, bench_parser, describe_machine, measure
 from exactvec.cli import exactvec
 from exactvec.support.memory import resolve_memory
 

@@ -8,9 +8,9 @@ from bisect import bisect_left
 from pathlib import Path
 
 import numpy as np
-from common import bench_parser, describe_machine
 
 import exactvec as ev
+from common import bench_parser, describe_machine
 from exactvec.solve.likelihood import log_likelihood
 
 

@@ -1,0 +1,150 @@
+"""Word vectors beside gensim's and fastText's: whole commands, from the corpus to a file.
+
+    python bench/text.py CORPUS [--every 10] [--repeats 3] [--plot docs/images/text.png]
+
+The programs whose ratios we quote are repeated in turn, and get their median time and scores.
+"""
+
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+import exactvec as ev
+from common import EXACTVEC, PUBLIC_DATA, bench_parser, describe_machine, measure
+from exactvec.model.evaluation import evaluate_analogies, evaluate_similarity
+from exactvec.support.figures import new_figure, save_figure
+
+SIMILARITY_SETS = ("ws353", "simlex999", "men", "mturk771", "rare-words")
+OURS, TUNED, COUNTING = (
+    "exactvec, default",
+    "gensim, 15 epochs, t = 1e-4",
+    "exactvec, counting only",
+)
+REPEATED = (OURS, TUNED, COUNTING)
+OUR_OPTIONS = {
+    OURS: [],
+    "exactvec, spectral start": ["--method", "spectral"],
+    "exactvec, 3 iterations": ["--max-iter", 3],
+}
+# Epochs and the subsampling threshold.
+PEER_OPTIONS = {
+    TUNED: (15, 1e-4),
+    "gensim, 1 epoch": (1, 1e-3),
+    "gensim, default": (5, 1e-3),
+    "fasttext, default": (5, 1e-4),
+}
+PROGRAMS = (*OUR_OPTIONS, COUNTING, *PEER_OPTIONS)
+
+
+def command_for(name, corpus, folder, threads):
+    """The command and the file that it writes."""
+    if name == COUNTING:
+        return [*EXACTVEC, "count", "tokens", corpus, "-o", folder / "pairs.npz"], None
+    if name in OUR_OPTIONS:
+        output = folder / f"{len(list(folder.iterdir()))}.txt"
+        return [*EXACTVEC, "train", "tokens", corpus, "-o", output, *OUR_OPTIONS[name]], output
+    output, peers = (
+        folder / f"{len(list(folder.iterdir()))}.npz",
+        Path(__file__).with_name("text_peers.py"),
+    )
+    return [
+        sys.executable,
+        peers,
+        name.split(",")[0],
+        corpus,
+        output,
+        threads,
+        *PEER_OPTIONS[name],
+    ], output
+
+
+def scores_of(output, data):
+    from gensim.test.utils import datapath
+
+    if output.suffix == ".npz":
+        with np.load(output) as arrays:
+            model = ev.Embedding(arrays["keys"].tolist(), arrays["vectors"])
+    else:
+        model = ev.load(output)
+    similarities = [
+        evaluate_similarity(model, data / f"{name}.tsv")["spearman"] for name in SIMILARITY_SETS
+    ]
+    return [*similarities, evaluate_analogies(model, datapath("questions-words.txt"))["accuracy"]]
+
+
+def run_all(corpus, folder, options):
+    """Each program's costs and files. Scoring comes later, so that it adds to no peak."""
+    runs = defaultdict(list)
+    for repeat in range(options.repeats):
+        for name in options.programs:
+            if repeat == 0 or name in REPEATED:
+                command, output = command_for(name, corpus, folder, options.threads)
+                runs[name].append((measure(command, options.threads), output))
+                print(f"{name}: {runs[name][-1][0].seconds:.1f} s", file=sys.stderr, flush=True)
+    return runs
+
+
+def summarise(runs, data):
+    """Median seconds, gigabytes and scores. Our repeats have the same bytes, so one is scored."""
+    table = {}
+    for name, results in runs.items():
+        costs = np.median([(cost.seconds, cost.peak_gigabytes) for cost, _ in results], axis=0)
+        scored = results[:1] if name in OUR_OPTIONS else results
+        scores = [scores_of(output, data) for _, output in scored if output]
+        table[name] = [*costs, *(np.median(scores, axis=0) if scores else [])]
+    return table
+
+
+def draw(table, path):
+    figure = new_figure(7, 4)
+    axes = figure.subplots()
+    for family in "exactvec", "gensim", "fasttext":
+        points = sorted(
+            (row[0], np.mean(row[2:]), name.partition(", ")[2])
+            for name, row in table.items()
+            if name.startswith(family) and name != COUNTING
+        )
+        axes.plot([p[0] for p in points], [p[1] for p in points], "o-", label=family)
+        for index, (seconds, score, label) in enumerate(points):
+            offset = (0, 7) if index % 2 or family == "fasttext" else (0, -14)
+            axes.annotate(
+                label, (seconds, score), offset, textcoords="offset points", ha="center", size=8
+            )
+    axes.set(xscale="log", xlabel="seconds, from corpus to file", ylabel="mean of six scores")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(0.12)
+    axes.legend(loc="lower right")
+    save_figure(figure, path)
+
+
+def main():
+    parser = bench_parser(__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--data", type=Path, default=PUBLIC_DATA / "word-similarity")
+    parser.add_argument("--every", type=int, default=1, help="keep one line in so many")
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS, metavar="NAME")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as name:
+        folder, corpus = Path(name), Path(name) / "corpus"
+        with options.corpus.open("rb") as lines, corpus.open("wb") as kept:
+            kept.writelines(line for at, line in enumerate(lines) if at % options.every == 0)
+        table = summarise(run_all(corpus, folder, options), options.data)
+
+    print(describe_machine(options.threads))
+    print(
+        f"{'':<28}", *(f"{title:>10}" for title in ("seconds", "GB", *SIMILARITY_SETS, "analogies"))
+    )
+    for name, (seconds, gigabytes, *scores) in table.items():
+        print(f"{name:<28} {seconds:>10.1f} {gigabytes:>10.2f}", *(f"{x:>10.3f}" for x in scores))
+    if options.plot:
+        draw(table, options.plot)
+
+
+if __name__ == "__main__":
+    main()

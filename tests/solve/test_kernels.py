@@ -1,0 +1,135 @@
+"""Each kernel against NumPy, on every instruction set that can run here."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import exactvec as ev
+import reference
+from exactvec import _core
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.solve.partition import blocked_partition
+from reference import relative_error
+
+TOLERANCES = {"float32": 1e-5, "float64": 1e-12}
+SHAPES = [
+    (1, 1, 1),
+    (21, 257, 2),
+    (257, 21, 7),
+    (97, 95, 17),
+    (193, 389, 100),
+    (5, 1000, 128),
+    (101, 103, 301),
+]
+WIDTHS = [1, 3, 8, 17, 100, 113, 257, 500]
+
+pytestmark = pytest.mark.usefixtures("each_instruction_set")
+
+
+@pytest.fixture(params=TOLERANCES)
+def dtype(request):
+    return request.param
+
+
+@pytest.mark.parametrize(("rows", "columns", "dim"), SHAPES)
+def test_energy_and_gradient_match_numpy(random, dtype, rows, columns, dim):
+    w, v = (random.normal(0, dim**-0.25, (n, dim)).astype(dtype) for n in (rows, columns))
+    P = random.random((rows, columns)) * 2 / columns
+    log_z, of_w, of_v = reference.partition(w, v)
+    found = ev.energy_and_gradient(P, w, v, algorithm="blocked", threads=2)
+    assert relative_error(found.value, (w * (P @ v)).sum() - log_z.sum()) < TOLERANCES[dtype]
+    assert relative_error(found.grad_w, P @ v - of_w) < TOLERANCES[dtype]
+    assert relative_error(found.grad_v, P.T @ w - of_v) < TOLERANCES[dtype]
+
+
+@pytest.mark.parametrize("largest", [29, 32, 95, 1e4])
+def test_huge_logits_are_stable_wherever_the_peak_lies(dtype, largest):
+    # The products are exact in float32, so any error is the kernel's.
+    w = np.array([[1], [-1], [0], [0.5]], dtype)
+    for v in np.linspace(0, largest, 300), np.linspace(largest, -largest, 300):
+        v = np.rint(v).astype(dtype)[:, None]
+        for found, expected in zip(
+            blocked_partition(w, v, 1, True), reference.partition(w, v), strict=True
+        ):
+            assert relative_error(found, expected) < TOLERANCES[dtype]
+
+
+def test_contexts_with_a_bias_of_minus_infinity_play_no_part(random, dtype):
+    w, v = random.normal(size=(2, 150, 5)).astype(dtype)
+    bias = np.where(np.arange(150) < 110, -np.inf, 0).astype(dtype)
+    log_z, _, of_v = blocked_partition(w, v, 1, True, bias)
+    assert relative_error(log_z, reference.partition(w, v[110:])[0]) < TOLERANCES[dtype]
+    assert not of_v[:110].any()
+
+
+def test_the_tile_loop_gives_the_same_bytes_at_any_thread_count(random, dtype):
+    w, v = random.normal(size=(3500, 9)).astype(dtype), random.normal(size=(700, 9)).astype(dtype)
+    results = {
+        b"".join(x.tobytes() for x in blocked_partition(w, v, threads, True))
+        for threads in (1, 2, 3, 8)
+    }
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_sparse_products_match_scipy_at_any_thread_count(random, dtype, width):
+    # Some rows are long enough to be cut into runs and bands, and some are empty.
+    dense = random.random((40, 1500)) * (random.random((40, 1500)) < np.linspace(0, 1, 40)[:, None])
+    weights = SparseWeights.from_scipy(sparse.csr_array(dense))
+    for product, matrix in (weights.times, dense), (weights.transposed_times, dense.T):
+        x = random.normal(size=(matrix.shape[1], width)).astype(dtype)
+        assert relative_error(product(x, 1), matrix @ x) < TOLERANCES[dtype]
+        assert len({product(x, threads).tobytes() for threads in (1, 2, 3, 8)}) == 1
+
+
+@pytest.mark.parametrize(("rows", "depth", "width"), [*SHAPES, (7000, 3, 5), (3, 900, 2)])
+def test_dense_algebra_matches_numpy(random, dtype, rows, depth, width):
+    a, b, c = (
+        random.normal(size=shape).astype(dtype)
+        for shape in [(rows, depth), (depth, width), (rows, width)]
+    )
+    wide, weights, tolerance = a.astype(float), random.random(rows), TOLERANCES[dtype]
+    assert relative_error(_core.multiply(a, b, 2), wide @ b) < tolerance
+    assert (
+        relative_error(_core.transposed_multiply(a, weights, c, 2), wide.T * weights @ c)
+        < tolerance
+    )
+    assert relative_error(_core.row_dots(a, a, 2), (wide**2).sum(axis=1)) < tolerance
+    centre = random.normal(size=depth).astype(dtype)
+    _core.scale_rows(a, weights, centre, 2)
+    assert relative_error(a, (wide.astype(dtype) - centre) * weights[:, None]) < tolerance
+
+
+@pytest.mark.parametrize("size", [1, 21, 70_001])
+def test_long_vectors_match_numpy(random, dtype, size):
+    vectors = random.random((3, size)).astype(dtype)
+    wide = vectors.astype(float)
+    assert (
+        relative_error(_core.dots(list(vectors), list(vectors[:2]), 2), wide @ wide[:2].T)
+        < TOLERANCES[dtype]
+    )
+    expected = np.array([1, 2, 0.5]) @ wide
+    _core.combine([1, 2, 0.5], list(vectors), vectors[1], 2)
+    assert relative_error(vectors[1], expected) < TOLERANCES[dtype]
+
+
+def test_the_highest_logit_is_the_first_of_equals(random, dtype):
+    w, v = (random.integers(-3, 4, shape).astype(dtype) for shape in [(200, 5), (333, 5)])
+    bias = random.integers(0, 3, 333).astype(dtype)
+    assert np.array_equal(_core.highest_logits(w, v, bias, 2), (w @ v.T + bias).argmax(axis=1))
+
+
+def test_the_environment_chooses_the_instruction_set():
+    def chosen(name):
+        code = "from exactvec import _core; print(_core.instruction_set())"
+        environment = os.environ | {"EXACTVEC_ISA": name}
+        return subprocess.run(
+            [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+        )
+
+    assert chosen(_core.instruction_set()).stdout.strip() == _core.instruction_set()
+    assert "this CPU can run" in chosen("z80").stderr

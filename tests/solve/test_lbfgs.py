@@ -1,0 +1,60 @@
+import copy
+
+import numpy as np
+import pytest
+from scipy import optimize
+
+from exactvec.solve.lbfgs import Stopping, maximize, memory_length
+
+
+def valley(point, gradient):
+    gradient[:] = -optimize.rosen_der(point)
+    return -optimize.rosen(point)
+
+
+def test_it_finds_scipys_optimum_in_about_as_many_evaluations():
+    start = np.zeros(20)
+    options = {"maxcor": 6, "gtol": 1e-9, "ftol": 0}
+    oracle = optimize.minimize(
+        optimize.rosen, start, jac=optimize.rosen_der, method="L-BFGS-B", options=options
+    )
+    found = maximize(valley, start, Stopping(1000, 1e-9))
+    assert found.converged
+    assert np.allclose(found.point, oracle.x, atol=1e-7)
+    assert found.evaluations < 1.5 * oracle.nfev
+
+
+def test_a_saved_state_carries_on_to_the_same_bits():
+    states = []
+    whole = maximize(
+        valley,
+        np.zeros(20),
+        Stopping(30),
+        observe=lambda state: states.append(copy.deepcopy(state)),
+    )
+    for state in states[::7]:
+        resumed = maximize(valley, state, Stopping(30))
+        assert resumed.point.tobytes() == whole.point.tobytes()
+        assert (resumed.history, resumed.evaluations) == (whole.history, whole.evaluations)
+
+
+@pytest.mark.parametrize(
+    ("stopping", "reason"),
+    [(Stopping(3), "limit"), (Stopping(1000, gain_tol=0.2, baseline=-19), "levelled off")],
+)
+def test_stopping_early_is_not_called_convergence(stopping, reason):
+    found = maximize(valley, np.zeros(20), stopping)
+    assert not found.converged
+    assert reason in found.stop_reason
+
+
+def test_a_step_into_overflow_is_taken_back():
+    def cliff(point, gradient):
+        gradient[:] = 0.1 - point
+        return np.nan if point[0] > 0.2 else -((point[0] - 0.1) ** 2) / 2
+
+    assert maximize(cliff, np.array([-50.0]), Stopping(50, 1e-9)).point == pytest.approx(0.1)
+
+
+def test_the_history_shortens_on_a_very_large_problem():
+    assert memory_length(64 << 20) > memory_length(800 << 20) > memory_length(1 << 40) >= 2

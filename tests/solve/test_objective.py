@@ -1,0 +1,128 @@
+"""Each objective against its formula, and each gradient against finite differences."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import exactvec as ev
+import reference
+from exactvec.solve.counts import weigh
+from exactvec.solve.objective import Objective
+from exactvec.solve.report import Definition
+from exactvec.solve.workspace import Workspace
+
+PENALTY = 0.7
+
+pytestmark = pytest.mark.usefixtures("each_instruction_set", "small_far_field")
+
+
+def counts_of(random, rows=131, columns=307):
+    return random.poisson(3 * random.random((rows, 1)) ** 3 + 0.02, (rows, columns)).astype(float)
+
+
+def objective_of(weights, dim, dtype="float64", method="softmax", **definition):
+    counts = weigh(weights, "none", 1, np.dtype(dtype), Workspace(2))
+    sums = counts.row_sums, counts.column_sums
+    return Objective(
+        counts, Definition(method, PENALTY, "none", *sums, **definition), dim, Workspace(2)
+    )
+
+
+def check(random, weights, dim, formula, size=1.0, **definition):
+    objective = objective_of(weights, dim, **definition)
+    rows, columns = weights.shape
+    point = random.normal(0, size * dim**-0.25, (rows + columns) * dim + columns)
+    gradient = np.empty_like(point)
+
+    def expected(at):
+        return formula(*objective.layout.split(at))
+
+    assert objective(point, gradient) == pytest.approx(expected(point), rel=1e-12)
+    for part in range(3):  # W, C and b in turn, so that none hides behind another.
+        direction = np.zeros_like(point)
+        piece = objective.layout.split(direction)[part]
+        piece[:] = random.normal(size=piece.shape)
+        assert gradient @ direction == pytest.approx(
+            reference.slope(expected, point, direction), rel=1e-6
+        )
+
+    narrow = np.empty(len(point), "float32")
+    value = objective_of(weights, dim, "float32", **definition)(point.astype("float32"), narrow)
+    assert value == pytest.approx(expected(point), rel=1e-5)
+    assert reference.relative_error(narrow, gradient) < 1e-5 * size**2
+
+
+def clusters_of(random, columns, exact, count):
+    return random.permutation(np.r_[np.full(exact, -1), np.arange(columns - exact) % count]).astype(
+        np.int32
+    )
+
+
+@pytest.mark.parametrize("dim", [1, 5, 32])
+def test_the_softmax_matches_its_formula(random, dim):
+    N = counts_of(random)
+    check(
+        random,
+        ev.matrix_pairs(N).weights,
+        dim,
+        lambda *p: reference.softmax_objective(N, *p, PENALTY),
+    )
+
+
+@pytest.mark.parametrize("dim", [1, 5, 32])
+def test_negative_sampling_matches_its_formula(random, dim):
+    N = counts_of(random)
+
+    def formula(words, contexts, bias):
+        return reference.sgns_objective(N, words, contexts, PENALTY, 3, 0.75)
+
+    check(
+        random,
+        ev.matrix_pairs(N).weights,
+        dim,
+        formula,
+        2,
+        method="sgns",
+        negative=3,
+        smoothing=0.75,
+    )
+
+
+@pytest.mark.parametrize(
+    ("dim", "exact", "count", "size"),
+    [(1, 10, 3, 1), (5, 0, 1, 1), (21, 100, 110, 1), (5, 3, 40, 3), (120, 7, 9, 1)],
+)
+def test_the_far_field_matches_its_formula(random, dim, exact, count, size):
+    N = counts_of(random)
+    clusters = clusters_of(random, N.shape[1], exact, count)
+
+    def formula(*parameters):
+        return reference.far_objective(N, N > 0, *parameters, clusters, PENALTY)
+
+    check(random, ev.matrix_pairs(N).weights, dim, formula, size, clusters=clusters)
+
+
+def test_a_far_field_of_single_contexts_is_the_full_softmax(random):
+    N = counts_of(random)
+    clusters = clusters_of(random, N.shape[1], 7, N.shape[1])
+    check(
+        random,
+        ev.matrix_pairs(N).weights,
+        4,
+        lambda *p: reference.softmax_objective(N, *p, PENALTY),
+        clusters=clusters,
+    )
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_graph_is_an_operator_with_its_edges_exact(random, directed):
+    edges = np.roll(np.eye(90), 1, axis=1) + (random.random((90, 90)) < 0.03)
+    edges = edges if directed else edges + edges.T
+    pairs = ev.graph_pairs(sparse.csr_array(edges), window=4, directed=directed)
+    N, clusters = pairs.matrix @ np.eye(90), clusters_of(random, 90, 10, 8)
+    check(random, pairs.weights, 6, lambda *p: reference.softmax_objective(N, *p, PENALTY))
+
+    def formula(*parameters):
+        return reference.far_objective(N, edges + edges.T > 0, *parameters, clusters, PENALTY)
+
+    check(random, pairs.weights, 6, formula, clusters=clusters)
