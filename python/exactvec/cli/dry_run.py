@@ -21,7 +21,7 @@ PROGRAM_BYTES = 50 << 20
 
 def forecast(source: Source, settings: Settings, resources: Resources, summary: Summary) -> Size:
     """Add the forecast to `summary`. A corpus is read and a part of it counted."""
-    began = time.monotonic()
+    began = time.monotonic() - time.process_time()  # Starting Python is part of the job.
     sample: Weights
     if source.is_corpus:
         options = {name: value for name, value in source.options.items() if name != "client"}
