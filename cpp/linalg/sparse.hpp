@@ -107,16 +107,20 @@ const Real* as_real(const Value* values, Index count, Real (&room)[kLongestRun])
   }
 }
 
-// out = matrix·x
+// out = matrix·x + factor·addend, where a null addend is zero.
 template <typename Real, typename Value>
-void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, int threads) {
-  const auto clear = [&](Index row) { std::fill_n(out + row * x.columns, x.columns, Real(0)); };
+void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real factor, const Real* addend,
+                    Real* out, int threads) {
+  const auto begin = [&](Index row) {
+    const Index at = row * x.columns;
+    for (Index k = at; k < at + x.columns; ++k) out[k] = addend ? factor * addend[k] : 0;
+  };
   const auto add = [&](Index row, Index first, Index count) {
     Real room[kLongestRun];
     kernels<Real>().gather_sum(as_real(matrix.values + first, count, room), matrix.columns + first,
                                count, x, out + row * x.columns);
   };
-  parallel_runs(matrix, threads, clear, add, [](Index) {});
+  parallel_runs(matrix, threads, begin, add, [](Index) {});
 }
 
 // out = matrixᵀ·x and, if it is not null, column_sums = matrixᵀ·1.

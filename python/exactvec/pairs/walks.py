@@ -62,12 +62,13 @@ class WalkWeights(Weights):
 
     def _series(self, step: SparseWeights, x: Array, threads: int) -> Array:
         """Σ_k a_k step^(k−1)·x, by Horner's rule."""
-        *shares, factor = self.step_shares
-        total = x
+        *shares, last = self.step_shares
+        # Fresh memory is slow to touch, so two arrays take turns.
+        total, spare = np.empty_like(x), np.empty_like(x)
+        _core.combine([last], [x.ravel()], total.ravel(), threads)
         for share in reversed(shares):
-            total = step.times(total, threads)
-            _core.combine([share, factor], [x.ravel(), total.ravel()], total.ravel(), threads)
-            factor = 1
+            _core.sparse_product_plus(step.rows, total, share, x, spare, threads)
+            total, spare = spare, total
         return total
 
     @cached_property

@@ -15,7 +15,7 @@ from exactvec.support.types import Array
 
 # A fit has converged if its gradient is this small beside the row sums.
 VANISHING_GRADIENT = 1e-5
-TYPICAL_ITERATIONS = 20
+TYPICAL_ITERATIONS = 12
 
 
 def stopping_for(objective: Objective, settings: Settings) -> Stopping:
@@ -37,7 +37,7 @@ def climb(
 
 
 def expected_iterations(history: list[float], stopping: Stopping) -> int:
-    """For showing the time that remains: the gains fall roughly as the iterations' cube."""
+    """For showing the time that remains: the gains fall as a power of the iterations."""
     done = len(history) - 1
     if not stopping.gain_tol:
         return stopping.max_iter

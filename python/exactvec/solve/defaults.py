@@ -8,8 +8,8 @@ from exactvec.solve.counts import Counts
 from exactvec.support.types import Array
 
 POWER_ROUNDS = 8
-# Node classification was best from 0.5 to 1 on the public graphs (bench/graphs.py).
-WALK_SHARE = 0.7
+# Node classification is best a little lower on BlogCatalog and higher on PPI (bench/graphs.py).
+WALK_SHARE = 0.85
 # The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ.
 LARGEST_SHARE_OF_SIGNAL = 0.25
 

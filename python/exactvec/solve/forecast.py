@@ -20,8 +20,8 @@ PROBE_BYTES = 1 << 26
 # These are in products of the counts with the vectors.
 WEIGHING_PRODUCTS = 3
 EVALUATION_PRODUCTS = 2
-# Fits of text to this tolerance took 14 to 18 evaluations.
-TYPICAL_TOL, TYPICAL_EVALUATIONS = 0.02, 15
+# Fits of text to this tolerance took 9 to 13 evaluations.
+TYPICAL_TOL, TYPICAL_EVALUATIONS = 0.04, 12
 
 
 @dataclass(frozen=True)
