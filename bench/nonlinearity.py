@@ -28,6 +28,7 @@ from exactvec.pairs.text import read_corpus
 from exactvec.solve.counts import written_out
 from exactvec.solve.partition import blocked_partition
 from exactvec.solve.pmi import pmi_embedding
+from exactvec.solve.settings import DEFAULT_TOL
 from exactvec.solve.spectral import Operator, svd_factors
 from exactvec.solve.start import LONGEST_ROW, PMI_SMOOTHING
 from exactvec.support.display import text_table
@@ -160,7 +161,7 @@ def models(pairs: ev.Pairs, dims: list[int], max_iter: int) -> Iterator[dict[str
     written = replace(pairs, weights=written_out(pairs.weights, THREADS))
     second_order = second_order_factors(pairs, max(dims))
     pmi = pmi_embedding(written, max(dims), smoothing=PMI_SMOOTHING)
-    shared = {"weighting": "none", "max_iter": max_iter}
+    shared = {"weighting": "none", "max_iter": max_iter, "tol": DEFAULT_TOL}
     for dim in dims:
         softmax = ev.fit(pairs, dim, full=True, **shared)
         sgns = ev.fit(written, dim, method="sgns", penalty=softmax.definition.penalty, **shared)

@@ -101,7 +101,7 @@ def summarise(runs, data):
 def draw(table, path):
     figure = new_figure(7, 4)
     axes = figure.subplots()
-    for family in "exactvec", "gensim", "fasttext":
+    for family in dict.fromkeys(name.partition(",")[0] for name in table):
         points = sorted(
             (row[0], np.mean(row[2:]), name.partition(", ")[2])
             for name, row in table.items()

@@ -57,4 +57,4 @@ def test_a_step_into_overflow_is_taken_back():
 
 
 def test_the_history_shortens_on_a_very_large_problem():
-    assert memory_length(64 << 20) > memory_length(800 << 20) > memory_length(1 << 40) >= 2
+    assert memory_length(64 << 20) > memory_length(500 << 20) > memory_length(1 << 40) >= 2

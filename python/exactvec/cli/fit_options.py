@@ -53,7 +53,7 @@ _OPTIONS = [
         "--tol",
         type=float,
         help=f"Stop when three iterations add less than this share of the whole gain.  "
-        f"[default: {settings.DEFAULT_TOL}]",
+        f"[default: {settings.DEFAULT_TOL}; {settings.WALK_TOL} for walks]",
     ),
     click.option(
         "--dtype",

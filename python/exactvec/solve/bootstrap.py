@@ -69,7 +69,9 @@ def replicate_points(
         if saved and isinstance(saved.reached, Outcome):
             return saved.point
         weights, tilted = recount((SEED, index)).weights, partial(Tilted, point, slope)
-        prepared = each.prepare(weights, lambda *_: (point, definition.clusters), saved, tilted)
+        prepared = each.prepare(
+            weights, lambda *_: (point.copy(), definition.clusters), saved, tilted
+        )
         return each.finish(*prepared).point
 
     with stage(job.progress, "bootstrap", count, "replicates") as replicating:

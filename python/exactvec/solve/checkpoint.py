@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +52,6 @@ class Checkpoint:
         self._remove(f".{PREFIX}*" if self._record else f"{PREFIX}*")
         self._began, self._spent = time.monotonic(), 0.0
         self._seconds_a_byte = 1 / ASSUMED_BYTES_A_SECOND
-        self.claim("program", {"version": version("exactvec")})
 
     def claim(self, part: str, facts: Mapping[str, Any]) -> None:
         """State a part of what defines this job, and refuse a folder that holds another."""

@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from exactvec.pairs.walks import WalkWeights
 from exactvec.solve.far_error import far_field_error
-from exactvec.solve.lbfgs import GAIN_WINDOW, Outcome, State, Stopping, maximize
+from exactvec.solve.lbfgs import GAIN_WINDOW, Outcome, State, Stopping, first_state, maximize
 from exactvec.solve.objective import Objective
 from exactvec.solve.preconditioner import metric_at
 from exactvec.solve.report import Report
-from exactvec.solve.settings import DEFAULT_MAX_ITER, DEFAULT_TOL, Settings
+from exactvec.solve.settings import DEFAULT_MAX_ITER, Settings
 from exactvec.support.types import Array
 
 # A fit has converged if its gradient is this small beside the row sums.
@@ -19,7 +20,7 @@ TYPICAL_ITERATIONS = 12
 
 
 def stopping_for(objective: Objective, settings: Settings) -> Stopping:
-    tol = DEFAULT_TOL if settings.tol is None else settings.tol
+    tol = settings.tolerance(walks=isinstance(objective.counts.operator, WalkWeights))
     limit = DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
     return Stopping(
         max_iter=0 if settings.method == "spectral" else limit,
@@ -32,8 +33,10 @@ def stopping_for(objective: Objective, settings: Settings) -> Stopping:
 def climb(
     objective: Objective, start: Array | State, stopping: Stopping, observe: Callable[[State], None]
 ) -> Outcome:
+    """`start` is overwritten, which saves a copy of every vector."""
     threads = objective.space.threads
-    return maximize(objective, start, stopping, threads, partial(metric_at, objective), observe)
+    state = start if isinstance(start, State) else first_state(objective, start)
+    return maximize(objective, state, stopping, threads, partial(metric_at, objective), observe)
 
 
 def expected_iterations(history: list[float], stopping: Stopping) -> int:

@@ -9,7 +9,7 @@ from exactvec.support.types import Array
 
 POWER_ROUNDS = 8
 # Node classification is best a little lower on BlogCatalog and higher on PPI (bench/graphs.py).
-WALK_SHARE = 0.85
+WALK_SHARE = 0.8
 # The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ.
 LARGEST_SHARE_OF_SIGNAL = 0.25
 

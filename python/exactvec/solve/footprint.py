@@ -74,11 +74,11 @@ def vector_bytes(size: Size, settings: Settings) -> int:
     """What must be in memory: the solver's arrays, each as large as W and C together."""
     point = point_bytes(size, settings)
     side = point * size.columns // (size.rows + size.columns)
-    # The start, the point, its gradient and a direction, then a step and a change for each step.
-    total = point * (4 + 2 * remembered_steps(size, settings))
+    # The point, its gradient and a direction, then a step and a change for each step.
+    total = point * (3 + 2 * remembered_steps(size, settings))
     total += side * (5 if size.products_only else 2)  # Partial gradients, and a graph's products.
     if settings.bootstrap:
-        total += 5 * point + (point - side) * (settings.bootstrap + 1)
+        total += 6 * point + (point - side) * (settings.bootstrap + 1)
     return total + BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
 
 

@@ -13,7 +13,7 @@ from exactvec.solve.bootstrap import replicate_settings
 from exactvec.solve.climb import VANISHING_GRADIENT
 from exactvec.solve.footprint import Size, most_iterations, point_bytes, remembered_steps
 from exactvec.solve.partition import blocked_partition
-from exactvec.solve.settings import DEFAULT_TOL, Settings
+from exactvec.solve.settings import Settings
 
 PROBE_ROWS = 2048
 PROBE_BYTES = 1 << 26
@@ -47,16 +47,16 @@ class Rates:
 
 def fit_seconds(size: Size, settings: Settings, rates: Rates, recount_seconds: float) -> float:
     iteration, weighing = _iteration(size, settings, rates), WEIGHING_PRODUCTS * rates.product
-    seconds = weighing + _start(size, settings, rates) + _evaluations(settings) * iteration
+    seconds = weighing + _start(size, settings, rates) + _evaluations(size, settings) * iteration
     if settings.bootstrap:
-        climb = _evaluations(replicate_settings(settings)) * iteration
+        climb = _evaluations(size, replicate_settings(settings)) * iteration
         seconds += settings.bootstrap * (recount_seconds + weighing + climb)
     return seconds
 
 
-def _evaluations(settings: Settings) -> float:
+def _evaluations(size: Size, settings: Settings) -> float:
     """The gains fall as a power of the iterations. This is the least certain figure."""
-    tol, most = DEFAULT_TOL if settings.tol is None else settings.tol, most_iterations(settings)
+    tol, most = settings.tolerance(walks=size.products_only), most_iterations(settings)
     if tol <= VANISHING_GRADIENT:
         return 1 + most
     return min(1 + most, TYPICAL_EVALUATIONS * (TYPICAL_TOL / tol) ** 0.4)

@@ -12,7 +12,7 @@ from exactvec.support.types import Array
 
 LONGEST_MEMORY = 6
 SHORTEST_MEMORY = 2
-MEMORY_BYTES = 5 << 30
+MEMORY_BYTES = 4 << 30
 # One iteration may gain little by chance, so the gain is judged over this many.
 GAIN_WINDOW = 3
 
@@ -95,7 +95,7 @@ def maximize(
 
     `objective(point, gradient)` returns the value and fills in the gradient.
     """
-    state = start if isinstance(start, State) else _first_state(objective, start)
+    state = start if isinstance(start, State) else first_state(objective, start.copy())
     solver = _Solver(objective, state, threads, precondition)
     while True:
         norm = solver.gradient_norm
@@ -111,12 +111,13 @@ def maximize(
             observe(state)
 
 
-def _first_state(objective: Function, start: Array) -> State:
+def first_state(objective: Function, start: Array) -> State:
+    """The solver will reuse the memory of `start`."""
     gradient = np.empty_like(start)
     value = objective(start, gradient)
     if not np.isfinite(value):
         raise ValueError("the objective is not finite at the start")
-    return State(start.copy(), gradient, [float(value)])
+    return State(start, gradient, [float(value)])
 
 
 def _reason_to_stop(state: State, gradient_norm: float, stopping: Stopping) -> str | None:

@@ -16,6 +16,8 @@ DEFAULT_NEGATIVE = 5.0
 DEFAULT_SMOOTHING = 0.75
 DEFAULT_MAX_ITER = 100
 DEFAULT_TOL = 0.04
+# Walks are smooth, so their start is nearer and their scores level off sooner (bench/graphs.py).
+WALK_TOL = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Settings:
         for name, value in vars(self).items():
             if isinstance(value, np.generic):
                 object.__setattr__(self, name, value.item())
+
+    def tolerance(self, walks: bool) -> float:
+        if self.tol is not None:
+            return self.tol
+        return WALK_TOL if walks else DEFAULT_TOL
 
     def _refuse_unused(self, names: tuple[str, ...], unused: bool) -> None:
         for name in names:
