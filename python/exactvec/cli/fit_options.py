@@ -1,7 +1,6 @@
 """The options of `fit`. One that is not given is None, which leaves the default to the library."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
@@ -10,8 +9,6 @@ from exactvec.solve import settings
 from exactvec.solve.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-FIT_OPTION_NAMES = tuple(field.name for field in fields(Settings))
 
 _OPTIONS = [
     click.option("--dim", type=int, help=f"Length of each vector.  [default: {Settings.dim}]"),

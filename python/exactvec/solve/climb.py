@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from exactvec.pairs.walks import WalkWeights
 from exactvec.solve.far_error import far_field_error
 from exactvec.solve.lbfgs import GAIN_WINDOW, Outcome, State, Stopping, first_state, maximize
 from exactvec.solve.objective import Objective
 from exactvec.solve.preconditioner import metric_at
 from exactvec.solve.report import Report
-from exactvec.solve.settings import DEFAULT_MAX_ITER, Settings
+from exactvec.solve.settings import Settings
 from exactvec.support.types import Array
 
 # A fit has converged if its gradient is this small beside the row sums.
@@ -21,10 +19,9 @@ TYPICAL_ITERATIONS = 12
 
 def stopping_for(objective: Objective, settings: Settings) -> Stopping:
     tol = settings.tolerance(walks=isinstance(objective.counts.operator, WalkWeights))
-    limit = DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
     return Stopping(
-        max_iter=0 if settings.method == "spectral" else limit,
-        gradient_tol=min(tol, VANISHING_GRADIENT) * _gradient_scale(objective),
+        max_iter=settings.most_iterations,
+        gradient_tol=min(tol, VANISHING_GRADIENT) * objective.counts.gradient_scale,
         gain_tol=tol if tol > VANISHING_GRADIENT else 0,
         baseline=objective.baseline(),
     )
@@ -53,7 +50,7 @@ def expected_iterations(history: list[float], stopping: Stopping) -> int:
 
 def report_on(objective: Objective, outcome: Outcome) -> Report:
     definition, unit = objective.definition, objective.definition.unit
-    converged = outcome.gradient_norm <= VANISHING_GRADIENT * _gradient_scale(objective)
+    converged = outcome.gradient_norm <= VANISHING_GRADIENT * objective.counts.gradient_scale
     reason = outcome.stop_reason
     if definition.method == "spectral":
         reason = "the spectral start was all that was asked for"
@@ -75,10 +72,6 @@ def report_on(objective: Objective, outcome: Outcome) -> Report:
         far_field_row_error=error[1],
         history=[unit * value for value in outcome.history],
     )
-
-
-def _gradient_scale(objective: Objective) -> float:
-    return float(np.sqrt(np.square(objective.counts.row_sums).sum()))
 
 
 def _describe(objective: Objective) -> str:

@@ -44,6 +44,11 @@ class Counts:
         return float(self.row_sums.sum())
 
     @property
+    def gradient_scale(self) -> float:
+        """The norm of the row sums, beside which a gradient is judged."""
+        return float(np.sqrt(np.square(self.row_sums).sum()))
+
+    @property
     def all_positive(self) -> bool:
         """Whether every row and column that has any weight is known to have weight together."""
         full = np.count_nonzero(self.row_sums) * np.count_nonzero(self.column_sums)

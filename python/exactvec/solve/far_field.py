@@ -36,10 +36,14 @@ def choose_clusters(contexts: Array, column_sums: Array, threads: int) -> Array:
     return clusters
 
 
+def nearest_centres(points: Array, centres: Array, threads: int) -> Array:
+    bias = -np.einsum("ij,ij->i", centres, centres) / 2
+    return _core.highest_logits(points, centres, bias, threads)
+
+
 def _nearest(points: Array, centres: Array, threads: int) -> Array:
     """The nearest centre of each point, with the centres that got none left out of the count."""
-    bias = -np.einsum("ij,ij->i", centres, centres) / 2
-    winners = _core.highest_logits(points, centres, bias, threads)
+    winners = nearest_centres(points, centres, threads)
     return (np.cumsum(np.bincount(winners) > 0) - 1)[winners]
 
 

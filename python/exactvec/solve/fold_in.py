@@ -48,7 +48,7 @@ def fold_in(
         factors = row_factors(squares, counts.row_sums, *of_contexts, objective)
         return RowMetric(factors, shape[1], np.empty(0), threads)
 
-    tolerance = TOLERANCES[contexts.itemsize] * float(np.sqrt(np.square(counts.row_sums).sum()))
+    tolerance = TOLERANCES[contexts.itemsize] * counts.gradient_scale
     start = np.zeros(shape[0] * shape[1], contexts.dtype)
     outcome = maximize(evaluate, start, Stopping(MOST_ITERATIONS, tolerance), threads, precondition)
     return outcome.point.reshape(shape)

@@ -14,7 +14,7 @@ from exactvec.pairs.weights import Weights
 from exactvec.solve import far_field
 from exactvec.solve.lbfgs import memory_length
 from exactvec.solve.problem import is_large
-from exactvec.solve.settings import DEFAULT_MAX_ITER, Settings
+from exactvec.solve.settings import Settings
 from exactvec.solve.workspace import Workspace
 from exactvec.support.errors import InputError
 from exactvec.support.memory import available_memory, resolve_memory, size_text
@@ -60,14 +60,8 @@ def point_bytes(size: Size, settings: Settings) -> int:
     return (size.rows + size.columns) * settings.dim * np.dtype(settings.dtype).itemsize
 
 
-def most_iterations(settings: Settings) -> int:
-    if settings.method == "spectral":
-        return 0
-    return DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
-
-
 def remembered_steps(size: Size, settings: Settings) -> int:
-    return min(memory_length(point_bytes(size, settings)), most_iterations(settings))
+    return min(memory_length(point_bytes(size, settings)), settings.most_iterations)
 
 
 def vector_bytes(size: Size, settings: Settings) -> int:

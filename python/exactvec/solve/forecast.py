@@ -11,7 +11,7 @@ from exactvec.pairs.weights import Weights
 from exactvec.solve import far_error, far_field, start
 from exactvec.solve.bootstrap import replicate_settings
 from exactvec.solve.climb import VANISHING_GRADIENT
-from exactvec.solve.footprint import Size, most_iterations, point_bytes, remembered_steps
+from exactvec.solve.footprint import Size, point_bytes, remembered_steps
 from exactvec.solve.partition import blocked_partition
 from exactvec.solve.settings import Settings
 
@@ -56,7 +56,7 @@ def fit_seconds(size: Size, settings: Settings, rates: Rates, recount_seconds: f
 
 def _evaluations(size: Size, settings: Settings) -> float:
     """The gains fall as a power of the iterations. This is the least certain figure."""
-    tol, most = settings.tolerance(walks=size.products_only), most_iterations(settings)
+    tol, most = settings.tolerance(walks=size.products_only), settings.most_iterations
     if tol <= VANISHING_GRADIENT:
         return 1 + most
     return min(1 + most, TYPICAL_EVALUATIONS * (TYPICAL_TOL / tol) ** 0.4)

@@ -62,6 +62,12 @@ class Settings:
             if isinstance(value, np.generic):
                 object.__setattr__(self, name, value.item())
 
+    @property
+    def most_iterations(self) -> int:
+        if self.method == "spectral":
+            return 0
+        return DEFAULT_MAX_ITER if self.max_iter is None else self.max_iter
+
     def tolerance(self, walks: bool) -> float:
         if self.tol is not None:
             return self.tol

@@ -94,8 +94,7 @@ class Earlier:
         np.add.at(centres, labels, contexts[members] * shares[:, None].astype(contexts.dtype))
         clusters[members], clusters[sums == 0] = labels, 0
         if is_new.any():
-            halves = -np.einsum("ij,ij->i", centres, centres) / 2
-            clusters[is_new] = _core.highest_logits(contexts[is_new], centres, halves, threads)
+            clusters[is_new] = far_field.nearest_centres(contexts[is_new], centres, threads)
         frequent = np.argsort(-sums, kind="stable")[: far_field.EXACT_CONTEXTS]
         clusters[frequent[is_new[frequent]]] = far_field.EXACT
         return clusters
