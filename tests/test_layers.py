@@ -6,6 +6,7 @@ from pathlib import Path
 import exactvec
 
 LAYERS = [
+    "__version__",
     "_core",
     "support",
     "tables",

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.1.0"
+
 # Each public name and its module. They load on first use, which keeps `import exactvec` quick.
 _HOMES = {
     "Embedding": "model.embedding",
@@ -33,8 +35,6 @@ __all__ = [name for name in _HOMES if name != "ExactEmbedding"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -8,6 +8,8 @@ from typing import NoReturn
 
 import click
 
+from exactvec import __version__
+
 # Listed here so that --help imports none of them.
 COMMANDS = {
     "demo": "Train on Python's own docstrings and show a few neighbours.",
@@ -39,7 +41,7 @@ class _LazyGroup(click.Group):
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="exactvec")
+@click.version_option(__version__)
 def exactvec() -> None:
     """word2vec solved exactly."""
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from exactvec.cli.dry_run import forecast
 from exactvec.cli.fit_options import fit_options
 from exactvec.cli.kinds import Kind, Source, all_kinds, for_each_kind
 from exactvec.cli.printing import json_option
@@ -78,6 +77,8 @@ def command(
     if settings.bootstrap:
         _check_bootstrap(source, outputs)
     if dry_run:
+        from exactvec.cli.dry_run import forecast  # Only a dry run pays to import its probes.
+
         size = forecast(source, settings, resources, summary)
         summary.print()
         return check_room(size, settings, memory)

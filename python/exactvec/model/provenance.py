@@ -1,11 +1,11 @@
 """What a model records of its making. Nothing in it depends on the machine, paths or the clock."""
 
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from exactvec import __version__
 from exactvec.model.embedding import Embedding
 from exactvec.pairs.dense import OperatorWeights
 from exactvec.pairs.pairs import Pairs
@@ -18,7 +18,7 @@ def provenance_of(
     pairs: Pairs, settings: Settings, start: Embedding | None, threads: int
 ) -> dict[str, Any]:
     return {
-        "version": version("exactvec"),
+        "version": __version__,
         "settings": settings_record(settings, start, threads),
         "input": {
             "kind": pairs.kind,

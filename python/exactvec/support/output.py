@@ -1,7 +1,6 @@
 """Writing files so that a failure loses nothing."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -34,7 +33,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     check_output(path)
     target = Path(path).resolve()
     prefix = f".{target.name[:100]}.exactvec-"
-    partial = target.with_name(prefix + secrets.token_hex(4))
+    partial = target.with_name(prefix + os.urandom(4).hex())
     try:
         with partial.open("xb") as file:
             yield file
