@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from exactvec import InputError
 from exactvec.pairs.graph import EDGE_ROLES
 from exactvec.tables import TableOptions, read_field, read_table
-from exactvec.tables.rows import MAX_CELL_CHARACTERS
+from exactvec.tables.lines import MAX_LINE_CHARACTERS
 
 CLEAN = [("ana", "bo", 1.5), ("bo", "cy", 2.0), ("cy", "ana", 0.5)]
 BODY = "ana,bo,1.5\nbo,cy,2\ncy,ana,0.5\n"
@@ -135,9 +135,9 @@ def test_what_was_passed_over_is_noted(saved):
     }
 
 
-def test_a_field_past_the_limit_is_refused(saved):
-    with pytest.raises(InputError, match="line 2: a field runs past the limit"):
-        edges(saved("a,b\nb," + "c" * (MAX_CELL_CHARACTERS + 1)))
+def test_a_line_past_the_limit_is_refused(saved):
+    with pytest.raises(InputError, match="line 2: it runs past the limit"):
+        edges(saved("a,b\nb," + "c" * (MAX_LINE_CHARACTERS + 1)))
 
 
 def test_a_wrong_encoding_or_a_cut_archive_names_the_file(saved):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.pairs.adjacency import adjacency_of, count_edges, describe_graph
 from exactvec.pairs.checks import checked_keys
 from exactvec.pairs.matrix import as_weights
 from exactvec.pairs.pairs import Pairs
@@ -34,11 +35,11 @@ EDGE_ROLES = (
 
 @dataclass(frozen=True)
 class _Graph:
-    """`adjacency` is a SciPy CSR array; where the graph is undirected, it is symmetric."""
+    """Where the graph is undirected, `adjacency` is symmetric."""
 
     name: str
     nodes: list[str]
-    adjacency: Any
+    adjacency: SparseWeights
     directed: bool
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -77,15 +78,16 @@ def graph_pairs(
     else:
         refuse_options({"keys": keys}, "edges, which name their own nodes")
         found = _from_edges(_edge_table(graph, table_options), bool(directed), bipartite)
-    if not 0 < (total := found.adjacency.sum()) < np.inf:
+    if not 0 < (total := found.adjacency.row_sums.sum()) < np.inf:
         problem = (
             "has no edge with a weight above zero" if total == 0 else "has weights that overflow"
         )
         raise InputError(f"{found.name} {problem}")
-    edges = SparseWeights.from_scipy(found.adjacency)
     settings = {"window": int(window), "directed": found.directed, "bipartite": bool(bipartite)}
-    weights = WalkWeights(edges, int(window), found.directed)
-    return Pairs(found.nodes, found.nodes, weights, "graph", settings, _summary(found))
+    weights = WalkWeights(found.adjacency, int(window), found.directed)
+    summary = describe_graph(found.adjacency, found.directed)
+    summary |= {name: value for name, value in found.notes.items() if value}
+    return Pairs(found.nodes, found.nodes, weights, "graph", settings, summary)
 
 
 def _is_matrix(graph: Any) -> bool:
@@ -105,19 +107,16 @@ def _edge_table(edges: Any, options: dict[str, Any]) -> Table:
 
 
 def _from_edges(table: Table, directed: bool, bipartite: bool) -> _Graph:
-    from scipy import sparse
-
     weights = table.weights("weight")
     nodes, sources, targets = _number_nodes(table, bipartite)
     degrees = np.bincount(sources, weights, len(nodes)) + np.bincount(targets, weights, len(nodes))
     order = keys_by_frequency(nodes, degrees)
     rank = np.argsort(order).astype(np.int32)
-    adjacency = sparse.csr_array((weights, (rank[sources], rank[targets])), (len(nodes),) * 2)
-    adjacency.eliminate_zeros()
-    adjacency = adjacency if directed else _both_ways(adjacency)
+    adjacency = adjacency_of(rank[sources], rank[targets], weights, len(nodes), directed)
+    weighty = int(np.count_nonzero(weights))
     notes = {
-        "zero-weight edges": int(np.count_nonzero(weights == 0)),
-        "repeated edges added up": int(np.count_nonzero(weights)) - _edges(adjacency, directed),
+        "zero-weight edges": len(weights) - weighty,
+        "repeated edges added up": weighty - count_edges(adjacency, directed),
         **table.notes,
     }
     return _Graph(table.name, [nodes[i] for i in order.tolist()], adjacency, directed, notes)
@@ -157,12 +156,12 @@ def _from_matrix(matrix: Any, name: str, keys: Any, directed: bool | None) -> _G
     def place(row: int, column: int) -> str:
         return f'{name}: the edge from "{nodes[row]}" to "{nodes[column]}"'
 
-    adjacency = sparse.csr_array(as_weights(matrix, name, place).matrix)
-    one_way = bool((adjacency != adjacency.T).nnz)
+    given = sparse.csr_array(as_weights(matrix, name, place).matrix)
+    one_way = bool((given != given.T).nnz)
     if directed is None:
         directed = one_way
-    if one_way and not directed:
-        adjacency = _both_ways(adjacency)
+    edges = given.tocoo()
+    adjacency = adjacency_of(edges.row, edges.col, edges.data, len(nodes), directed or not one_way)
     return _Graph(name, nodes, adjacency, bool(directed))
 
 
@@ -173,36 +172,3 @@ def _from_networkx(graph: Any, directed: bool | None) -> _Graph:
         raise InputError("the graph has no nodes")
     directed = graph.is_directed() if directed is None else directed
     return _from_matrix(to_scipy_sparse_array(graph, dtype=float), "the graph", graph, directed)
-
-
-def _both_ways(adjacency: Any) -> Any:
-    """A + Aᵀ, with each self-loop counted once."""
-    from scipy import sparse
-
-    loops = sparse.diags_array(adjacency.diagonal())
-    return sparse.csr_array(adjacency + (adjacency - loops).T)
-
-
-def _edges(adjacency: Any, directed: bool) -> int:
-    loops = int(np.count_nonzero(adjacency.diagonal()))
-    return int(adjacency.nnz if directed else (adjacency.nnz + loops) // 2)
-
-
-def _summary(graph: _Graph) -> dict[str, Any]:
-    from scipy.sparse.csgraph import connected_components
-
-    adjacency = graph.adjacency
-    leaves = np.diff(adjacency.indptr) > 0
-    entered = np.bincount(adjacency.indices, minlength=len(graph.nodes)) > 0
-    details = {
-        "self-loops": int(np.count_nonzero(adjacency.diagonal())),
-        "isolated nodes": int(np.count_nonzero(~leaves & ~entered)),
-        "sinks": int(np.count_nonzero(~leaves & entered)),
-        **graph.notes,
-    }
-    return {
-        "nodes": len(graph.nodes),
-        "directed edges" if graph.directed else "edges": _edges(adjacency, graph.directed),
-        "components": int(connected_components(adjacency, directed=False, return_labels=False)),
-        **{name: value for name, value in details.items() if value},
-    }

@@ -1,7 +1,7 @@
 """A table in memory: columns of keys and of numbers."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 from exactvec import _core
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
+
+_NUL_TO_END = bytes.maketrans(b"\0", b"\xff")
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,13 @@ class KeyCollector:
         self._table = _core.TokenTable()
         self._codes = array("i")
 
-    def extend(self, keys: Iterable[str]) -> None:
+    def extend(self, keys: Sequence[str]) -> None:
         """No key may be empty."""
-        self._codes.frombytes(self._table.encode(b"\xff".join(map(str.encode, keys)), 1).tobytes())
+        # The table cuts at 0xFF. Encoding the keys as one text is quicker, where none holds a NUL.
+        block = "\0".join(keys).encode()
+        is_clear = block.count(0) < len(keys)
+        block = block.translate(_NUL_TO_END) if is_clear else b"\xff".join(map(str.encode, keys))
+        self._codes.frombytes(self._table.encode(block, 1).tobytes())
 
     def finish(self) -> Keys:
         distinct = self._table.tokens(np.arange(len(self._table)))

@@ -58,13 +58,11 @@ def grid_from_rows(rows: Rows, options: TableOptions, row_keys: bool | None = No
     numbers = Numbers(rows, "value", _ADVICE)
     keys: list[str] = []
     all_lines: list[int] = []
-    for lines, batch in rows.batches(start.first_data, width):
-        all_lines += lines
-        keys += [cells[0].strip(" \t") for cells in batch] if row_keys else ()
-        numbers.extend(
-            list(chain.from_iterable([line] * len(places) for line in lines)),
-            [cells[place] for cells in batch for place in places],
-        )
+    for lines, columns in rows.batches(start.first_data, width):
+        all_lines += lines.tolist()
+        keys += columns[0] if row_keys else ()
+        by_row = zip(*(columns[place] for place in places), strict=True)
+        numbers.extend(lines.repeat(len(places)), list(chain.from_iterable(by_row)))
     _check_row_keys(rows, keys, all_lines)
     values = numbers.finish().reshape(len(all_lines), len(places))
     if keys:

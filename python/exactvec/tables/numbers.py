@@ -3,7 +3,7 @@
 import math
 import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Numbers:
         self._values = array("d")
         self._first: dict[str, tuple[int, str]] = {}
 
-    def extend(self, lines: Sequence[int], cells: list[str]) -> None:
+    def extend(self, lines: Array, cells: list[str]) -> None:
         text = "".join(cells)
         if "." in text:
             self._note("point", lines, cells, lambda cell: "." in cell)
@@ -63,16 +63,14 @@ class Numbers:
                 raise self._error(line, cell, f"could be {readings}; write it as one of those")
         return np.frombuffer(self._values)
 
-    def _note(
-        self, mark: str, lines: Sequence[int], cells: list[str], has: Callable[[str], bool]
-    ) -> None:
+    def _note(self, mark: str, lines: Array, cells: list[str], has: Callable[[str], bool]) -> None:
         if mark not in self._first:
             for line, cell in zip(lines, cells, strict=True):
                 if has(cell):
                     self._first[mark] = (line, cell)
                     return
 
-    def _check_each(self, lines: Sequence[int], cells: list[str]) -> None:
+    def _check_each(self, lines: Array, cells: list[str]) -> None:
         for line, cell in zip(lines, cells, strict=True):
             if not cell.strip():
                 raise self._rows.error(line, f"the {self._what} is missing")

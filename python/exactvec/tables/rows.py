@@ -2,29 +2,28 @@
 
 import csv
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, chain, islice
-from operator import itemgetter
 from typing import IO, Any, NamedTuple
+
+import numpy as np
 
 from exactvec.support.errors import InputError
 from exactvec.support.files import display_name, open_text
-from exactvec.support.types import PathLike
-from exactvec.tables.separator import SEPARATORS, even_separator, splitter
+from exactvec.support.types import Array, PathLike
+from exactvec.tables.lines import MAX_LINE_CHARACTERS, Lines, lines_of
+from exactvec.tables.separator import SEPARATORS, even_separator, plain_columns, splitter
 
 # Enough to see past a title; the separator and the header are judged from these.
 HEAD_ROWS = 64
 # Small batches stay in the cache and seldom wake the garbage collector.
 BATCH_CELLS = 1024
-CHUNK_CHARACTERS = 1 << 16
 SAMPLE_CHARACTERS = 1 << 22
-MAX_CELL_CHARACTERS = 1 << 26
-# `# note` is a comment, and `#python` is an id.
-_COMMENT = re.compile(r" *#+( |$)")
-_OPENING_COMMENT = re.compile(r"%+( |$)|sep=.$")
+
+Batch = tuple[Array, list[list[str]]]
+"""Some rows' line numbers, and their stripped cells, column by column."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +66,9 @@ class Rows:
         choose_separator: Callable[[Sequence[str]], str],
     ) -> None:
         self.name = name
-        self.comment_lines = 0
-        self.last_opening_comment = ""
-        self._comments = options.comments
-        lines = self._lines(file)
-        sample = self._sample(lines)
-        self.separator = _given_separator(options.separator) or choose_separator(sample)
-        self._reader = splitter(chain(sample, lines), self.separator, strict=True)
-        self.head = list(islice(self._rest(), HEAD_ROWS))
+        self.lines = Lines(file, name, options.comments)
+        self.separator = _given_separator(options.separator) or choose_separator(self._sample())
+        self.head = list(islice(self._rows(self.lines.peek(), 1), HEAD_ROWS))
         if not self.head:
             raise InputError(f"{name} has no rows")
 
@@ -83,80 +77,67 @@ class Rows:
 
     def each(self, start: int = 0) -> Iterator[Row]:
         """Every row from `head[start]` on."""
-        return chain(self.head[start:], self._rest())
+        for line, _ in self.head[start : start + 1]:
+            yield from self._rows(self.lines.read_from(line), line)
 
-    def batches(self, start: int, width: int) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-        """The same rows, quicker: their lines, and `width` cells each, not stripped."""
-        if self.head[start:]:
-            yield self._padded(self.head[start:], width)
-        while (batch := self._read(max(BATCH_CELLS // width, 1)))[0]:
-            lines, cells = batch
-            if set(map(len, cells)) == {width} and all(map(str.strip, map(itemgetter(0), cells))):
-                yield batch
-            elif rows := list(_tidy(lines, cells)):
-                yield self._padded(rows, width)
+    def batches(self, start: int, width: int) -> Iterator[Batch]:
+        """The same rows, quicker, each filled up to `width` cells."""
+        if start == len(self.head):
+            return
+        line = self.head[start].line
+        chunks = self.lines.read_from(line)
+        for chunk in chunks:
+            if '"' in chunk:  # A quoted cell may run on into the next chunk.
+                yield from self._parsed_batches(chain([chunk], chunks), line, width)
+            elif columns := plain_columns(chunk, self.separator, width):
+                yield np.arange(line, line + len(columns[0])), columns
+            else:
+                yield from self._parsed_batches([chunk], line, width)
+            line += chunk.count("\n")
 
     def check_width(self, row: Row, width: int) -> None:
         if len(row.cells) > width:
             problem = f"{len(row.cells)} fields, but the table's first row has {width}"
             raise self.error(row.line, problem)
 
-    def _padded(self, rows: list[Row], width: int) -> tuple[list[int], list[list[str]]]:
-        for row in rows:
-            self.check_width(row, width)
-        return [row.line for row in rows], [
-            row.cells + [""] * (width - len(row.cells)) for row in rows
-        ]
+    def _rows(self, chunks: Iterable[str], line: int) -> Iterator[Row]:
+        for lines, rows in self._parse(chunks, line, 1):
+            yield from _tidy(lines, rows)
 
-    def _rest(self) -> Iterator[Row]:
-        while (batch := self._read(1))[0]:
-            yield from _tidy(*batch)
+    def _parsed_batches(self, chunks: Iterable[str], line: int, width: int) -> Iterator[Batch]:
+        for lines, rows in self._parse(chunks, line, max(BATCH_CELLS // width, 1)):
+            if set(map(len, rows)) != {width} or not all(row[0].strip() for row in rows):
+                filled = list(_tidy(lines, rows))
+                for row in filled:
+                    self.check_width(row, width)
+                lines = [row.line for row in filled]
+                rows = [row.cells + [""] * (width - len(row.cells)) for row in filled]
+            if rows:
+                cells = [cell.strip(" \t") for row in rows for cell in row]
+                yield np.array(lines), [cells[place::width] for place in range(width)]
 
-    def _read(self, count: int) -> tuple[Sequence[int], list[list[str]]]:
-        first = self._reader.line_num + 1
-        rows: list[list[str]] = []
-        try:
-            rows.extend(islice(self._reader, count))
-        except csv.Error as error:
-            problem = 'a quote is not closed at the end of its field; write 5" as "5"""'
-            if "limit" in str(error):
-                problem = f"a field runs past the limit of {MAX_CELL_CHARACTERS:,} characters"
-            raise self.error(_first_lines(first, rows)[-1], problem) from error
-        if self._reader.line_num + 1 - first == len(rows):
-            return range(first, first + len(rows)), rows
-        return _first_lines(first, rows)[:-1], rows
+    def _parse(
+        self, chunks: Iterable[str], line: int, count: int
+    ) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+        """`count` rows at a time, as the csv module gives them, with their line numbers."""
+        reader = splitter(lines_of(chunks), self.separator, strict=True)
+        while True:
+            first = line + reader.line_num
+            rows: list[list[str]] = []
+            try:
+                rows.extend(islice(reader, count))
+            except csv.Error as error:
+                problem = 'a quote is not closed at the end of its field; write 5" as "5"""'
+                raise self.error(_first_lines(first, rows)[-1], problem) from error
+            if not rows:
+                return
+            one_line_each = line + reader.line_num - first == len(rows)
+            lines = range(first, first + len(rows))
+            yield lines if one_line_each else _first_lines(first, rows)[:-1], rows
 
-    def _lines(self, file: IO[str]) -> Iterator[str]:
-        """Comments become blank lines, which keeps the count of lines."""
-        opening = [file.readline().removeprefix("\ufeff")]
-        while opening[-1] and (self._is_opening_comment(opening[-1]) or opening[-1].isspace()):
-            if not opening[-1].isspace():
-                self.comment_lines += 1
-                self.last_opening_comment = opening[-1].lstrip("#% ")
-            opening[-1:] = "\n", file.readline()
-        chunks = chain([opening], iter(lambda: file.readlines(CHUNK_CHARACTERS), []))
-        return chain.from_iterable(map(self._without_comments, chunks))
-
-    def _is_opening_comment(self, line: str) -> bool:
-        return self._comments is not False and bool(
-            _OPENING_COMMENT.match(line) or self._is_comment(line)
-        )
-
-    def _is_comment(self, line: str) -> bool:
-        return line.lstrip(" ").startswith("#") if self._comments else bool(_COMMENT.match(line))
-
-    def _without_comments(self, lines: list[str]) -> list[str]:
-        if self._comments is not False and "#" in "".join(lines):
-            for index, line in enumerate(lines):
-                if self._is_comment(line):
-                    lines[index] = "\n"
-                    self.comment_lines += 1
-        return lines
-
-    @staticmethod
-    def _sample(lines: Iterator[str]) -> list[str]:
+    def _sample(self) -> list[str]:
         sample, filled, size = [], 0, 0
-        for line in lines:
+        for line in lines_of(self.lines.peek()):
             sample.append(line)
             filled += not line.isspace()
             size += len(line)
@@ -172,7 +153,7 @@ def open_rows(
     choose_separator: Callable[[Sequence[str]], str] = even_separator,
 ) -> Iterator[Rows]:
     """Open a file, compressed or not; `-` is standard input."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     with open_text(path, options.encoding) as file:
         yield Rows(file, display_name(path), options, choose_separator)
 

@@ -1,8 +1,6 @@
 """Tables whose columns have roles: edges, purchases, triples, labels, rated pairs."""
 
-from array import array
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -44,7 +42,7 @@ def table_from_rows(rows: Rows, roles: Sequence[Role], options: TableOptions) ->
 
 def _headings_in_comment(rows: Rows, roles: Sequence[Role], width: int) -> list[str] | None:
     """NumPy and SNAP write the header as a comment: `# source,target,time`."""
-    for cells in split_sample([rows.last_opening_comment], rows.separator):
+    for cells in split_sample([rows.lines.last_opening_comment], rows.separator):
         if len(cells) == width and names_roles(cells, roles):
             return [cell.strip() for cell in cells]
     return None
@@ -54,7 +52,7 @@ def layout_notes(rows: Rows, start: Start) -> dict[str, Any]:
     notes = {
         "header": listed(start.row.cells) if start.is_header else None,
         "title lines skipped": start.index,
-        "comment lines skipped": rows.comment_lines,
+        "comment lines skipped": rows.lines.comment_count,
     }
     return {name: value for name, value in notes.items() if value}
 
@@ -67,17 +65,16 @@ def unused_columns(headings: Sequence[str], places: dict[Role, int]) -> dict[str
 def _collect(rows: Rows, start: Start, headings: Sequence[str], places: dict[Role, int]) -> Table:
     keys = {role: KeyCollector() for role in places if not role.number}
     numbers = {role: Numbers(rows, role.name) for role in places if role.number}
-    all_lines = array("q")
-    for lines, batch in rows.batches(start.first_data, len(start.row.cells)):
-        all_lines.fromlist(list(lines))
+    all_lines = []
+    for lines, columns in rows.batches(start.first_data, len(start.row.cells)):
+        all_lines.append(lines)
         for role, collector in keys.items():
-            place = places[role]
-            cells = [row[place].strip(" \t") for row in batch]
+            cells = columns[places[role]]
             if not all(cells):
                 raise rows.error(lines[cells.index("")], f"the {role.name} is missing")
             collector.extend(cells)
         for role, values in numbers.items():
-            values.extend(lines, list(map(itemgetter(places[role]), batch)))
+            values.extend(lines, columns[places[role]])
     if not all_lines:
         raise InputError(
             f"{rows.name} has a header and no rows; if that is a row, pass --no-header"
@@ -86,7 +83,7 @@ def _collect(rows: Rows, start: Start, headings: Sequence[str], places: dict[Rol
         rows.name,
         {role.name: collector.finish() for role, collector in keys.items()},
         {role.name: values.finish() for role, values in numbers.items()},
-        np.frombuffer(all_lines, np.int64),
+        np.concatenate(all_lines),
         {role.name: headings[place] for role, place in places.items() if headings},
         layout_notes(rows, start) | unused_columns(headings, places),
     )

@@ -1,0 +1,73 @@
+"""A graph's adjacency matrix, and what a summary says of it.
+
+Importing SciPy takes longer than all of this does on a million edges, so it is done in NumPy.
+"""
+
+import numpy as np
+
+from exactvec.pairs.sparse import SparseWeights
+from exactvec.support.types import Array
+
+
+def adjacency_of(
+    sources: Array, targets: Array, weights: Array, nodes: int, directed: bool
+) -> SparseWeights:
+    """Repeated edges add up. An undirected edge goes both ways, unless it is a self-loop."""
+    if not weights.all():
+        sources, targets, weights = (part[weights > 0] for part in (sources, targets, weights))
+    if directed:
+        places = _places(sources, targets)
+    else:  # Both ways then add their repeats in one order, so A is symmetric to the last bit.
+        low, high = np.minimum(sources, targets), np.maximum(sources, targets)
+        places = np.concatenate([_places(low, high), _places(high, low)[low < high]])
+        weights = np.concatenate([weights, weights[low < high]])
+    if (weights == 1).all():  # A plain sort is several times quicker than one that keeps an order.
+        places, sums = np.unique(places, return_counts=True)
+    else:
+        places, entries = np.unique(places, return_inverse=True)
+        sums = np.bincount(entries, weights)
+    starts = np.searchsorted(places, _places(np.arange(nodes + 1), 0))
+    return SparseWeights(starts, places.astype(np.int32), sums.astype(float), (nodes, nodes))
+
+
+def count_edges(adjacency: SparseWeights, directed: bool) -> int:
+    sources, targets = _ends(adjacency)
+    return len(sources) if directed else int(np.count_nonzero(sources <= targets))
+
+
+def describe_graph(adjacency: SparseWeights, directed: bool) -> dict[str, int]:
+    nodes = adjacency.shape[0]
+    sources, targets = _ends(adjacency)
+    left = np.diff(adjacency.starts) > 0
+    entered = np.bincount(targets, minlength=nodes) > 0
+    oddities = {"self-loops": sources == targets, "isolated nodes": ~left & ~entered}
+    oddities["sinks"] = ~left & entered
+    return {
+        "nodes": nodes,
+        "directed edges" if directed else "edges": count_edges(adjacency, directed),
+        "components": _count_components(sources, targets, nodes),
+        **{name: int(np.count_nonzero(odd)) for name, odd in oddities.items() if odd.any()},
+    }
+
+
+def _places(rows: Array, columns: Array | int) -> Array:
+    """Numbers that sort as the entries of sparse rows do, with the column in the low 32 bits."""
+    return rows.astype(np.int64) << 32 | columns
+
+
+def _ends(adjacency: SparseWeights) -> tuple[Array, Array]:
+    nodes = np.arange(adjacency.shape[0], dtype=np.int32)
+    return nodes.repeat(np.diff(adjacency.starts)), adjacency.columns
+
+
+def _count_components(sources: Array, targets: Array, nodes: int) -> int:
+    """Each round hangs every tree's root under its least neighbour; it takes O(log n) rounds."""
+    roots = np.arange(nodes, dtype=np.int32)
+    while len(sources):
+        np.minimum.at(roots, np.maximum(sources, targets), np.minimum(sources, targets))
+        while not np.array_equal(higher := roots[roots], roots):
+            roots = higher
+        sources, targets = roots[sources], roots[targets]
+        apart = sources != targets
+        sources, targets = sources[apart], targets[apart]
+    return int(np.count_nonzero(roots == np.arange(nodes)))
