@@ -74,6 +74,10 @@ def test_more_dimensions_than_keys_give_finite_vectors(run):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
+        ("trian text corpus.txt -o a.txt", "name the command first (demo, train,"),
+        ("train corpus.txt -o a.txt", "name the kind first (text, tokens,"),
+        ("train -o a.txt text corpus.txt", "name the kind first (text, tokens,"),
+        ("train text corpus.txt -o a.txt --epochs 5", "See exactvec train text --help"),
         ("train text corpus.txt -o missing/a.txt", "does not exist"),
         ("train text corpus.txt -o corpus.txt", "also an input"),
         ("train text corpus.txt -o v.txt --vocabulary v.txt", "also an input"),

@@ -9,6 +9,7 @@ from typing import NoReturn
 import click
 
 from exactvec import __version__
+from exactvec.cli.menu import Menu
 
 # Listed here so that --help imports none of them.
 COMMANDS = {
@@ -28,22 +29,14 @@ COMMANDS = {
 }
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__)
-def exactvec() -> None:
-    """word2vec solved exactly."""
+exactvec = Menu(
+    "command",
+    COMMANDS,
+    lambda name: import_module(f"{__name__}.{name}").command,
+    help="word2vec solved exactly.\n\nFor example: exactvec train text book.txt -o vectors.txt",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+click.version_option(__version__)(exactvec)
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
@@ -54,6 +47,9 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)
+    except click.NoSuchOption as error:
+        path = error.ctx.command_path if error.ctx else "exactvec"
+        _fail(f"{error.format_message()} See {path} --help", error.exit_code)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:

@@ -2,15 +2,16 @@
 
 import click
 
-from exactvec.cli.kinds import Source, all_kinds, for_each_kind
+from exactvec.cli.kinds import ALL_KINDS, for_each_kind
 from exactvec.cli.printing import json_option, print_json
+from exactvec.cli.source import Source
 from exactvec.support.figures import check_figure_path
 from exactvec.support.output import check_output
 from exactvec.theory.comparison import DEFAULT_NORMALIZATION, compare
 from exactvec.theory.normalization import NORMALIZATIONS
 
 
-@for_each_kind(all_kinds())
+@for_each_kind(ALL_KINDS)
 @click.option(
     "--normalize",
     type=click.Choice(list(NORMALIZATIONS)),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from exactvec.cli.kinds import threads_option
+from exactvec.cli.options import threads_option
 from exactvec.cli.summary import Summary
 from exactvec.fitting import fit
 from exactvec.pairs.text import text_pairs

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from exactvec.cli.kinds import Source
+from exactvec.cli.source import Source
 from exactvec.cli.summary import Summary
 from exactvec.pairs.corpus.forecast import forecast_counts
 from exactvec.pairs.corpus.options import Resources

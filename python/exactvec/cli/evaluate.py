@@ -1,20 +1,19 @@
 """exactvec evaluate"""
 
-from collections.abc import Callable
 from itertools import starmap
 from typing import Any
 
 import click
 
 from exactvec.cli.model_options import (
-    given_table_options,
     model_argument,
     refuse_unused,
     side_option,
-    table_options,
+    top_option,
 )
+from exactvec.cli.options import Option, quiet_option
 from exactvec.cli.printing import json_option, print_json
-from exactvec.cli.table_options import TABLE_OPTION_NAMES
+from exactvec.cli.table_options import TABLE_OPTION_NAMES, given_table_options, table_options
 from exactvec.model import evaluation
 from exactvec.model.embedding import Embedding, load
 from exactvec.model.evaluation.labels import DEFAULT_FRACTION, DEFAULT_SEED, DEFAULT_SPLITS
@@ -34,11 +33,11 @@ _SERVES = {
 }
 
 
-def _task(name: str, help: str) -> Callable[[Any], Any]:
+def _task(name: str, help: str) -> Option:
     return click.option(name, multiple=True, metavar="FILE", help=help)
 
 
-def _setting(name: str, default: float, help: str) -> Callable[[Any], Any]:
+def _setting(name: str, default: float, help: str) -> Option:
     return click.option(name, default=default, show_default=True, help=help)
 
 
@@ -54,11 +53,11 @@ def _setting(name: str, default: float, help: str) -> Callable[[Any], Any]:
 @_setting("--splits", DEFAULT_SPLITS, "How many random splits of the labels to average.")
 @_setting("--seed", DEFAULT_SEED, "The seed of those splits.")
 @click.option("--known", metavar="FILE", help="The links trained on, to leave out of the ranking.")
-@_setting("--top", DEFAULT_TOPN, "A link is a hit if it ranks among this many.")
+@top_option(DEFAULT_TOPN, "A link is a hit if it ranks among this many.")
 @side_option
 @table_options
 @json_option
-@click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+@quiet_option
 def command(model_path: str, side: str, as_json: bool, **options: Any) -> None:
     """Score a model or a vector file. Each kind of test can be given more than once.
 

@@ -1,14 +1,10 @@
 """The options of `fit`. One that is not given is None, which leaves the default to the library."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
 
+from exactvec.cli.options import together
 from exactvec.solve import settings
 from exactvec.solve.settings import Settings
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 _OPTIONS = [
     click.option("--dim", type=int, help=f"Length of each vector.  [default: {Settings.dim}]"),
@@ -18,14 +14,12 @@ _OPTIONS = [
         help=f"The objective; spectral stops at the start.  [default: {Settings.method}]",
     ),
     click.option(
-        "--penalty",
-        type=float,
-        help="Penalty on long vectors.  [default: by the counts]",
+        "--penalty", type=float, help="Penalty on long vectors.  [default: by the counts]"
     ),
     click.option(
         "--weighting",
         type=click.Choice(settings.WEIGHTINGS),
-        help="Damp the counts, or the row sums.  [default: by the input]",
+        help="Damp the counts, or the row sums.  [default: none]",
     ),
     click.option(
         "--full",
@@ -64,9 +58,4 @@ _OPTIONS = [
         help="Store N refits on reweighted documents, for intervals; 20 is usual.",
     ),
 ]
-
-
-def fit_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+fit_options = together(_OPTIONS)

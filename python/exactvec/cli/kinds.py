@@ -1,92 +1,48 @@
-"""The kinds of input, and commands that have one subcommand for each."""
+"""Commands that have one subcommand for each kind of input."""
 
+import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import click
 
-from exactvec.pairs.pairs import Pairs
-from exactvec.support.progress import ProgressOption
+from exactvec.cli.menu import Menu
+from exactvec.cli.options import quiet_option, threads_option, together
+from exactvec.cli.source import Kind, Source
+from exactvec.cli.table_kinds import TABLE_KINDS
+from exactvec.cli.text_kinds import TEXT_KINDS
 from exactvec.support.threads import resolve_threads
 
-Decorator = Callable[[Any], Any]
-# The options that name a file to read.
-FILE_OPTIONS = ("vocabulary", "keys", "context_keys")
-
-threads_option = click.option("--threads", type=int, help="Threads to use.  [default: every core]")
-quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no summary.")
+ALL_KINDS = [*TEXT_KINDS, *TABLE_KINDS]
 
 
-@dataclass(frozen=True)
-class Kind:
-    """One kind of input.
-
-    Attributes:
-        options: Its `click.option(...)` decorators. Give each no default, so that the builder's own
-            applies.
-        build: Takes the inputs as typed, the options that were given, threads and progress.
-        many_inputs: Whether it takes several inputs, or exactly one.
-    """
-
-    name: str
-    help: str
-    options: Sequence[Decorator]
-    build: Callable[[list[str], dict[str, Any], int, ProgressOption], Pairs]
-    many_inputs: bool = False
-
-
-@dataclass(frozen=True)
-class Source:
-    """The input that a command line names. Nothing is read until `pairs` is called."""
-
-    kind: Kind
-    inputs: list[str]
-    options: dict[str, Any]
-    threads: int
-    progress: bool
-
-    @property
-    def files(self) -> list[str]:
-        """All that is read, which no output may replace."""
-        named = (self.options.get(name) for name in FILE_OPTIONS)
-        return [*self.inputs, *filter(None, named)]
-
-    @property
-    def is_corpus(self) -> bool:
-        return self.kind.name in ("text", "tokens")
-
-    def pairs(self) -> Pairs:
-        return self.kind.build(self.inputs, self.options, self.threads, self.progress)
-
-
-def all_kinds() -> list[Kind]:
-    # These modules import Kind from here.
-    from exactvec.cli import table_kinds, text_kinds
-
-    return [*text_kinds.KINDS, *table_kinds.KINDS]
-
-
-def for_each_kind(kinds: Sequence[Kind]) -> Callable[[Callable[..., None]], click.Group]:
+def for_each_kind(kinds: Sequence[Kind]) -> Callable[[Callable[..., None]], Menu]:
     """Turn `run(source, **its_options)` into a group with a subcommand for each kind.
 
     Use it in place of `click.command()`. It adds the inputs, --threads and --quiet. A subcommand
     knows only its own kind's options, so click refuses those of any other. An option that both the
     kind and `run` declare goes to both.
     """
+    by_name = {kind.name: kind for kind in kinds}
 
-    def group(run: Callable[..., None]) -> click.Group:
+    def menu(run: Callable[..., None]) -> Menu:
         shared = click.command()(run)
-        commands = [_subcommand(kind, run, shared.params) for kind in kinds]
-        return click.Group(help=shared.help, commands=commands, subcommand_metavar="KIND INPUT...")
+        return Menu(
+            "kind",
+            {kind.name: kind.help for kind in kinds},
+            lambda name: _subcommand(by_name[name], run, shared),
+            help=shared.help,
+            subcommand_metavar="KIND INPUT...",
+        )
 
-    return group
+    return menu
 
 
-def _subcommand(
-    kind: Kind, run: Callable[..., None], shared: list[click.Parameter]
-) -> click.Command:
-    @click.command(kind.name, help=kind.help)
+def _subcommand(kind: Kind, run: Callable[..., None], shared: click.Command) -> click.Command:
+    own = click.command()(together(kind.options)(lambda: None)).params
+    shared_names = {option.name for option in shared.params}
+
+    @click.command(kind.name, help=f"{inspect.getdoc(run)}\n\nInput: {kind.help}")
     @click.argument(
         "inputs",
         nargs=-1 if kind.many_inputs else 1,
@@ -96,14 +52,11 @@ def _subcommand(
     @threads_option
     @quiet_option
     def command(inputs: Any, threads: int | None, quiet: bool, **values: Any) -> None:
-        own = {name: values[name] if name in common else values.pop(name) for name in own_names}
-        given = {name: value for name, value in own.items() if value is not None and value != ()}
+        names = (str(option.name) for option in own)
+        given = {name: values[name] for name in names if values[name] is not None}
         paths = list(inputs) if kind.many_inputs else [inputs]
-        run(Source(kind, paths, given, resolve_threads(threads), not quiet), **values)
+        source = Source(kind, paths, given, resolve_threads(threads), not quiet)
+        run(source, **{name: value for name, value in values.items() if name in shared_names})
 
-    holder = click.Command(None)
-    for option in kind.options:
-        option(holder)
-    own_names, common = [str(option.name) for option in holder.params], {o.name for o in shared}
-    command.params[1:1] = [*shared, *(o for o in holder.params if o.name not in common)]
+    command.params[1:1] = [*(o for o in own if o.name not in shared_names), *shared.params]
     return command

@@ -4,11 +4,15 @@ from typing import Any
 
 import click
 
-from exactvec.cli.count import pairs_output
-from exactvec.cli.kinds import quiet_option, threads_option
+from exactvec.cli.options import (
+    memory_option,
+    output_option,
+    quiet_option,
+    temp_dir_option,
+    threads_option,
+)
 from exactvec.cli.printing import json_option
 from exactvec.cli.summary import Summary
-from exactvec.cli.text_kinds import memory_option, temp_dir_option
 from exactvec.pairs.corpus.merge import merge_pairs
 from exactvec.pairs.pairs import check_pairs_suffix
 from exactvec.support.output import check_output
@@ -16,7 +20,7 @@ from exactvec.support.output import check_output
 
 @click.command()
 @click.argument("shards", nargs=-1, required=True, metavar="PAIRS...")
-@pairs_output
+@output_option("The merged pairs, an .npz.")
 @memory_option
 @temp_dir_option
 @threads_option

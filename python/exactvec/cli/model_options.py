@@ -1,14 +1,12 @@
 """Options that the commands on a model share."""
 
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Collection
 
 import click
 from click.core import ParameterSource
 
-from exactvec.cli.table_options import TABLE_OPTION_NAMES, TABLE_OPTIONS
+from exactvec.cli.options import Option
 from exactvec.model.embedding import SIDES
-from exactvec.tables import TableOptions
 
 model_argument = click.argument("model_path", metavar="MODEL")
 side_option = click.option(
@@ -20,15 +18,11 @@ side_option = click.option(
 )
 
 
-def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(TABLE_OPTIONS):
-        command = option(command)
-    return command
-
-
-def given_table_options(values: Mapping[str, Any]) -> TableOptions:
-    given = {name: values[name] for name in TABLE_OPTION_NAMES if values[name] is not None}
-    return TableOptions(**given)
+def top_option(default: int, help: str) -> Option:
+    names = "--top", "--topn", "-n"
+    return click.option(
+        *names, type=click.IntRange(1), metavar="N", default=default, show_default=True, help=help
+    )
 
 
 def refuse_unused(names: Collection[str], reason: str) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from exactvec.cli.options import quiet_option, threads_option
 from exactvec.support.threads import resolve_threads
 from exactvec.theory.paper.experiments import EXPERIMENTS
 from exactvec.theory.paper.report import TABLE_FILE, reproduce
@@ -24,8 +25,8 @@ DATA_FILES = ", ".join(dict.fromkeys(e.file for e in EXPERIMENTS if e.file))
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help=f"A folder with any of {DATA_FILES}. Without it, only generated data are used.",
 )
-@click.option("--threads", type=int, help="Threads to use.  [default: every core]")
-@click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+@threads_option
+@quiet_option
 def command(output: Path, data: Path | None, threads: int | None, quiet: bool) -> None:
     """Reproduce the figures of "The Spectral Underpinning of word2vec", and print its numbers
     beside ours.

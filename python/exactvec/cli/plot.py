@@ -6,13 +6,12 @@ import click
 import numpy as np
 
 from exactvec.cli.model_options import (
-    given_table_options,
     model_argument,
     refuse_unused,
     side_option,
-    table_options,
 )
-from exactvec.cli.table_options import TABLE_OPTION_NAMES
+from exactvec.cli.options import output_option
+from exactvec.cli.table_options import TABLE_OPTION_NAMES, given_table_options, table_options
 from exactvec.model.embedding import Embedding, load
 from exactvec.model.evaluation.labels import read_labels
 from exactvec.model.plots import LAYOUTS, plot_convergence, plot_map
@@ -26,9 +25,14 @@ FIRST_KEYS = 100
 @click.command()
 @model_argument
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
-@click.option("--output", "-o", required=True, metavar="FILE", help="A .png or .svg file.")
+@output_option("A .png or .svg file.")
 @click.option(
-    "--neighbours", type=click.IntRange(1), help="Add this many of each key's nearest neighbours."
+    "--neighbours",
+    "--neighbors",
+    "neighbours",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Add this many of each key's nearest neighbours.",
 )
 @click.option("--labels", metavar="FILE", help="Draw this table's keys, coloured by their label.")
 @click.option(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from exactvec.cli.kinds import FILE_OPTIONS, Source
+from exactvec.cli.source import FILE_OPTIONS, Source
 from exactvec.pairs.corpus.files import find_files
 from exactvec.pairs.pairs import Pairs, load_pairs
 from exactvec.solve.checkpoint import Checkpoint

@@ -2,7 +2,7 @@
 
 import click
 
-from exactvec.cli.model_options import side_option
+from exactvec.cli.model_options import side_option, top_option
 from exactvec.cli.printing import json_option, print_json
 from exactvec.model.alignment import DEFAULT_TOP, shift
 from exactvec.model.embedding import load
@@ -11,14 +11,7 @@ from exactvec.model.embedding import load
 @click.command()
 @click.argument("model_a")
 @click.argument("model_b")
-@click.option(
-    "--top",
-    "-n",
-    type=click.IntRange(1),
-    default=DEFAULT_TOP,
-    show_default=True,
-    help="How many keys to show.",
-)
+@top_option(DEFAULT_TOP, "How many keys to show.")
 @side_option
 @json_option
 def command(model_a: str, model_b: str, top: int, side: str, as_json: bool) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from exactvec.cli.model_options import model_argument, refuse_unused, side_option
+from exactvec.cli.model_options import model_argument, refuse_unused, side_option, top_option
 from exactvec.cli.printing import json_option, print_json
 from exactvec.model.embedding import Embedding, load
 from exactvec.model.intervals import LEVEL
@@ -15,15 +15,7 @@ from exactvec.support.display import cell_text, text_table
 @click.command()
 @model_argument
 @click.argument("keys", nargs=-1, required=True, metavar="KEY...")
-@click.option(
-    "--top",
-    "--topn",
-    "-n",
-    type=click.IntRange(1),
-    default=DEFAULT_TOPN,
-    show_default=True,
-    help="How many to show for each key.",
-)
+@top_option(DEFAULT_TOPN, "How many to show for each key.")
 @click.option("--plus", multiple=True, metavar="KEY", help="Add this key to each query.")
 @click.option("--minus", multiple=True, metavar="KEY", help="Subtract this key from each query.")
 @click.option("--predict", is_flag=True, help="Show the likeliest contexts, with probabilities.")

@@ -1,10 +1,9 @@
 """The kinds of input that come as tables or arrays."""
 
-from typing import Any
-
 import click
 
-from exactvec.cli.kinds import Kind
+from exactvec.cli.options import Option
+from exactvec.cli.source import Kind
 from exactvec.cli.table_options import TABLE_OPTIONS
 from exactvec.pairs.basket_files import BASKET_LAYOUTS
 from exactvec.pairs.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
@@ -15,7 +14,7 @@ from exactvec.pairs.matrix_files import MATRIX_LAYOUTS
 from exactvec.pairs.points import point_pairs
 
 
-def _keys_option(flag: str, what: str) -> Any:
+def _keys_option(flag: str, what: str) -> Option:
     return click.option(flag, type=click.Path(), help=f"A file that names {what}, one a line.")
 
 
@@ -23,10 +22,10 @@ _ROW_KEYS = click.option(
     "--row-keys/--no-row-keys", default=None, help="Whether a table's first column holds keys."
 )
 
-KINDS = [
+TABLE_KINDS = [
     Kind(
         "graph",
-        "An edge list, or an adjacency matrix as Matrix Market, .npz or .npy.",
+        "An edge list, or an adjacency matrix as .mtx, .npz or .npy.",
         [
             click.option(
                 "--window",
@@ -36,7 +35,8 @@ KINDS = [
             click.option(
                 "--directed/--undirected",
                 default=None,
-                help="[default: edges are undirected; a matrix is directed unless symmetric]",
+                help="Whether walks follow the edges' direction.  "
+                "[default: edges are undirected; a matrix is directed unless symmetric]",
             ),
             click.option(
                 "--bipartite",
@@ -73,6 +73,8 @@ KINDS = [
         [
             click.option(
                 "--neighbors",
+                "--neighbours",
+                "neighbors",
                 type=int,
                 help="Keep each point's nearest neighbours only.  "
                 f"[default: all up to {DENSE_BY_DEFAULT:,} points, then {DEFAULT_NEIGHBORS}]",
@@ -93,7 +95,7 @@ KINDS = [
     ),
     Kind(
         "matrix",
-        "A non-negative matrix: a table, triples, Matrix Market, .npz or .npy.",
+        "A non-negative matrix: a table, triples, .mtx, .npz or .npy.",
         [
             click.option(
                 "--layout",

@@ -1,9 +1,12 @@
 """The options of every command that reads a table; each is a field of `TableOptions`."""
 
+from collections.abc import Mapping
 from dataclasses import fields
+from typing import Any
 
 import click
 
+from exactvec.cli.options import together
 from exactvec.tables.rows import TableOptions
 from exactvec.tables.separator import SEPARATORS
 
@@ -25,3 +28,9 @@ TABLE_OPTIONS = [
     ),
     click.option("--encoding", help=f"The file's encoding.  [default: {TableOptions.encoding}]"),
 ]
+table_options = together(TABLE_OPTIONS)
+
+
+def given_table_options(values: Mapping[str, Any]) -> TableOptions:
+    given = {name: values[name] for name in TABLE_OPTION_NAMES if values[name] is not None}
+    return TableOptions(**given)

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from exactvec.cli.kinds import Kind
+from exactvec.cli.options import memory_option, scheduler_option, temp_dir_option
+from exactvec.cli.source import Kind
 from exactvec.pairs.corpus.options import BOUNDARIES, DEFAULT_MIN_COUNT, SIDES, CorpusOptions
 from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.text import count_corpus
-from exactvec.support.memory import DEFAULT_SHARE
 from exactvec.support.progress import ProgressOption
 
 # These decide the vocabulary.
@@ -20,17 +20,6 @@ KEY_OPTIONS = [
     click.option("--field", help="The field to read, in a JSON Lines or CSV corpus."),
     click.option("--encoding", help=f"The files' encoding.  [default: {CorpusOptions.encoding}]"),
 ]
-memory_option = click.option(
-    "--memory",
-    metavar="SIZE",
-    help=f"Counts beyond this, such as 4G, go to disk.  [default: {DEFAULT_SHARE:.0%} of it all]",
-)
-temp_dir_option = click.option(
-    "--temp-dir", type=click.Path(), help="The folder for temporary files.  [default: $TMPDIR]"
-)
-scheduler_option = click.option(
-    "--scheduler", "client", metavar="ADDRESS", help="Work on this dask scheduler's workers."
-)
 _WINDOW_OPTIONS = [
     click.option(
         "--window",
@@ -56,13 +45,16 @@ _BOUNDARY_OPTION = click.option(
     type=click.Choice(BOUNDARIES),
     help=f"Where windows stop.  [default: {CorpusOptions.boundary}]",
 )
-_SHARD_OPTIONS = [
-    click.option(
-        "--vocabulary", type=click.Path(), help="A file from `exactvec vocab`, to count a shard."
-    ),
+_VOCABULARY_OPTION = click.option(
+    "--vocabulary", type=click.Path(), help="A file from `exactvec vocab`, to count a shard."
+)
+_LATER_OPTIONS = [
+    *KEY_OPTIONS,
+    _VOCABULARY_OPTION,
+    memory_option,
+    temp_dir_option,
     scheduler_option,
 ]
-_LATER_OPTIONS = [*KEY_OPTIONS, memory_option, temp_dir_option, *_SHARD_OPTIONS]
 
 
 def _build(
@@ -71,17 +63,17 @@ def _build(
     return count_corpus(kind, map(Path, inputs), threads=threads, progress=progress, **options)
 
 
-KINDS = [
+TEXT_KINDS = [
     Kind(
         "text",
-        "Prose, which is lower-cased and split into words: files, folders or -.",
+        "Prose, lower-cased and split into words: files, folders or -.",
         [*_WINDOW_OPTIONS, _BOUNDARY_OPTION, *_LATER_OPTIONS],
         partial(_build, "text"),
         many_inputs=True,
     ),
     Kind(
         "tokens",
-        "Tokens between spaces, a sequence on each line: files, folders or -.",
+        "Tokens between spaces, a sequence a line: files, folders or -.",
         [*_WINDOW_OPTIONS, *_LATER_OPTIONS],
         partial(_build, "tokens"),
         many_inputs=True,

@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from exactvec.cli.fit_options import fit_options
-from exactvec.cli.kinds import Kind, Source, all_kinds, for_each_kind
+from exactvec.cli.kinds import ALL_KINDS, for_each_kind
+from exactvec.cli.options import memory_option, scheduler_option, temp_dir_option
 from exactvec.cli.printing import json_option
 from exactvec.cli.saved_counts import checkpointed_pairs
+from exactvec.cli.source import Kind, Source
 from exactvec.cli.summary import Summary
-from exactvec.cli.text_kinds import memory_option, scheduler_option, temp_dir_option
 from exactvec.fitting import fit
 from exactvec.model import formats
 from exactvec.model.continuation import settings_from
@@ -35,7 +36,7 @@ SAVED_PAIRS = Kind(
 )
 
 
-@for_each_kind([*all_kinds(), SAVED_PAIRS])
+@for_each_kind([*ALL_KINDS, SAVED_PAIRS])
 @click.option(
     "--output",
     "-o",
@@ -64,7 +65,7 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Embed the keys of an input. Name its kind first."""
+    """Embed the keys of an input."""
     summary = Summary(as_json, quiet=not (source.progress or dry_run))
     # Whatever can be refused is refused now, not after the counting.
     resources = Resources.resolve(source.threads, memory, temp_dir)

@@ -3,18 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-import click
-
-from exactvec.cli.kinds import Source, for_each_kind
+from exactvec.cli.kinds import for_each_kind
+from exactvec.cli.options import output_option
 from exactvec.cli.printing import json_option
+from exactvec.cli.source import Source
 from exactvec.cli.summary import Summary
-from exactvec.cli.text_kinds import KEY_OPTIONS, KINDS
+from exactvec.cli.text_kinds import KEY_OPTIONS, TEXT_KINDS
 from exactvec.pairs.text import read_vocabulary
 from exactvec.support.output import check_output
 
 
-@for_each_kind([replace(kind, options=KEY_OPTIONS) for kind in KINDS])
-@click.option("--output", "-o", type=click.Path(), required=True, help="The vocabulary file.")
+@for_each_kind([replace(kind, options=KEY_OPTIONS) for kind in TEXT_KINDS])
+@output_option("The vocabulary file.")
 @json_option
 def command(source: Source, output: str, as_json: bool) -> None:
     """Write the keys of a whole corpus with their counts.
