@@ -6,7 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from exactvec import InputError, load
+from exactvec import Embedding, InputError, load
 from exactvec.model.stored import MODEL_FORMAT
 from exactvec.support.archive import Format, pack_keys, write_archive
 
@@ -92,3 +92,22 @@ def test_a_full_disk_or_a_signal_leaves_the_previous_output_whole(plain, tmp_pat
     if number == signal.SIGKILL:  # Its partial file stays until the next save.
         plain().save(tmp_path / name)
     assert set(tmp_path.iterdir()) == set(before)
+
+
+def test_keys_in_an_array_are_saved_as_a_list_would_be(tmp_path):
+    Embedding(np.array(["a", "b"]), np.eye(2)).save(tmp_path / "v.txt")
+    assert load(tmp_path / "v.txt").keys == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "name", "message"),
+    [
+        ([1, 2], 1.0, "v.npz", "keys are text"),
+        (["a", "a"], 1.0, "v.txt", "each key once"),
+        (["a", "b"], np.nan, "v.bin", "finite"),
+    ],
+)
+def test_no_file_is_written_that_could_not_be_read(tmp_path, keys, value, name, message):
+    with pytest.raises(InputError, match=message):
+        Embedding(keys, np.full((2, 2), value)).save(tmp_path / name)
+    assert not list(tmp_path.iterdir())

@@ -13,7 +13,8 @@ def keys_of(ranking):
 
 
 @pytest.mark.parametrize(
-    ("positive", "negative"), [("k3", []), (["k1", "k2"], ["k9"]), ([], ["k4"]), (np.ones(8), [])]
+    ("positive", "negative"),
+    [("k3", None), (["k1", "k2"], ["k9"]), (None, ["k4"]), (np.ones(8), [])],
 )
 def test_neighbours_agree_with_gensim(plain, positive, negative):
     ours = plain().most_similar(positive, negative)
@@ -43,6 +44,20 @@ def test_an_unknown_key_suggests_near_spellings(whole, typed, meant):
         whole.side("contexts")[typed]
     with pytest.raises(ValueError, match=f"did you mean '{meant}'"):
         whole.most_similar(typed, side="contexts")
+
+
+@pytest.mark.parametrize("key", [3, None, b"k1", slice(2)])
+def test_a_key_that_is_not_text_is_told_so(plain, key):
+    with pytest.raises(KeyError, match="keys are text"):
+        plain()[key]
+    with pytest.raises(KeyError, match="keys are text"):
+        plain().similarity("k1", [key])
+
+
+def test_a_list_of_floats_is_a_vector(plain):
+    model = plain()
+    assert keys_of(model.most_similar(model["k5"].tolist(), topn=1)) == ["k5"]
+    assert [near[0][0] for near in model.most_similar(model[["k7", "k8"]].tolist())] == ["k7", "k8"]
 
 
 def test_a_key_left_out_of_the_fit_says_so_and_is_no_ones_neighbour(whole):

@@ -81,3 +81,8 @@ def test_keys_left_out_of_a_fit_are_not_compared(whole):
     result = shift(whole, replace(whole, vectors=np.eye(6, 3) + 1))
     assert set(result.keys) == set(whole.keys) - {"idle"}
     assert "&lt;b&gt;" in result._repr_html_()
+
+
+def test_a_path_in_place_of_a_model_is_told_to_load_it(plain):
+    with pytest.raises(InputError, match="open a file with load"):
+        shift(plain(), "new.npz")

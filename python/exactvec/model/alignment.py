@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from exactvec.model import intervals
-from exactvec.model.embedding import Embedding
+from exactvec.model.embedding import Embedding, check_model
 from exactvec.model.neighbours import DEFAULT_TOPN, Query, Space
+from exactvec.solve.warm import best_rotation
 from exactvec.support.display import html_table, text_table
 from exactvec.support.errors import InputError, check_whole
-from exactvec.support.threads import serial_blas
+from exactvec.support.threads import resolve_threads, serial_blas
 from exactvec.support.types import Array
 
 DEFAULT_TOP = 20
@@ -161,6 +162,8 @@ def shift(a: Embedding, b: Embedding) -> Shift:
     A rare key moves further by chance, so each is judged against keys that are as frequent. Where
     the dimensions differ, the smaller model is padded with zeros.
     """
+    for model in a, b:
+        check_model("shift", model)
     rows_b = b.space.solved_rows(a.keys)
     rows_a = np.flatnonzero((rows_b >= 0) & ~a.space.is_zero)
     rows_b = rows_b[rows_a]
@@ -172,8 +175,7 @@ def shift(a: Embedding, b: Embedding) -> Shift:
     dim = max(a.dim, b.dim)
     first, second = _padded(a.space.unit[rows_a], dim), _padded(b.space.unit[rows_b], dim)
     with serial_blas():
-        left, _, right = np.linalg.svd(second.T @ first)
-        rotation = left @ right
+        rotation = best_rotation([second], [first], resolve_threads(None))
         distances = np.square(first - second @ rotation).sum(axis=1) / 2
     distances[distances < ROUNDING] = 0
     # Noise goes as 1/count and, by Zipf's law, so does a rank: the two models' ranks add.

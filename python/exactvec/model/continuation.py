@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from exactvec.model.embedding import Embedding
+from exactvec.model.embedding import Embedding, check_model
 from exactvec.model.neighbours import index_of, rows_of
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.settings import Settings
@@ -15,8 +15,7 @@ def settings_from(start: Embedding | None, dim: int | None = None, **others: Any
     """The settings of a fit, whose `dim` follows the model that it starts from, if there is one."""
     if start is None:
         return Settings(Settings.dim if dim is None else dim, **others)
-    if not isinstance(start, Embedding):
-        raise InputError(f"start takes a model, not {type(start).__name__}; open a file with load")
+    check_model("start", start)
     if start.definition is None:
         raise InputError("plain vectors cannot be a start; only a model saved as .npz keeps enough")
     settings = settings_from(None, start.dim if dim is None else dim, **others)

@@ -1,10 +1,10 @@
 """`Embedding`: keys and their vectors."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from exactvec.model.neighbours import (
 from exactvec.model.summary import model_html
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.report import Definition, Report
-from exactvec.support.errors import InputError, check_choice, check_whole
+from exactvec.support.errors import InputError, check_choice, check_type, check_whole
 from exactvec.support.extras import import_extra
 from exactvec.support.threads import resolve_threads
 from exactvec.support.types import Array, PathLike
@@ -64,6 +64,10 @@ class Embedding:
     replicates: Array | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "keys", _as_keys(self.keys))
+        self._check_shapes()
+
+    def _check_shapes(self) -> None:
         is_matrix = isinstance(self.vectors, np.ndarray) and self.vectors.ndim == 2
         if (
             not is_matrix
@@ -120,7 +124,7 @@ class Embedding:
 
     def __getitem__(self, keys: str | Sequence[str]) -> Array:
         """A copy of a key's vector, or a matrix for a list of keys."""
-        if not isinstance(keys, str) and np.iterable(keys):
+        if not isinstance(keys, str | bytes) and np.iterable(keys):
             return np.array([self[key] for key in keys], self.vectors.dtype).reshape(-1, self.dim)
         vector: Array = self.vectors[self.space.row(keys)].copy()
         if not vector.any():
@@ -186,8 +190,7 @@ class Embedding:
 
         Contexts are matched to the model's by name, and those that it lacks are passed over.
         """
-        if not isinstance(pairs, Pairs):
-            raise InputError(f"embed takes Pairs, with named contexts, not {type(pairs).__name__}")
+        check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
         keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
         return Embedding(keys, Conditional.of(self).fold_in(pairs, keys, resolve_threads(threads)))
 
@@ -197,6 +200,8 @@ class Embedding:
         formats.check_format(path, model.keys)
         if formats.suffix_of(path) == formats.MODEL:
             stored.write_model(path, model)
+        elif len(set(model.keys)) < len(model) or not np.isfinite(model.vectors).all():
+            raise InputError(f"{path}: a vector file holds each key once, with finite numbers")
         else:
             formats.write_vectors(path, model.keys, model.vectors, threads)
 
@@ -221,6 +226,18 @@ class Embedding:
 
     def _repr_html_(self) -> str:
         return model_html(self)
+
+
+def check_model(name: str, value: object) -> None:
+    check_type(name, value, Embedding, "open a file with load")
+
+
+def _as_keys(keys: Iterable[object]) -> list[str]:
+    keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+    for key in keys:
+        if not isinstance(key, str):
+            raise InputError(f"keys are text, but one is {key!r:.40}; convert each with str")
+    return cast(list[str], keys)
 
 
 def load(path: PathLike) -> Embedding:

@@ -17,7 +17,7 @@ SUGGESTIONS = 3
 DEFAULT_TOPN = 10
 
 Term = str | Array
-Terms = Term | Sequence[Term]
+Terms = Term | Sequence[Term] | Sequence[float] | None
 Ranking = list[tuple[str, float]]
 
 
@@ -61,10 +61,8 @@ class Space:
         return np.logical_not(self.vectors.any(axis=1))
 
     def row(self, key: str) -> int:
-        if key not in self.index:
-            near = " or ".join(map(repr, self._near_spellings(str(key))))
-            hint = f"; did you mean {near}?" if near else ""
-            raise UnknownKeyError(f"the model has no key {key!r:.80}{hint}")
+        if not isinstance(key, str) or key not in self.index:
+            raise UnknownKeyError(f"the model has no key {key!r:.80}{self._hint(key)}")
         return self.index[key]
 
     def solved_row(self, key: str) -> int:
@@ -108,10 +106,14 @@ class Space:
             raise InputError(f"a query is made of keys, or of vectors of {dim} finite numbers")
         return unit_rows(vector)
 
-    def _near_spellings(self, key: str) -> list[str]:
+    def _hint(self, key: object) -> str:
+        if not isinstance(key, str):
+            example = f"did you mean '{key}'?" if str(key) in self.index else "give one as a str"
+            return f"; keys are text, so {example}"
         folded = folded_index(self.keys)
         near = difflib.get_close_matches(key.casefold(), folded, SUGGESTIONS, cutoff=0.7)
-        return [self.keys[folded[spelling]] for spelling in near]
+        spellings = " or ".join(repr(self.keys[folded[spelling]]) for spelling in near)
+        return f"; did you mean {spellings}?" if near else ""
 
 
 def is_batch(positive: Any) -> bool:
@@ -160,5 +162,12 @@ def blocks(queries: int, candidates: int) -> list[slice]:
 
 
 def _listed(terms: Any) -> list[Term]:
-    is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind in "iuf"
-    return [terms] if is_vector or isinstance(terms, str) or not np.iterable(terms) else list(terms)
+    """None is no term, as in gensim. A list of floats is one vector."""
+    if terms is None:
+        return []
+    if isinstance(terms, str) or not np.iterable(terms):
+        return [terms]
+    items = list(terms)
+    is_array = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind in "iuf"
+    all_floats = bool(items) and all(isinstance(item, float | np.floating) for item in items)
+    return [np.array(items)] if is_array or all_floats else items

@@ -24,3 +24,8 @@ def check_non_negative(name: str, value: object) -> None:
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+
+
+def check_type(name: str, value: object, expected: type, cure: str) -> None:
+    if not isinstance(value, expected):
+        raise InputError(f"{name} takes {expected.__name__}, not {type(value).__name__}; {cure}")

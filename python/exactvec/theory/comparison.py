@@ -105,7 +105,7 @@ def _notes(weights: Weights, normalize: str, spectral: Maximum, random: Maximum)
     if is_row_stochastic(weights) and (ridge := ridge_energy(weights.column_sums)) > higher:
         notes.append(
             f"Column frequencies alone approach an energy of {ridge:.7g}, higher than w's. "
-            'Try normalize="spectral".'
+            'Try the normalisation "spectral".'
         )
     return notes
 

@@ -43,7 +43,7 @@ def maximize_energy(
     check_whole("max_iter", max_iter, 0)
     check_non_negative("tol", tol)
     point = np.vstack(_start(weights, dim, tied, start, threads))
-    name = f"ascent from the {start if isinstance(start, str) else 'given'} start"
+    name = f"ascent from the {start} start" if isinstance(start, str) else "ascent"
     with stage(progress, name, unit="evaluations") as shown:
         ascent = Ascent(weights, tied, point, threads, shown)
         if proof := _unbounded_by_row_sums(weights, tied):
