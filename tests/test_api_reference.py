@@ -1,0 +1,74 @@
+"""docs/api.md lists the public names as they are.
+
+A heading names a module or a class, and the first column of each table under it names members.
+"""
+
+import ast
+import inspect
+import re
+from dataclasses import fields
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+import exactvec as ev
+from exactvec.model import evaluation
+
+PAGE = (Path(__file__).resolve().parents[1] / "docs" / "api.md").read_text("utf-8")
+SECTIONS = {
+    owner: re.findall(r"`(.+?)`", " ".join(re.findall(r"^\| (.+?) \|", body, re.MULTILINE)))
+    for owner, body in re.findall(r"^## `(.+?)`\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL)
+}
+CLASSES = [owner for owner in SECTIONS if inspect.isclass(resolve_name(owner))]
+# Other stages use these, and users have no need to.
+INTERNAL = {"exactvec.Pairs": {"weights", "recount"}, "exactvec.Embedding": {"space"}}
+
+
+def listed(owner):
+    return {entry.partition("(")[0] for entry in SECTIONS[owner]}
+
+
+def public_members(owner):
+    cls = resolve_name(owner)
+    names = {*vars(cls), *(field.name for field in fields(cls))}
+    return {name for name in names if not name.startswith("_")} - INTERNAL.get(owner, set())
+
+
+def as_written(owner, entry):
+    """A function always stands with its signature; a class does if the page gives it one."""
+    name = entry.partition("(")[0]
+    if owner in CLASSES:
+        member = getattr(resolve_name(owner), name, None)
+    else:
+        member = resolve_name(f"{owner}.{name}")
+    if not inspect.isfunction(member) and entry == name:
+        return name
+    parameters = inspect.signature(member).parameters.values()
+    plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    return f"{name}{inspect.Signature(plain)}".replace("'", '"')
+
+
+@pytest.mark.parametrize("owner", SECTIONS)
+def test_the_signatures_are_the_real_ones(owner):
+    assert SECTIONS[owner]
+    for entry in SECTIONS[owner]:
+        assert entry == (real := as_written(owner, entry)), f"in docs/api.md, write `{real}`"
+
+
+@pytest.mark.parametrize("owner", CLASSES)
+def test_a_class_is_listed_with_all_its_public_members(owner):
+    assert listed(owner) == public_members(owner)
+
+
+def test_every_exported_name_is_listed():
+    assert listed("exactvec") == {*ev.__all__, "ExactEmbedding"}
+    functions = {f"evaluation.{name}" for name in evaluation.__all__ if name.islower()}
+    assert functions <= listed("exactvec.model")
+
+
+def test_editors_are_shown_the_same_names():
+    stub = ast.parse(Path(ev.__file__).with_suffix(".pyi").read_text("utf-8"))
+    imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
+    homes = {alias.name: node.module for node in imports for alias in node.names}
+    assert homes == {name: getattr(ev, name).__module__ for name in listed("exactvec")}
