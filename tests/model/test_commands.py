@@ -1,6 +1,7 @@
 """The commands on a model, run in this process for speed."""
 
 import json
+import os
 import shlex
 import signal
 from dataclasses import replace
@@ -119,3 +120,9 @@ def test_a_mistake_gets_one_line_and_changes_no_file(run, line, message):
     error = run(line, fails=True)
     assert message in error and error.count("\n") == 1
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_key_that_the_locale_cannot_show_is_spelled_out(cli, saved):
+    saved("tea 1 0\n茶 1 1\n", "v.txt")
+    latin = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    assert "\\u8336" in cli("similar", "v.txt", "tea", env=latin).stdout

@@ -1,5 +1,6 @@
 """The command line. Each command is the `command` of the module that has its name."""
 
+import io
 import signal
 import sys
 from importlib import import_module
@@ -42,6 +43,8 @@ click.version_option(__version__)(exactvec)
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command. A user's mistake ends in a line or two, never a traceback."""
     signal.signal(signal.SIGTERM, _terminate)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a key's letters, or ρ.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(exactvec.main(arguments, "exactvec", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
