@@ -41,3 +41,9 @@ def test_the_convergence_curve_is_the_reports_history(whole, plain):
     assert gain * 15 == pytest.approx([9, 1])
     with pytest.raises(InputError, match="no curve"):
         plot_convergence(plain())
+
+
+def test_a_model_of_two_dimensions_is_drawn_as_it_is():
+    model = Embedding(["near", "far", "other"], np.array([[1.0, 1], [5, 5], [-2, 3]]))
+    points = plot_map(model, model.keys).axes[0].collections[0].get_offsets()
+    assert np.array_equal(points, model.vectors)

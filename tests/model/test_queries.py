@@ -46,6 +46,11 @@ def test_an_unknown_key_suggests_near_spellings(whole, typed, meant):
         whole.most_similar(typed, side="contexts")
 
 
+def test_a_bare_id_suggests_its_prefixed_keys():
+    with pytest.raises(KeyError, match="did you mean 'user:7' or 'item:7'"):
+        Embedding(["user:7", "user:17", "item:7"], np.eye(3))["7"]
+
+
 @pytest.mark.parametrize("key", [3, None, b"k1", slice(2)])
 def test_a_key_that_is_not_text_is_told_so(plain, key):
     with pytest.raises(KeyError, match="keys are text"):

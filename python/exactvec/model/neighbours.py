@@ -62,7 +62,7 @@ class Space:
 
     def row(self, key: str) -> int:
         if not isinstance(key, str) or key not in self.index:
-            raise UnknownKeyError(f"the model has no key {key!r:.80}{self._hint(key)}")
+            raise UnknownKeyError(f"the model has no key {key!r:.80}; {self._hint(key)}")
         return self.index[key]
 
     def solved_row(self, key: str) -> int:
@@ -107,13 +107,16 @@ class Space:
         return unit_rows(vector)
 
     def _hint(self, key: object) -> str:
-        if not isinstance(key, str):
-            example = f"did you mean '{key}'?" if str(key) in self.index else "give one as a str"
-            return f"; keys are text, so {example}"
-        folded = folded_index(self.keys)
-        near = difflib.get_close_matches(key.casefold(), folded, SUGGESTIONS, cutoff=0.7)
-        spellings = " or ".join(repr(self.keys[folded[spelling]]) for spelling in near)
-        return f"; did you mean {spellings}?" if near else ""
+        """A bare id may stand for a bipartite graph's user:7, and a number for the key '7'."""
+        text = str(key)
+        near = [known for known in self.keys if known == text or known.endswith(f":{text}")]
+        if isinstance(key, str) and not near:
+            folded = folded_index(self.keys)
+            spellings = difflib.get_close_matches(key.casefold(), folded, SUGGESTIONS, cutoff=0.7)
+            near = [self.keys[folded[spelling]] for spelling in spellings]
+        if near:
+            return f"did you mean {' or '.join(map(repr, near[:SUGGESTIONS]))}?"
+        return f"its keys are text like {self.keys[0]!r:.40}"
 
 
 def is_batch(positive: Any) -> bool:

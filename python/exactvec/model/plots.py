@@ -37,7 +37,7 @@ def plot_map(
     classes: Mapping[str, str] | None = None,
     layout: str = LAYOUTS[0],
 ) -> "Figure":
-    """Lay out the directions of keys in two dimensions.
+    """Lay out the directions of keys in two dimensions or, if it has just two, a model's vectors.
 
     `keys` are drawn with their names, and the keys of `classes` in their class's colour. With
     classes alone, names are added if they are few enough to read.
@@ -48,12 +48,12 @@ def plot_map(
     if len(named) > MOST_NAMED_POINTS:
         raise InputError(f"a map can name {MOST_NAMED_POINTS} keys; got {len(named):,}")
     drawn = list(dict.fromkeys([*named, *classes]))
-    unit = model.space.unit[[model.space.solved_row(key) for key in drawn]]
+    rows = [model.space.solved_row(key) for key in drawn]
     if len(drawn) < 2:
         raise InputError("a map takes at least two keys")
     figure = new_figure(9, 7)
     axes = figure.add_subplot(aspect="equal", adjustable="datalim", xticks=[], yticks=[])
-    points, title = (_principal_plane if layout == "pca" else _tsne)(unit.astype(np.float64))
+    points, title = _laid_out(model, rows, layout)
     axes.set_title(f"{len(drawn):,} keys, {title}")
     axes.margins(0.08)
     _scatter(axes, points, [classes.get(key) for key in drawn])
@@ -80,6 +80,13 @@ def plot_convergence(model: Embedding) -> "Figure":
         axes.locator_params("x", integer=True)
         axes.grid(alpha=0.3)
     return figure
+
+
+def _laid_out(model: Embedding, rows: list[int], layout: str) -> tuple[Array, str]:
+    if layout == "pca" and model.dim == 2:  # Their directions alone would all lie on a circle.
+        return model.vectors[rows], "at their vectors"
+    unit = model.space.unit[rows].astype(np.float64)
+    return _principal_plane(unit) if layout == "pca" else _tsne(unit)
 
 
 def _principal_plane(unit: Array) -> tuple[Array, str]:
