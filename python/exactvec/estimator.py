@@ -17,7 +17,7 @@ from exactvec.support.errors import InputError, check_choice, check_whole
 from exactvec.support.extras import import_extra
 from exactvec.support.threads import resolve_threads, serial_blas
 from exactvec.support.types import Array
-from exactvec.tables.rows import refuse_options
+from exactvec.tables.options import refuse_options
 
 import_extra("sklearn", "sklearn")
 

@@ -168,7 +168,8 @@ def test_a_binary_file_cut_anywhere_or_too_long_is_refused(cases, tmp_path):
 @pytest.mark.parametrize("header", [(10**12, 2), (1, 10**12), (10**8, 2), (10**25, 10**25)])
 def test_a_header_cannot_make_us_allocate(tmp_path, cases, name, header):
     load(cases / "vectors-glove.txt")  # So that imports are not counted.
-    (tmp_path / name).write_bytes(b"%d %d\ntea 1.00 2.0\n" % header)
+    numbers = b"1.00 2.0" if name == "v.txt" else np.array([1, 2], "<f4").tobytes()
+    (tmp_path / name).write_bytes(b"%d %d\ntea %s\n" % (*header, numbers))
     tracemalloc.start()
     with pytest.raises(InputError, match=r"(line|vector) \d"):
         load(tmp_path / name)

@@ -9,13 +9,12 @@ from hypothesis import strategies as st
 
 from exactvec import InputError
 from exactvec.pairs.graph import EDGE_ROLES
-from exactvec.tables import TableOptions, read_field, read_table
-from exactvec.tables.lines import MAX_LINE_CHARACTERS
+from exactvec.tables import TableOptions, lines, read_field, read_table
 
 CLEAN = [("ana", "bo", 1.5), ("bo", "cy", 2.0), ("cy", "ana", 0.5)]
 BODY = "ana,bo,1.5\nbo,cy,2\ncy,ana,0.5\n"
 HEADED = "source,target,weight\n" + BODY
-# Longer than the head and than a batch, so that what follows takes the quick path.
+# Longer than the head, and than a batch.
 MANY = "".join(f"n{i},n{i + 1},1\n" for i in range(2000))
 
 
@@ -49,6 +48,9 @@ SAME_TABLE = {
     "a title and a blank row": "Who calls whom,,\n,,\n" + BODY,
     "export details": "Exported,today,10:00\nBy,ana\n\n" + HEADED,
     "Excel's separator line": "sep=;\n" + HEADED.replace(",", ";"),
+    "a Markdown table": "| from | to | w |\n|---|:---|---|\n" + re.sub("(?m)^(?=.)|,", "|", BODY),
+    "export details above unknown headings": "Exported,today\n\nperson,friend,weight\n" + BODY,
+    "files joined end to end": "\ufeff" + BODY.replace("\nbo", "\n\ufeffbo"),
     "gzip": gzip.compress(HEADED.encode()),
 }
 
@@ -80,6 +82,13 @@ REFUSED = {
     "Calls\n" + BODY: "line 1: 1 field",
     'a,b\nb,"c\nc,a\n': "line 2: a quote is not closed",
     'a,b\n"b,c\nc",a\n': "line 2: a quote opens here",
+    "Exported,today\n\n" + BODY: "line 1: 2 fields, but the rows below have 3; if it is a title",
+    "Survey, May 2020\n\na b 1,5\nb c 2,5\nc a 3,5\n": "line 1: .* if it is a title",
+    "0,1\na,b\nb,c\n": 'line 1: "0, 1" could be a header',
+    "a;b;1.250\nb;c;12\n": "could be 1250 or 1.2500",
+    "1,2.0\n2,3.0\n": 'every target is written like "2.0", but "2" is a key too',
+    "1 2 {}\n2 3 {}\n": "to leave that column out",
+    "a,b\nb\0,c\n": "line 2: it holds a zero byte",
     "a,b\nb,c\n#a,c\n": 'line 3: "#a" could be a key or a row commented out',
     MANY + '"two\nlines",b,1\n# note\n\nb,c,x\n': 'line 2005: weight "x"',
     MANY + "a,b,1,2\n": "line 2001: 4 fields",
@@ -111,6 +120,9 @@ def test_an_ambiguous_or_broken_file_is_refused_with_its_cause(saved, content, m
         ("left right\n1 2\n2 3\n", {}, [("1", "2"), ("2", "3")]),
         ("1\t2 5\n2\t3 4\n", {}, [("1", "2", 5), ("2", "3", 4)]),
         ("# source target time\n1 2 5\n", {}, [("1", "2")]),
+        (",0,1\n0,a,b\n1,b,c\n", {}, [("a", "b"), ("b", "c")]),
+        ("1,2.0\n2,3.0\n", {"columns": "1,2"}, [("1", "2.0"), ("2", "3.0")]),
+        ("a;b;1.250\nb;c;0.5\n", {}, [("a", "b", 1.25), ("b", "c", 0.5)]),
         ("a b\nc d\n", {}, [("a", "b"), ("c", "d")]),
         ("user,item,timestamp\n7,7,1700000000\n", {}, [("7", "7")]),
     ],
@@ -135,9 +147,17 @@ def test_what_was_passed_over_is_noted(saved):
     }
 
 
-def test_a_line_past_the_limit_is_refused(saved):
-    with pytest.raises(InputError, match="line 2: it runs past the limit"):
-        edges(saved("a,b\nb," + "c" * (MAX_LINE_CHARACTERS + 1)))
+@pytest.mark.parametrize("separator", ",\t ")
+@pytest.mark.parametrize("odd", ["", "\n", "x,y,1,\n", 'x,"y",1\n', 'x,"y\nz",1\n', "# x\n"])
+@pytest.mark.parametrize("size", [1, 21, 257])
+def test_where_the_chunks_end_changes_no_row_and_no_line(saved, monkeypatch, size, odd, separator):
+    rows = MANY.splitlines(keepends=True)[:150]
+    path = saved("".join([*rows[:100], odd, *rows[100:]]).replace(",", separator))
+    whole = edges(path)
+    monkeypatch.setattr(lines, "CHUNK_CHARACTERS", size)
+    assert edges(path) == whole
+    assert whole[-1] == ("n149", "n150", 1)
+    assert read_table(path, EDGE_ROLES).lines[-1] == 150 + odd.count("\n")
 
 
 def test_a_wrong_encoding_or_a_cut_archive_names_the_file(saved):

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from exactvec.cli.options import together
-from exactvec.tables.rows import TableOptions
+from exactvec.tables.options import TableOptions
 from exactvec.tables.separator import SEPARATORS
 
 TABLE_OPTION_NAMES = tuple(field.name for field in fields(TableOptions))

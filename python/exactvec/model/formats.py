@@ -6,11 +6,11 @@ from pathlib import Path
 
 from exactvec.model import word2vec
 from exactvec.support.errors import InputError
+from exactvec.support.files import inner_suffix
 from exactvec.support.output import atomic_write
 from exactvec.support.types import Array, PathLike
 
 MODEL, BINARY, PROJECTOR = ".npz", ".bin", ".tsv"
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _WHITE_SPACE = re.compile(r"\s|^$", re.ASCII)
 # Each suffix that we write, and the keys that its format cannot hold.
 _FORBIDDEN_KEYS = {
@@ -58,10 +58,9 @@ def write_vectors(path: PathLike, keys: Sequence[str], vectors: Array, threads: 
 
 def read_vectors(path: PathLike) -> tuple[list[str], Array]:
     """Other tools give their text files many suffixes, such as .emb, so text is the default."""
-    inner = Path(path).stem if suffix_of(path) in _COMPRESSED else path
-    if suffix_of(inner) in (MODEL, PROJECTOR):
+    if inner_suffix(path) in (MODEL, PROJECTOR):
         raise InputError(f"{path}: models are read from a plain {MODEL}, {BINARY} or text file")
-    return (word2vec.read_binary if suffix_of(inner) == BINARY else word2vec.read_text)(path)
+    return (word2vec.read_binary if inner_suffix(path) == BINARY else word2vec.read_text)(path)
 
 
 def output_paths(path: PathLike) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -10,12 +10,22 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.support.errors import InputError
-from exactvec.support.files import display_name, open_bytes
+from exactvec.support.files import display_name, numbered_lines, open_bytes
 from exactvec.support.types import Array, PathLike
+from exactvec.tables.numbers import is_number
 
 NUMBERS_IN_BLOCK = 1 << 18
+BLOCK_BYTES = 1 << 18
+# Room for the longest token, and for 150,000 numbers.
+MAX_ROW_BYTES = 1 << 23
 BINARY_FLOAT = np.dtype("<f4")
 _HEADER = re.compile(rb"\s*(\d{1,30}) +(\d{1,30})\s*")
+_TEXT_ROW = re.compile(rb"\S+( +[-+]?[\d.]+([eE][-+]?\d+)?)+ *\r?\n")
+_CONTROL = re.compile(rb"[\0-\10\16-\37]")
+_NOT_TEXT = (
+    "this is not UTF-8 text. If the file is word2vec binary, give it the suffix .bin; "
+    "if it is gensim's own, export it with save_word2vec_format"
+)
 
 Line = tuple[int, bytes]
 
@@ -46,10 +56,13 @@ def read_text(path: PathLike) -> tuple[list[str], Array]:
     name = display_name(path)
     keys = _Keys(name, "line")
     with open_bytes(path) as file:
-        lines = _filled_lines(chain([file.readline().removeprefix(codecs.BOM_UTF8)], file))
-        first = next(lines, None)
+        lines = numbered_lines(file, name, MAX_ROW_BYTES)
+        unmarked = ((number, line.removeprefix(codecs.BOM_UTF8)) for number, line in lines)
+        first = next((line for line in unmarked if line[1].strip()), None)
         if first is None:
             raise InputError(f"{name} is empty")
+        if b"\0" in first[1]:
+            raise keys.error(first[0], _NOT_TEXT)
         if b"\r" in first[1].strip():
             raise keys.error(first[0], "lines end in a carriage return alone; save with line feeds")
         if header := _HEADER.fullmatch(first[1]):
@@ -60,7 +73,9 @@ def read_text(path: PathLike) -> tuple[list[str], Array]:
         blocks = []
         while block := list(islice(lines, _rows_in_block(dim))):
             blocks.append(_parse_block(block, dim, keys))
-    if count is not None and count != len(keys.places):
+    if count is None:
+        _check_without_header(list(keys.places), blocks[0], name)
+    elif count != len(keys.places):
         raise InputError(
             f"{name}, line {first[0]}: the header promises {count:,} vectors, "
             f"but the file has {len(keys.places):,}"
@@ -76,22 +91,27 @@ def read_binary(path: PathLike) -> tuple[list[str], Array]:
         header = _HEADER.fullmatch(file.readline(100))
         if header is None:
             raise InputError(
-                f"{name} is not in word2vec's binary format, which starts with a line 'count dim'"
+                f"{name} is not in word2vec's binary format, which starts with a line 'count dim'; "
+                "of a fastText model, use the .vec file"
             )
         count, dim = _shape(header, name)
-        data = file.read()
-    numbers, end = bytearray(), 0
-    for place in range(1, count + 1):
-        start, space = end, data.find(b" ", end)
-        end = space + 1 + dim * BINARY_FLOAT.itemsize
-        if space < 0 or end > len(data):
-            raise keys.error(
-                place, f"the file ends here, but its header promises {count:,} vectors"
-            )
-        keys.add(place, data[start:space].removeprefix(b"\n"))
-        numbers += data[space + 1 : end]
-    if data[end:].strip():
-        raise keys.error(count, "the header says this is the last vector, but the file goes on")
+        data = file.read(BLOCK_BYTES)
+        if _TEXT_ROW.match(data) and not _CONTROL.search(data):
+            raise InputError(f"{name} holds word2vec text, not binary; give it the suffix .txt")
+        numbers, end, size = bytearray(), 0, dim * BINARY_FLOAT.itemsize
+        for place in range(1, count + 1):
+            while not 0 <= (space := data.find(b" ", end)) < len(data) - size:
+                if len(data) - end > MAX_ROW_BYTES:
+                    raise keys.error(place, f"it runs past the limit of {MAX_ROW_BYTES:,} bytes")
+                if not (block := file.read(BLOCK_BYTES)):
+                    promise = f"its header promises {count:,} vectors"
+                    raise keys.error(place, f"the file ends here, but {promise}")
+                data, end = data[end:] + block, 0
+            keys.add(place, data[end:space].removeprefix(b"\n"))
+            end = space + 1 + size
+            numbers += data[space + 1 : end]
+        if (data[end:] + file.read(BLOCK_BYTES)).strip():
+            raise keys.error(count, "the header says this is the last vector, but the file goes on")
     vectors = np.frombuffer(numbers, BINARY_FLOAT).reshape(count, dim)
     return keys.finish(vectors.astype(np.float32, copy=False))
 
@@ -130,10 +150,6 @@ def _rows_in_block(dim: int) -> int:
     return max(NUMBERS_IN_BLOCK // dim, 1)
 
 
-def _filled_lines(lines: Iterable[bytes]) -> Iterator[Line]:
-    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-
-
 def _shape(header: re.Match[bytes], name: str) -> tuple[int, int]:
     count, dim = map(int, header.groups())
     if not count or not dim:
@@ -144,35 +160,57 @@ def _shape(header: re.Match[bytes], name: str) -> tuple[int, int]:
 def _width(first: Line, name: str) -> int:
     """With no header to say otherwise, a tab after the key would swallow the first number."""
     key, _, numbers = first[1].partition(b" ")
-    if b"\t" in key or not numbers.split():
+    width = len(numbers.split())
+    fault = _fault(numbers, width)
+    if b"\t" in key or not width or fault:
         raise InputError(
             f"{name}, line {first[0]}: expected the header 'count dim', "
-            "or a key and its numbers with spaces between them"
+            f"or a key and its numbers with spaces between them{f'; {fault}' if fault else ''}"
         )
-    return len(numbers.split())
+    return width
+
+
+def _check_without_header(keys: list[str], top: Array, name: str) -> None:
+    """A table of numbers from another tool can pass for GloVe's text."""
+    places = np.arange(top.shape[1])
+    counts_up = len(places) > 2 and any((top[0] == places + first).all() for first in (0, 1))
+    if all(is_number(key) and not key.isdecimal() for key in keys):
+        problem = "its lines start with numbers; put a key before each vector"
+    elif all(len(key) > 1 and key[0] == key[-1] == '"' for key in keys):
+        problem = "every key is in quotes; write them bare"
+    elif counts_up and (top != top.round()).any():
+        problem = "its first line looks like headings; remove it"
+    else:
+        return
+    raise InputError(f"{name}: {problem}, or confirm the layout with a first line 'count dim'")
 
 
 def _parse_block(lines: list[Line], dim: int, keys: _Keys) -> Array:
-    texts = []
-    for number, line in lines:
-        key, _, text = line.rstrip().partition(b" ")
-        keys.add(number, key)
-        texts.append(text)
+    raw_keys, _, texts = zip(*(line.rstrip().partition(b" ") for _, line in lines), strict=True)
     vectors = _parse(texts)
     if vectors is not None and vectors.shape == (len(lines), dim):
+        for (number, _), key in zip(lines, raw_keys, strict=True):
+            keys.add(number, key)
         return vectors
     for (number, _), text in zip(lines, texts, strict=True):
-        fields = text.split()
-        for field in fields if _parse([text]) is None else ():
-            if (value := _parse([field])) is None or value.size != 1:
-                raise keys.error(number, f"{field.decode(errors='replace')!r:.40} is not a number")
-        if len(fields) != dim:
-            problem = f"expected {dim:,} numbers after the key and a space; found {len(fields):,}"
+        if problem := _fault(text, dim):
             raise keys.error(number, problem)
-    raise keys.error(lines[0][0], "from here on, the numbers are not separated by plain spaces")
+    raise keys.error(lines[0][0], "from here on, the numbers are not plain ones between spaces")
 
 
-def _parse(texts: list[bytes]) -> Array | None:
+def _fault(text: bytes, dim: int) -> str | None:
+    if _CONTROL.search(text):
+        return _NOT_TEXT
+    fields = [field.decode(errors="replace") for field in text.split()]
+    for field in fields:
+        if "," in field or not (field.isascii() and is_number(field)):
+            return f"{field!r:.40} is not a number"
+    if len(fields) != dim:
+        return f"expected {dim:,} numbers after the key and a space; found {len(fields):,}"
+    return None
+
+
+def _parse(texts: Sequence[bytes]) -> Array | None:
     try:
         return np.loadtxt(texts, np.float32, comments=None, ndmin=2) if all(texts) else None
     except ValueError:

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from exactvec.support.errors import InputError, check_choice
+from exactvec.support.files import is_sheet
 from exactvec.support.types import Array, PathLike
 from exactvec.tables.columns import KeyCollector, Keys, Table
-from exactvec.tables.header import ASK_HEADER, Role, Start, names_roles, plain_name
+from exactvec.tables.header import ASK_HEADER, Start, rows_above_gap
 from exactvec.tables.numbers import is_number
-from exactvec.tables.rows import Row, Rows, TableOptions, open_rows, refuse_options
+from exactvec.tables.options import TableOptions, refuse_options
+from exactvec.tables.roles import Role, names_roles, plain_name
+from exactvec.tables.rows import Rows, open_rows
 from exactvec.tables.separator import SPACES, commonest_separator, even_separator
 from exactvec.tables.table import layout_notes, table_from_rows
 
@@ -41,6 +43,9 @@ BASKET_ROLES = (
 _HEADING = re.compile(r"(item|product|basket|order|transaction)s?(id|\d*)")
 # In fewer lines than this, a first item may well not come again in another place.
 _ROWS_TO_SUSPECT_IDS = 8
+# Where fewer baskets than this share no item with any other, a first row like that stands out.
+_RARELY_APART = 0.01
+_LIST = re.compile(r"""[\[({]['"]|\[\d+$""")
 
 
 @dataclass(frozen=True)
@@ -88,10 +93,11 @@ def read_purchases(path: PathLike, layout: str | None = None, **table_options: A
         if layout == "long":
             return even_separator(lines)
         # In a spreadsheet's file, "whole milk" alone on a line is one item.
-        is_sheet = {".csv", ".tsv"} & {suffix.lower() for suffix in Path(path).suffixes}
-        return commonest_separator(lines, "," if is_sheet else SPACES)
+        return commonest_separator(lines, "," if is_sheet(path) else SPACES)
 
     with open_rows(path, options, choose_separator) as rows:
+        if layout != "long":
+            _check_lists_items(rows, labelled=layout == "labelled")
         layout = layout or _layout(rows)
         if layout == "long":
             found = Purchases.from_table(table_from_rows(rows, BASKET_ROLES, options))
@@ -102,10 +108,24 @@ def read_purchases(path: PathLike, layout: str | None = None, **table_options: A
     return found
 
 
+def _check_lists_items(rows: Rows, labelled: bool) -> None:
+    first, *below = (list(filter(None, row.cells[labelled:])) for row in rows.head)
+    line, cells = rows.head[-1]
+    if _LIST.match(cells[0]):
+        raise rows.error(line, "this is a list in brackets; write the bare items, as in tea,milk")
+    marks = {cell for cells in below for cell in cells}
+    repeats = any(len(cells) > len(set(cells)) for cells in below)
+    if len(marks) <= 2 < len(first) and repeats and marks.isdisjoint(first):
+        raise InputError(
+            f"{rows.name} has a column for each item, marked {' or '.join(sorted(marks))}; "
+            "list each basket's items by name, or read the table as kind matrix"
+        )
+
+
 def _layout(rows: Rows) -> str:
     if any(names_roles(row.cells, BASKET_ROLES) for row in rows.head[:_ROWS_TO_SUSPECT_IDS]):
         return "long"
-    if _are_plain_lines([row.cells for row in rows.head[_title_rows(rows.head) :]]):
+    if _are_plain_lines([row.cells for row in rows.head[rows_above_gap(rows.head) :]]):
         return "lines"
     raise InputError(
         f"{rows.name}: say how the baskets are laid out: --layout lines (one basket a line), "
@@ -131,12 +151,6 @@ def _counts_up(cells: Sequence[str]) -> bool:
     return len(steps) > 1 and bool(np.isin(steps, (0, 1)).all() and steps.any())
 
 
-def _title_rows(head: Sequence[Row]) -> int:
-    """How many rows stand above the only blank line."""
-    gaps = [i for i in range(1, len(head)) if head[i].line > head[i - 1].line + 1]
-    return gaps[0] if len(gaps) == 1 and 2 * gaps[0] < len(head) else 0
-
-
 def _read_lines(rows: Rows, header: bool | None, labelled: bool) -> Purchases:
     first = rows.head[0]
     judged = header is None
@@ -147,9 +161,17 @@ def _read_lines(rows: Rows, header: bool | None, labelled: bool) -> Purchases:
     start = Start(0, first, header)
     lists = ((line, list(filter(None, cells[labelled:]))) for line, cells in rows.each(header))
     found = Purchases.from_lists(rows.name, "line", lists)
-    if judged and not header and (above := _title_rows(rows.head)):
-        in_title = found.baskets < above
-        if not np.isin(found.items.codes[in_title], found.items.codes[~in_title]).any():
-            raise rows.error(first.line, f"this could be a title or a basket; {ASK_HEADER}")
+    if judged and not header and _opens_apart(found, rows_above_gap(rows.head)):
+        raise rows.error(first.line, f"this could be a title or a basket; {ASK_HEADER}")
     found.notes.update(layout_notes(rows, start))
     return found
+
+
+def _opens_apart(found: Purchases, above_gap: int) -> bool:
+    """Whether the top shares no item with the rest, and a blank line or that alone marks it out."""
+    codes, at_top = found.items.codes, found.baskets < max(above_gap, 1)
+    below = np.bincount(codes[~at_top], minlength=len(found.items.distinct))
+    if below[codes[at_top]].any() or not at_top.any():
+        return False
+    shares = np.bincount(found.baskets, below[codes] > 1)[1:] > 0
+    return bool(above_gap or (len(shares) > 2 and shares.mean() > 1 - _RARELY_APART))

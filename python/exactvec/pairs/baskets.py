@@ -14,7 +14,7 @@ from exactvec.support.errors import InputError, check_whole
 from exactvec.support.types import Array
 from exactvec.tables.columns import keys_by_frequency
 from exactvec.tables.frames import frame_table, is_frame, key_text
-from exactvec.tables.rows import is_path, refuse_options
+from exactvec.tables.options import is_path, refuse_options
 
 DEFAULT_BASKET_MIN_COUNT = 1
 # A basket of s items makes s² entries: 1.2 GB at this size.

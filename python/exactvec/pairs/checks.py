@@ -1,16 +1,20 @@
 """Checks on the matrices and keys that users hand over."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from exactvec.pairs.sparse import SparseWeights
 from exactvec.support.errors import InputError
+from exactvec.support.files import inner_suffix
+from exactvec.support.memory import check_fits
 from exactvec.support.types import Array
 from exactvec.tables.frames import key_text
-from exactvec.tables.rows import TableOptions, is_path, open_rows
+from exactvec.tables.options import TableOptions, is_path
+from exactvec.tables.rows import open_rows
+from exactvec.tables.separator import commonest_separator
 
 # Columns are stored as int32.
 MAX_KEYS = 2**31 - 1
@@ -36,7 +40,11 @@ def real_array(values: Any, name: str) -> Array:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
+        if array.dtype != np.float64:
+            check_fits(8 * array.size, f"{name}, as float64,")
         return array.astype(np.float64, copy=False)
+    except InputError:
+        raise
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from error
 
@@ -86,7 +94,8 @@ def checked_keys(keys: Any, count: int, name: str) -> list[str]:
         return list(map(str, range(count)))
     texts: list[Any] = list(map(key_text, _listed_keys(keys) if is_path(keys) else keys))
     if len(texts) != count:
-        raise InputError(f"{name}: {len(texts):,} were given, but {count:,} are needed")
+        advice = "; a file of keys has no header" * (is_path(keys) and len(texts) == count + 1)
+        raise InputError(f"{name}: {len(texts):,} were given, but {count:,} are needed{advice}")
     if None in texts:
         raise InputError(f"{name}: the one at index {texts.index(None)} is missing")
     if len(set(texts)) < count:
@@ -95,6 +104,12 @@ def checked_keys(keys: Any, count: int, name: str) -> list[str]:
     return texts
 
 
-def _listed_keys(path: Any) -> Iterable[str]:
-    with open_rows(path, TableOptions(separator="tab", comments=False)) as rows:
-        return [row.cells[0] for row in rows.each()]
+def _listed_keys(path: Any) -> Iterator[str]:
+    def choose_separator(lines: Sequence[str]) -> str:
+        return commonest_separator(lines, "\t") if inner_suffix(path) == ".csv" else "\t"
+
+    with open_rows(path, TableOptions(comments=False), choose_separator) as rows:
+        for line, cells in rows.each():
+            if len(cells) > 1 and rows.separator != "\t":
+                raise rows.error(line, f"{len(cells)} fields; give the keys alone, one a line")
+            yield cells[0]

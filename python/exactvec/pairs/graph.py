@@ -9,7 +9,7 @@ import numpy as np
 from exactvec.pairs.adjacency import adjacency_of, count_edges, describe_graph
 from exactvec.pairs.checks import checked_keys
 from exactvec.pairs.matrix import as_weights
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs.pairs import MAX_WINDOW, Pairs
 from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.walks import WalkWeights
 from exactvec.support.errors import InputError, check_whole
@@ -17,12 +17,11 @@ from exactvec.support.types import Array
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.columns import KeyCollector, Table, keys_by_frequency
 from exactvec.tables.frames import frame_table, is_frame, tuple_table
-from exactvec.tables.header import Role, plain_name
-from exactvec.tables.rows import TableOptions, is_path, refuse_options
+from exactvec.tables.options import TableOptions, is_path, refuse_options
+from exactvec.tables.roles import Role, plain_name
 from exactvec.tables.table import read_table
 
 DEFAULT_WALK_WINDOW = 10
-MAX_WALK_WINDOW = 1000
 EDGE_ROLES = (
     Role("source", ("src", "from", "from node", "source node", "node1", "id1", "user")),
     Role(
@@ -66,7 +65,7 @@ def graph_pairs(
         keys: For a matrix: a name for each node, or a file with one a line.
         table_options: The fields of `TableOptions`.
     """
-    check_whole("window", window, 1, MAX_WALK_WINDOW)
+    check_whole("window", window, 1, MAX_WINDOW)
     is_file = is_path(graph)
     if is_array_file(graph) if is_file else _is_matrix(graph):
         name = str(graph) if is_file else "the adjacency matrix"

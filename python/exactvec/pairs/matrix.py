@@ -18,7 +18,7 @@ from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.weights import Weights
 from exactvec.support.errors import InputError
 from exactvec.tables.frames import is_frame
-from exactvec.tables.rows import is_path, refuse_options
+from exactvec.tables.options import is_path, refuse_options
 
 
 def matrix_pairs(P: Any, keys: Any = None, context_keys: Any = None, **file_options: Any) -> Pairs:

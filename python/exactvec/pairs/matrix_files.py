@@ -11,9 +11,10 @@ from exactvec.support.types import PathLike
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.columns import Keys
 from exactvec.tables.grid import find_grid_start, grid_from_rows
-from exactvec.tables.header import Role, names_roles
 from exactvec.tables.numbers import is_name
-from exactvec.tables.rows import Rows, TableOptions, open_rows, refuse_options
+from exactvec.tables.options import TableOptions, refuse_options
+from exactvec.tables.roles import Role, names_roles
+from exactvec.tables.rows import Rows, open_rows
 from exactvec.tables.table import table_from_rows
 
 MATRIX_LAYOUTS = ("grid", "triples")

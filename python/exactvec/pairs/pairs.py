@@ -15,6 +15,8 @@ from exactvec.support.errors import InputError
 from exactvec.support.types import PathLike
 
 PAIRS_FORMAT = Format("pairs", 1)
+# In tokens or in steps of a walk. The time grows with it, and with subsampling as its square.
+MAX_WINDOW = 1000
 _READERS = {form.storage: form.from_arrays for form in (SparseWeights, DenseWeights, WalkWeights)}
 
 
@@ -97,11 +99,21 @@ def check_pairs_suffix(path: PathLike) -> None:
 def load_pairs(path: PathLike) -> Pairs:
     """Open a file from `Pairs.save`. Its arrays are memory-mapped, not read into memory."""
     with read_archive(path, PAIRS_FORMAT, mapped=True) as (header, arrays):
+        keys, context_keys = unpack_keys(arrays["keys"]), unpack_keys(arrays["context_keys"])
+        _check_claims(dict(header["weights"]), [len(keys), len(context_keys)])
         return Pairs(
-            unpack_keys(arrays["keys"]),
-            unpack_keys(arrays["context_keys"]),
+            keys,
+            context_keys,
             _READERS[header["storage"]](header["weights"], arrays),
             header["kind"],
             dict(header["settings"]),
             dict(header["summary"]),
         )
+
+
+def _check_claims(fields: dict[str, Any], shape: list[int]) -> None:
+    """These two fields size arrays that the file does not hold."""
+    if fields.get("shape", shape) != shape:
+        raise ValueError(f"it claims shape {fields['shape']}, but has keys for {shape}")
+    if fields.get("window", 1) not in range(1, MAX_WINDOW + 1):
+        raise ValueError(f"it claims a window of {fields['window']}")

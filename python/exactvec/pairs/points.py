@@ -15,7 +15,8 @@ from exactvec.support.types import Array, PathLike
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.frames import is_frame
 from exactvec.tables.grid import grid_from_rows
-from exactvec.tables.rows import TableOptions, is_path, open_rows, refuse_options
+from exactvec.tables.options import TableOptions, is_path, refuse_options
+from exactvec.tables.rows import open_rows
 
 # Squared distances must not overflow.
 MAX_COORDINATE = 1e100

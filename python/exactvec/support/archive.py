@@ -23,6 +23,7 @@ SLICE_BYTES = 1 << 24
 # Sizes from the ZIP specification: a local file header, and its Zip64 field.
 LOCAL_HEADER_BYTES = 30
 ZIP64_FIELD_BYTES = 20
+ZIP_MARK = b"PK"
 PADDING_FIELD = 0xD935
 
 
@@ -104,6 +105,8 @@ def read_archive(
                     f"{path} has format version {header['version']}, from a newer exactvec; "
                     f"this one reads up to version {format.version}, so upgrade it"
                 )
+            if sum(info.file_size for info in archive.infolist()) > Path(path).stat().st_size:
+                raise ValueError("its members are compressed, or claim more than it can hold")
             arrays = {
                 info.filename.removesuffix(".npy"): _read(archive, info, file if mapped else None)
                 for info in archive.infolist()
@@ -126,13 +129,19 @@ def _naming_damage(path: PathLike) -> Iterator[None]:
         ValueError,
         RuntimeError,
     ) as error:
+        with Path(path).open("rb") as file:
+            if not ZIP_MARK.startswith(file.read(len(ZIP_MARK))):
+                raise InputError(f"{path} is not an .npz file") from error
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is cut short or damaged: {cause}") from error
 
 
 def _read_header(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
     if f"{HEADER}.npy" not in archive.namelist():
-        raise InputError(f"{path} was not written by exactvec: it has no header")
+        raise InputError(
+            f"{path} was not written by exactvec: it has no header. "
+            "Give another tool's vectors as word2vec text, and its matrix as kind matrix"
+        )
     return dict(unpack_json(_read(archive, archive.getinfo(f"{HEADER}.npy"))))
 
 

@@ -25,6 +25,14 @@ def resolve_memory(memory: int | str | None) -> int:
     return min(int(size), available_memory())
 
 
+def check_fits(size: float, what: str) -> None:
+    """Linux would grant the memory, and kill the process once it is used."""
+    if size > (available := available_memory()):
+        raise InputError(
+            f"{what} needs {size_text(size)} of memory, and there is {size_text(available)}"
+        )
+
+
 def size_text(size: float) -> str:
     """A size as `resolve_memory` reads it, rounded up."""
     if size < 1 << 30:

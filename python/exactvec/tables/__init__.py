@@ -2,8 +2,8 @@
 
 from exactvec.tables.columns import Keys, Table
 from exactvec.tables.field import read_field
-from exactvec.tables.header import Role
-from exactvec.tables.rows import TableOptions
+from exactvec.tables.options import TableOptions
+from exactvec.tables.roles import Role
 from exactvec.tables.table import read_table
 
 __all__ = ["Keys", "Role", "Table", "TableOptions", "read_field", "read_table"]

@@ -7,14 +7,10 @@ import numpy as np
 
 from exactvec.support.errors import InputError
 from exactvec.tables.columns import Table
-from exactvec.tables.header import (
-    ASK_HEADER,
-    Role,
-    Start,
-    named_columns,
-    names_roles,
-)
-from exactvec.tables.rows import Rows, TableOptions
+from exactvec.tables.header import ASK_HEADER, ASK_TITLE, Start, counts_from_zero, rows_above_gap
+from exactvec.tables.options import TableOptions
+from exactvec.tables.roles import Role, named_columns, names_roles
+from exactvec.tables.rows import Rows
 
 # 1985 to 2065, in seconds.
 _UNIX_TIMES = (5e8, 3e9)
@@ -30,20 +26,22 @@ def check_reading(
         if start.is_header:
             _check_header(table, rows, start, places)
         else:
-            _check_first_row(table, start)
+            _check_first_row(table, rows, start)
     if not table.headings and options.columns is None:
         _check_times(table, [role for role in places if role.optional and role.number])
+    if options.columns is None:
+        _check_float_ids(table)
     if options.comments is None:
         _check_hashes(table)
 
 
 def look_alikes(table: Table) -> dict[str, str]:
-    """Keys stay as typed, so a summary shows a pair that differs only in case or Unicode form."""
+    """Keys stay as typed, so a summary shows a pair that differs only in case, form or padding."""
     seen: dict[str, str] = {}
     for column in table.keys.values():
         for key in column.distinct:
             if not (key.isascii() and key.isdecimal()):
-                twin = seen.setdefault(unicodedata.normalize("NFKC", key).casefold(), key)
+                twin = seen.setdefault(unicodedata.normalize("NFKC", key).casefold().strip(), key)
                 if twin != key:
                     return {"look-alike keys kept apart": f"{twin!a} and {key!a}, for one"}
     return {}
@@ -84,19 +82,36 @@ def _check_header(table: Table, rows: Rows, start: Start, places: dict[Role, int
         )
 
 
-def _check_first_row(table: Table, start: Start) -> None:
-    """A first row of words that never come again, where other keys do, may be a header."""
-    if table.numbers or any(cell[:1].isdigit() for cell in start.row.cells):
+def _check_first_row(table: Table, rows: Rows, start: Start) -> None:
+    """A first row whose keys never come again, where others do, may be a header or a title."""
+    cells, columns = start.row.cells, list(table.keys.values())
+    are_digits = [column.distinct[-1][0].isdigit() for column in columns]
+    is_heading = (counts_from_zero(cells) and not all(are_digits)) or not (
+        table.numbers or any(cell[:1].isdigit() for cell in cells)
+    )
+    is_title = rows_above_gap(rows.head) > start.index
+    if not (is_heading or is_title):
         return
-    columns = list(table.keys.values())
     for column in columns:
         elsewhere = any(column.distinct[0] in c.distinct for c in columns if c is not column)
         if elsewhere or np.count_nonzero(column.codes == 0) > 1:
             return
     distinct = set().union(*(column.distinct for column in columns))
     if len(distinct) < len(columns) * len(table.lines):
-        first = ", ".join(start.row.cells)
-        raise table.error(0, f'"{first:.80}" could be a header or a row of data; {ASK_HEADER}')
+        doubt = f'"{", ".join(cells):.80}" could be a header or a row of data; {ASK_HEADER}'
+        raise table.error(0, f"{doubt}, or {ASK_TITLE}" if is_title else doubt)
+
+
+def _check_float_ids(table: Table) -> None:
+    """One gap in a column makes pandas write all its ids as floats, which splits each node."""
+    for name, column in table.keys.items():
+        if all(key.endswith(".0") for key in column.distinct):
+            known = set().union(*(other.distinct for other in table.keys.values()))
+            if twin := next((key for key in column.distinct if key[:-2] in known), None):
+                raise InputError(
+                    f'{table.name}: every {name} is written like "{twin}", but "{twin[:-2]}" is a '
+                    "key too; write them alike or, if they do differ, name them with --columns"
+                )
 
 
 def _check_hashes(table: Table) -> None:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from exactvec.support.types import PathLike
-from exactvec.tables.header import column_index, find_start, has_headings
-from exactvec.tables.rows import TableOptions, open_rows
+from exactvec.tables.header import find_start
+from exactvec.tables.options import TableOptions
+from exactvec.tables.roles import column_index, has_headings
+from exactvec.tables.rows import open_rows
 from exactvec.tables.separator import MARKS, even_separator, split_sample
 
 

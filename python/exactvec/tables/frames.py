@@ -9,7 +9,7 @@ import numpy as np
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
 from exactvec.tables.columns import KeyCollector, Keys, Table
-from exactvec.tables.header import Role, assign_roles
+from exactvec.tables.roles import Role, assign_roles
 from exactvec.tables.table import unused_columns
 
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array
-from exactvec.tables.header import ASK_HEADER, Start, column_index, find_start, plain_name
+from exactvec.tables.header import ASK_HEADER, Start, find_start
 from exactvec.tables.numbers import Numbers, is_name, is_number
-from exactvec.tables.rows import Row, Rows, TableOptions
+from exactvec.tables.options import TableOptions
+from exactvec.tables.roles import column_index, plain_name
+from exactvec.tables.rows import Row, Rows
 from exactvec.tables.table import layout_notes
 
 _KEY_HEADING = re.compile(r"|.*(?<![a-z])(id|ID|Id)|.*[a-z](ID|Id)|(?i:key|name|index|label|user)")
@@ -43,7 +45,7 @@ def grid_from_rows(rows: Rows, options: TableOptions, row_keys: bool | None = No
     if not data:
         raise InputError(f"{rows.name} has a header and no rows")
     headings = start.row.cells if start.is_header else None
-    if headings and all(len(row.cells) == len(headings) + 1 for row in data):
+    if headings and all(len(row.cells) == len(headings) + 1 for row in data) and _are_ids(data):
         headings = ["", *headings]  # R writes no heading above the row names.
     if options.header is None and not headings:
         _check_first_row(rows, data)
@@ -107,6 +109,11 @@ def _has_row_keys(name: str, headings: Sequence[str] | None, data: Sequence[Row]
             f"{name}: the first column could hold keys or values; pass --row-keys or --no-row-keys"
         )
     return False
+
+
+def _are_ids(data: Sequence[Row]) -> bool:
+    first = [row.cells[0] for row in data]
+    return _ascends(first) or any(map(is_name, first))
 
 
 def _ascends(cells: Sequence[str]) -> bool:

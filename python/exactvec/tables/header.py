@@ -1,39 +1,17 @@
-"""Where a table starts, whether it has a header, and which column plays which role."""
+"""Where a table starts, and whether it has a header."""
 
-import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from statistics import mode
 
 from exactvec.support.errors import InputError
 from exactvec.tables.numbers import is_name, is_number
-from exactvec.tables.rows import Row, Rows, TableOptions
+from exactvec.tables.options import TableOptions
+from exactvec.tables.roles import has_headings, named_columns
+from exactvec.tables.rows import Row, Rows
 
 ASK_HEADER = "pass --header or --no-header"
-_MOST_LISTED = 12
-_TIMES = {"timestamp", "time", "date", "datetime", "ts", "createdat"}
-
-
-@dataclass(frozen=True)
-class Role:
-    """A column that a reader wants. With no header, columns take the roles in order.
-
-    Attributes:
-        aliases: Other headings for it. Case, punctuation and a final "id" do not matter.
-        number: It holds numbers, not keys.
-        optional: Under a header, it is read only if its heading or the user names it.
-    """
-
-    name: str
-    aliases: tuple[str, ...] = ()
-    number: bool = False
-    optional: bool = False
-
-    def find(self, headings: Sequence[str]) -> int | None:
-        """The column that is headed by this role's name, or else by its first alias."""
-        plain = [re.sub(r"(?<=.)id$", "", plain_name(heading)) for heading in headings]
-        names = map(plain_name, (self.name, *self.aliases))
-        return next((plain.index(name) for name in names if name in plain), None)
+ASK_TITLE = "if it is a title, start it with '# '"
 
 
 @dataclass(frozen=True)
@@ -49,27 +27,21 @@ class Start:
         return self.index + self.is_header
 
 
-def plain_name(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading).casefold()
+def counts_from_zero(cells: Sequence[str]) -> bool:
+    """pandas heads columns so when they have no names."""
+    return all(cell == str(place) for place, cell in enumerate(cells))
 
 
-def named_columns(columns: Sequence[str | int] | None) -> list[str]:
-    return [
-        column for column in columns or () if isinstance(column, str) and not column.isdecimal()
-    ]
-
-
-def has_headings(cells: Sequence[str], names: Sequence[str]) -> bool:
-    return bool(names) and set(map(plain_name, names)) <= set(map(plain_name, cells))
-
-
-def names_roles(cells: Sequence[str], roles: Sequence[Role]) -> bool:
-    """Whether the cells name every key column."""
-    return all(role.find(cells) is not None for role in roles if not role.number)
+def rows_above_gap(head: Sequence[Row]) -> int:
+    """How many rows stand above the only blank line, if that is near the top, or else 0."""
+    gaps = [i for i in range(1, len(head)) if head[i].line > head[i - 1].line + 1]
+    return gaps[0] if len(gaps) == 1 and 2 * gaps[0] < len(head) else 0
 
 
 def heads_numbers(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row holds only names, and one of them stands above a column of numbers."""
+    if not row.cells[0] and counts_from_zero(row.cells[1:]):
+        return True
     if not below or any(map(is_number, row.cells)):
         return False
     return any(
@@ -88,90 +60,63 @@ def find_start(
     head, names = rows.head, named_columns(options.columns)
     if names and options.header is False:
         raise InputError(f'with --no-header, give columns by number, not as "{names[0]}"')
-    width = mode(len(row.cells) for row in head)
-    for index, row in enumerate(head if options.header is not False else ()):
-        known = has_headings(row.cells, names) if names else is_known_header(row.cells)
-        if known and _is_preamble(head[:index], row, len(row.cells)):
-            return Start(index, row, True)
-        if known and (names or all(len(above.cells) != width for above in head[: index - 1])):
-            raise rows.error(
-                row.line,
-                "this looks like the header; remove the lines above it, or pass --no-header",
-            )
+    width = Counter(len(row.cells) for row in head).most_common(1)[0][0]
+    if options.header is not False:
+        is_known = (lambda cells: has_headings(cells, names)) if names else is_known_header
+        if start := _known_header(rows, is_known, width, is_certain=bool(names)):
+            return start
     index = next(i for i, row in enumerate(head) if not _is_title(row, width))
-    row, is_header = head[index], options.header
+    is_header = options.header
     if is_header is None:
-        is_header = bool(names) or looks_like_header(row, head[index + 1 :])
-    above = head[index - 1]
-    if index and not is_header and above.line + 1 == row.line and above.cells[0][:1] != "#":
-        raise rows.error(
-            above.line,
-            f"1 field, but the rows below have {width}; if it is a title, start it with '# '",
-        )
-    return Start(index, row, is_header)
+        # A title may have several cells, if a wider header follows it.
+        wide = next(i for i in range(index, len(head)) if len(head[i].cells) >= width)
+        for place in (wide, index):
+            if not names and looks_like_header(head[place], head[place + 1 :]):
+                return _checked(rows, Start(place, head[place], True), width)
+        is_header = bool(names)
+    return _checked(rows, Start(index, head[index], is_header), width)
+
+
+def _known_header(
+    rows: Rows, is_known: Callable[[list[str]], bool], width: int, is_certain: bool
+) -> Start | None:
+    for index, row in enumerate(rows.head):
+        if is_known(row.cells):
+            above = rows.head[:index]
+            if _is_preamble(above, row):
+                return Start(index, row, True)
+            if is_certain or all(len(other.cells) != width for other in above[:-1]):
+                advice = "remove the lines above it, or pass --no-header"
+                raise rows.error(row.line, f"this looks like the header; {advice}")
+    return None
+
+
+def _checked(rows: Rows, start: Start, width: int) -> Start:
+    """A row that is unlike those below it may be a title, or a row that has lost some cells."""
+    first, above = start.row, rows.head[start.index - 1]
+    is_apart = rows_above_gap(rows.head) > start.index
+    # R writes no heading above the row names.
+    lacks_corner = start.is_header and len(first.cells) + 1 == width and not is_apart
+    is_narrow = len(first.cells) < width and not lacks_corner
+    if is_narrow or (len(first.cells) > width and is_apart and not start.is_header):
+        raise _unlike_the_rest(rows, first, width)
+    touches = start.index and above.line + 1 == first.line
+    if touches and not start.is_header and not above.cells[0].startswith("#"):
+        raise _unlike_the_rest(rows, above, width)
+    return start
+
+
+def _unlike_the_rest(rows: Rows, row: Row, width: int) -> InputError:
+    fields = f"{len(row.cells)} field{'s' * (len(row.cells) > 1)}"
+    return rows.error(row.line, f"{fields}, but the rows below have {width}; {ASK_TITLE}")
 
 
 def _is_title(row: Row, width: int) -> bool:
     return len(row.cells) != width and (len(row.cells) == 1 or row.cells[0].startswith("#"))
 
 
-def _is_preamble(above: Sequence[Row], header: Row, width: int) -> bool:
+def _is_preamble(above: Sequence[Row], header: Row) -> bool:
     """Titles are narrower than the header, or end in a blank line."""
-    return all(len(row.cells) < width for row in above) or above[-1].line + 1 < header.line
-
-
-def column_index(column: str | int, headings: Sequence[str] | None, width: int, name: str) -> int:
-    """The place of a column that the user gave by heading, or by number from 1."""
-    for form in (str, plain_name) if headings and isinstance(column, str) else ():
-        found = [
-            i for i, heading in enumerate(headings or ()) if form(heading) == form(str(column))
-        ]
-        if len(found) > 1:
-            raise InputError(f'{name} has {len(found)} columns headed "{column}"; give its number')
-        if found:
-            return found[0]
-    if str(column).isdecimal() and 1 <= int(column) <= width:
-        return int(column) - 1
-    known = listed(headings) if headings else f"1 to {width}"
-    raise InputError(f'{name} has no column "{column}"; its columns are {known}')
-
-
-def assign_roles(
-    roles: Sequence[Role],
-    headings: Sequence[str] | None,
-    width: int,
-    columns: Sequence[str | int] | None,
-    name: str,
-) -> dict[Role, int]:
-    """Each role's column: as the user says, or by heading, or by place where that is certain."""
-    required = [role for role in roles if not role.optional]
-    wanted = ", ".join(f"[{role.name}]" if role.optional else role.name for role in roles)
-    if columns is not None:
-        places = [column_index(column, headings, width, name) for column in columns]
-        if not len(required) <= len(set(places)) == len(places) <= len(roles):
-            raise InputError(f"columns must be different ones, for {wanted}; got {list(columns)}")
-        return dict(zip(roles, places, strict=False))
-    if width < len(required):
-        raise InputError(f"{name} has {width} column{'s' * (width > 1)}, but needs {wanted}")
-    if headings is None:
-        if width > len(roles):
-            raise InputError(f"{name} has {width} columns; say with --columns which are {wanted}")
-        return dict(zip(roles, range(width), strict=False))
-    found = {role: place for role in roles if (place := role.find(headings)) is not None}
-    missing = [role for role in required if role not in found]
-    spare = [
-        place
-        for place, heading in enumerate(headings)
-        if heading and place not in found.values() and plain_name(heading) not in _TIMES
-    ]
-    if (missing and len(spare) != len(missing)) or len(set(found.values())) < len(found):
-        raise InputError(
-            f"{name} has the columns {listed(headings)}; say with --columns which are {wanted}"
-        )
-    found.update(zip(missing, spare, strict=False))
-    return {role: found[role] for role in roles if role in found}
-
-
-def listed(headings: Sequence[str]) -> str:
-    shown = ", ".join(f'"{heading:.40}"' for heading in headings[:_MOST_LISTED])
-    return shown + ", …" * (len(headings) > _MOST_LISTED)
+    return (
+        all(len(row.cells) < len(header.cells) for row in above) or above[-1].line + 1 < header.line
+    )

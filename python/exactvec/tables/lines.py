@@ -7,13 +7,15 @@ from itertools import chain
 from typing import IO
 
 from exactvec.support.errors import InputError
+from exactvec.support.files import BYTE_ORDER_MARK, MAX_LINE_CHARACTERS, line_too_long
 
 # A chunk's cells stay in the cache.
 CHUNK_CHARACTERS = 1 << 15
-MAX_LINE_CHARACTERS = 1 << 26
 # By the option `comments`. Unless the user says otherwise, `# note` is one and `#python` is a key.
-_COMMENTS = {None: r" *#+(?: .*)?", True: r" *#.*", False: r"(?!)"}
-_OPENING_COMMENT = r"%+(?: .*)?|sep=."
+_NOTES = {None: r" *#+(?: .*)?", True: r" *#.*"}
+# Markdown and databases draw a rule under the header.
+_RULE = r"[|+: ]*---[-|+: ]*"
+_OPENING_NOTE = r"%+(?: .*)?|sep=."
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:
@@ -29,9 +31,10 @@ class Lines:
     def __init__(self, file: IO[str], name: str, comments: bool | None) -> None:
         self.comment_count = 0
         self.last_opening_comment = ""
-        self._comments = comments
         self._seen: list[str] = []
-        self._unseen = self._without_comments(_chunks(file, name))
+        self._unseen = _chunks(file, name)
+        if comments is not False:
+            self._unseen = self._without_comments(self._unseen, _NOTES[comments])
 
     def peek(self) -> Iterator[str]:
         yield from self._seen
@@ -44,22 +47,22 @@ class Lines:
         top = "".join(self._seen).split("\n", line - 1)[-1]
         return chain([top], self._unseen)
 
-    def _without_comments(self, chunks: Iterator[str]) -> Iterator[str]:
-        comment = re.compile(f"^(?:{_COMMENTS[self._comments]})$", re.MULTILINE)
-        at_top = self._comments is not False
+    def _without_comments(self, chunks: Iterator[str], note: str) -> Iterator[str]:
+        comment = re.compile(f"^(?:{note}|{_RULE})$", re.MULTILINE)
+        at_top = True
         for chunk in chunks:
-            if at_top:
-                chunk = self._without_opening(chunk)
+            if at_top and not chunk.isspace():
+                chunk = self._without_opening(chunk, re.compile(f"{note}|{_OPENING_NOTE}"))
                 at_top = chunk.isspace()
-            if "#" in chunk:
+            if "#" in chunk or "---" in chunk:
                 chunk, count = comment.subn("", chunk)
                 self.comment_count += count
             yield chunk
 
-    def _without_opening(self, chunk: str) -> str:
+    def _without_opening(self, chunk: str, comment: re.Pattern[str]) -> str:
         lines = chunk.split("\n")
         for index, line in enumerate(lines):
-            if re.fullmatch(f"{_OPENING_COMMENT}|{_COMMENTS[self._comments]}", line):
+            if comment.fullmatch(line):
                 self.comment_count += 1
                 self.last_opening_comment, lines[index] = line.lstrip("#% "), ""
             elif line.strip():
@@ -72,13 +75,14 @@ def _chunks(file: IO[str], name: str) -> Iterator[str]:
     while chunk := file.read(CHUNK_CHARACTERS):
         chunk += file.readline(MAX_LINE_CHARACTERS + 1)
         if len(chunk) - chunk.rfind("\n", 0, -1) - 1 > MAX_LINE_CHARACTERS:
-            line += chunk.count("\n", 0, -1)
-            raise InputError(
-                f"{name}, line {line}: it runs past the limit of {MAX_LINE_CHARACTERS:,} characters"
-            )
+            raise line_too_long(name, line + chunk.count("\n", 0, -1))
         if "\0" in chunk:
-            raise UnicodeError("text holds no NUL, but UTF-16 and binary files do")
-        chunk = chunk.removeprefix("\ufeff").removesuffix("\n") + "\n"
+            line += chunk.count("\n", 0, chunk.index("\0"))
+            raise InputError(
+                f"{name}, line {line}: it holds a zero byte, so it is not plain text; "
+                "if it is UTF-16, pass --encoding utf-16-le"
+            )
+        chunk = chunk.removeprefix(BYTE_ORDER_MARK).removesuffix("\n") + "\n"
         line += chunk.count("\n")
         # Files that were joined end to end have a byte-order mark at each seam.
-        yield chunk.replace("\n\ufeff", "\n")
+        yield chunk.replace(f"\n{BYTE_ORDER_MARK}", "\n")

@@ -3,14 +3,13 @@
 import math
 import re
 from array import array
-from collections.abc import Callable
 
 import numpy as np
 
 from exactvec.support.types import Array
 from exactvec.tables.rows import Rows
 
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}\s*")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MISSING = re.compile(r"|n/?a|null|none|[-?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 
 
@@ -33,15 +32,15 @@ class Numbers:
     def __init__(self, rows: Rows, what: str, advice: str = "") -> None:
         self._rows, self._what, self._advice = rows, what, advice
         self._values = array("d")
+        # The first cell with each mark, and the marks that some cell shows to be decimal.
         self._first: dict[str, tuple[int, str]] = {}
+        self._decimal: set[str] = set()
 
     def extend(self, lines: Array, cells: list[str]) -> None:
         text = "".join(cells)
-        if "." in text:
-            self._note("point", lines, cells, lambda cell: "." in cell)
-        if "," in text:
-            self._note("comma", lines, cells, lambda cell: "," in cell)
-            self._note("decimal", lines, cells, lambda c: "," in c and not _THOUSANDS.fullmatch(c))
+        for mark in ".,":
+            if mark in text and mark not in self._decimal:
+                self._note(mark, lines, cells)
         try:
             values = list(
                 map(float, [c.replace(",", ".") for c in cells] if "," in text else cells)
@@ -53,26 +52,27 @@ class Numbers:
         self._values.fromlist(values)
 
     def finish(self) -> Array:
-        if "comma" in self._first:
-            line, cell = self._first["comma"]
-            if "point" in self._first:
-                problem = 'has a comma, but line {} has "{}"'.format(*self._first["point"])
-                raise self._error(line, cell, f"{problem}; use one decimal mark and no other")
-            if "decimal" not in self._first:
-                readings = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
+        if len(self._first) == 2:
+            problem = 'has a comma, but line {} has "{}"'.format(*self._first["."])
+            raise self._error(*self._first[","], f"{problem}; use one decimal mark and no other")
+        for mark, (line, cell) in self._first.items():
+            # Semicolons come from the countries where a point marks thousands.
+            if mark not in self._decimal and (mark == "," or self._rows.separator == ";"):
+                readings = f"{cell.replace(mark, '')} or {cell.replace(mark, '.')}0"
                 raise self._error(line, cell, f"could be {readings}; write it as one of those")
         return np.frombuffer(self._values)
 
-    def _note(self, mark: str, lines: Array, cells: list[str], has: Callable[[str], bool]) -> None:
-        if mark not in self._first:
-            for line, cell in zip(lines, cells, strict=True):
-                if has(cell):
-                    self._first[mark] = (line, cell)
+    def _note(self, mark: str, lines: Array, cells: list[str]) -> None:
+        for line, cell in zip(lines, cells, strict=True):
+            if mark in cell:
+                self._first.setdefault(mark, (line, cell))
+                if not _THOUSANDS.fullmatch(cell):
+                    self._decimal.add(mark)
                     return
 
     def _check_each(self, lines: Array, cells: list[str]) -> None:
         for line, cell in zip(lines, cells, strict=True):
-            if not cell.strip():
+            if not cell:
                 raise self._rows.error(line, f"the {self._what} is missing")
             if not is_number(cell):
                 raise self._error(line, cell, f"is not a number{self._advice}")

@@ -1,51 +1,35 @@
 """A file as rows of cells, each with its line number."""
 
 import csv
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import accumulate, chain, islice
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from exactvec.support.errors import InputError
-from exactvec.support.files import display_name, open_text
+from exactvec.support.files import MAX_LINE_CHARACTERS, display_name, open_text
 from exactvec.support.types import Array, PathLike
-from exactvec.tables.lines import MAX_LINE_CHARACTERS, Lines, lines_of
-from exactvec.tables.separator import SEPARATORS, even_separator, plain_columns, splitter
+from exactvec.tables.lines import Lines, lines_of
+from exactvec.tables.options import TableOptions
+from exactvec.tables.separator import (
+    SAMPLE_CHARACTERS,
+    SEPARATORS,
+    even_separator,
+    plain_columns,
+    splitter,
+)
 
 # Enough to see past a title; the separator and the header are judged from these.
 HEAD_ROWS = 64
 # Small batches stay in the cache and seldom wake the garbage collector.
 BATCH_CELLS = 1024
-SAMPLE_CHARACTERS = 1 << 22
+# A cell takes some 60 bytes of memory, however short it is.
+MAX_ROW_CELLS = 4_000_000
 
 Batch = tuple[Array, list[list[str]]]
 """Some rows' line numbers, and their stripped cells, column by column."""
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """What a user can say about a table. None means: judge from the file.
-
-    Attributes:
-        columns: The columns to read, by name or by number from 1: a list, or "a,b".
-        header: Whether the first row names the columns.
-        separator: One character, or tab, comma, semicolon, pipe or space.
-        comments: Whether lines that start with # are comments. By default `# note` is one.
-    """
-
-    columns: Sequence[str | int] | None = None
-    header: bool | None = None
-    separator: str | None = None
-    comments: bool | None = None
-    encoding: str = "utf-8"
-
-    def __post_init__(self) -> None:
-        if isinstance(self.columns, str):
-            object.__setattr__(self, "columns", [name.strip() for name in self.columns.split(",")])
 
 
 class Row(NamedTuple):
@@ -89,7 +73,9 @@ class Rows:
         for chunk in chunks:
             if '"' in chunk:  # A quoted cell may run on into the next chunk.
                 yield from self._parsed_batches(chain([chunk], chunks), line, width)
-            elif columns := plain_columns(chunk, self.separator, width):
+            elif len(chunk) < MAX_ROW_CELLS and (
+                columns := plain_columns(chunk, self.separator, width)
+            ):
                 yield np.arange(line, line + len(columns[0])), columns
             else:
                 yield from self._parsed_batches([chunk], line, width)
@@ -102,7 +88,7 @@ class Rows:
 
     def _rows(self, chunks: Iterable[str], line: int) -> Iterator[Row]:
         for lines, rows in self._parse(chunks, line, 1):
-            yield from _tidy(lines, rows)
+            yield from _tidy(lines, rows) if rows[0] else ()
 
     def _parsed_batches(self, chunks: Iterable[str], line: int, width: int) -> Iterator[Batch]:
         for lines, rows in self._parse(chunks, line, max(BATCH_CELLS // width, 1)):
@@ -120,7 +106,7 @@ class Rows:
         self, chunks: Iterable[str], line: int, count: int
     ) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
         """`count` rows at a time, as the csv module gives them, with their line numbers."""
-        reader = splitter(lines_of(chunks), self.separator, strict=True)
+        reader = splitter(lines_of(map(self._checked, chunks)), self.separator, strict=True)
         while True:
             first = line + reader.line_num
             rows: list[list[str]] = []
@@ -135,13 +121,21 @@ class Rows:
             lines = range(first, first + len(rows))
             yield lines if one_line_each else _first_lines(first, rows)[:-1], rows
 
+    def _checked(self, chunk: str) -> str:
+        for line in chunk.split("\n") if len(chunk) > MAX_ROW_CELLS else ():
+            if line.count(self.separator) >= MAX_ROW_CELLS:
+                raise InputError(
+                    f"{self.name}: the row that starts {line[:20]!r} runs past "
+                    f"the limit of {MAX_ROW_CELLS:,} fields"
+                )
+        return chunk
+
     def _sample(self) -> list[str]:
-        sample, filled, size = [], 0, 0
-        for line in lines_of(self.lines.peek()):
+        sample, size = [], 0
+        for line in filter(str.strip, lines_of(self.lines.peek())):
             sample.append(line)
-            filled += not line.isspace()
             size += len(line)
-            if filled == HEAD_ROWS or size > SAMPLE_CHARACTERS:
+            if len(sample) == HEAD_ROWS or size > SAMPLE_CHARACTERS:
                 break
         return sample
 
@@ -156,17 +150,6 @@ def open_rows(
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     with open_text(path, options.encoding) as file:
         yield Rows(file, display_name(path), options, choose_separator)
-
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def refuse_options(options: dict[str, Any], source: str) -> None:
-    """An option that `source` cannot use would be ignored."""
-    for name, value in options.items():
-        if value is not None:
-            raise InputError(f"{name} does not apply to {source}")
 
 
 def _given_separator(name: str | None) -> str | None:

@@ -10,7 +10,8 @@ from typing import Any
 MARKS = ("\t", ";", ",", "|")
 SPACES = " "
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": SPACES}
-_LONGEST_SAMPLED_LINE = 1 << 22
+# The separator is judged from at most so much text.
+SAMPLE_CHARACTERS = 1 << 22
 _NUMBERS_AND_SPACES = re.compile(r"[-+.\d ]*")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
 
@@ -42,7 +43,7 @@ def plain_columns(text: str, separator: str, width: int) -> list[list[str]] | No
 
 def split_sample(lines: Sequence[str], separator: str) -> list[list[str]]:
     """A line too long to sample is cut; the full reading will report it."""
-    cut = (line[:_LONGEST_SAMPLED_LINE] for line in lines)
+    cut = (line[:SAMPLE_CHARACTERS] for line in lines)
     return [row for row in splitter(cut, separator) if "".join(row).strip()]
 
 
@@ -79,6 +80,7 @@ def _hides_numbers(rows: list[list[str]]) -> bool:
 
 
 def _keeps_decimals(rows: list[list[str]]) -> bool:
-    """Whether this way of cutting leaves commas only inside numbers, as in `ana bo 1,5`."""
-    cells = (cell for row in rows for cell in row if "," in cell)
-    return _evenness(rows) > 0 and all(map(_DECIMAL_COMMA.fullmatch, cells))
+    """Whether this way of cutting leaves commas mostly inside numbers, as in `ana bo 1,5`."""
+    cells = [cell for row in rows for cell in row if "," in cell]
+    decimals = sum(map(bool, map(_DECIMAL_COMMA.fullmatch, cells)))
+    return _evenness(rows) > 0 and (2 * decimals > len(cells) or not cells)

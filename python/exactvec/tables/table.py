@@ -9,17 +9,14 @@ from exactvec.support.errors import InputError
 from exactvec.support.types import PathLike
 from exactvec.tables.columns import KeyCollector, Table
 from exactvec.tables.doubts import check_reading, look_alikes
-from exactvec.tables.header import (
-    Role,
-    Start,
-    assign_roles,
-    find_start,
-    listed,
-    names_roles,
-)
+from exactvec.tables.header import Start, find_start
 from exactvec.tables.numbers import Numbers
-from exactvec.tables.rows import Rows, TableOptions, open_rows
+from exactvec.tables.options import TableOptions
+from exactvec.tables.roles import Role, assign_roles, listed, names_roles
+from exactvec.tables.rows import Rows, open_rows
 from exactvec.tables.separator import split_sample
+
+_LEAVE_OUT = "; to leave that column out, name the others with --columns"
 
 
 def read_table(path: PathLike, roles: Sequence[Role], options: TableOptions | None = None) -> Table:
@@ -64,7 +61,9 @@ def unused_columns(headings: Sequence[str], places: dict[Role, int]) -> dict[str
 
 def _collect(rows: Rows, start: Start, headings: Sequence[str], places: dict[Role, int]) -> Table:
     keys = {role: KeyCollector() for role in places if not role.number}
-    numbers = {role: Numbers(rows, role.name) for role in places if role.number}
+    numbers = {
+        role: Numbers(rows, role.name, _LEAVE_OUT * role.optional) for role in places if role.number
+    }
     all_lines = []
     for lines, columns in rows.batches(start.first_data, len(start.row.cells)):
         all_lines.append(lines)

@@ -8,10 +8,12 @@ from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import blocks, folded_index, rows_of
 from exactvec.support.errors import InputError
-from exactvec.support.files import display_name, open_text
+from exactvec.support.files import display_name
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
 from exactvec.tables import Role, TableOptions, read_table
+from exactvec.tables.rows import open_rows
+from exactvec.tables.separator import MARKS, SPACES, split_sample
 
 SIMILARITY_ROLES = (
     Role("word1", ("first", "w1")),
@@ -96,21 +98,25 @@ def evaluate_analogies(
 def _read_analogies(path: PathLike, encoding: str) -> tuple[list[str], list[str]]:
     """Four words for each question, and its section, which a line `: name` starts."""
     words, sections, section = [], [], ""
-    with open_text(path, encoding) as file:
-        for number, raw in enumerate(file, 1):
-            line = raw.removeprefix("\ufeff").replace("\t", " ").strip(" \n")
-            fields = list(filter(None, line.split(" ")))
-            if line.startswith(": "):
-                section = line[1:].strip()
-            elif len(fields) == 4:
-                words += fields
+    with open_rows(path, TableOptions(encoding=encoding), _separator_of_questions) as rows:
+        has_header = [cell[-1:] for cell in rows.head[0].cells] == list("1234")
+        for line, cells in rows.each(has_header):
+            if cells[0] == ":" or (cells[0].startswith(":") and len(cells) == 1):
+                section = " ".join(cells)[1:].strip()
+            elif len(cells) == 4 and all(cells):
+                words += cells
                 sections.append(section)
-            elif fields and fields[0] != "#":
-                raise InputError(
-                    f"{display_name(path)}, line {number}: expected four words with spaces between "
-                    f"them, or ': section'; got {line!r:.60}"
-                )
+            else:
+                got = rows.separator.join(cells)
+                raise rows.error(line, f"expected four words, or ': section'; got {got!r:.60}")
     return words, sections
+
+
+def _separator_of_questions(lines: Sequence[str]) -> str:
+    def questions(mark: str) -> int:
+        return sum(len(list(filter(None, cells))) == 4 for cells in split_sample(lines, mark))
+
+    return max((*MARKS, SPACES), key=questions)
 
 
 def _answers(vocabulary: _Vocabulary, given: Array, progress: ProgressOption) -> Array:

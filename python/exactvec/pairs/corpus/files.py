@@ -11,11 +11,21 @@ from typing import IO
 from exactvec.pairs.corpus import stream
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.support.errors import InputError
-from exactvec.support.files import STANDARD_INPUT, as_text, display_name, open_bytes, open_text
+from exactvec.support.files import (
+    BYTE_ORDER_MARK,
+    COMPRESSED,
+    STANDARD_INPUT,
+    as_text,
+    display_name,
+    inner_suffix,
+    is_sheet,
+    numbered_lines,
+    open_bytes,
+    open_text,
+)
 from exactvec.support.types import PathLike
+from exactvec.tables import read_field
 
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-_TABLES = (".csv", ".tsv")
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 
 
@@ -38,14 +48,12 @@ class Piece:
         elif options.field is None:
             with open_text(self.path, options.encoding) as text:
                 yield from stream.from_text(text, name)
-        elif _suffix(self.path) in _TABLES:
-            from exactvec.tables import read_field
-
+        elif is_sheet(self.path):
             for cell in read_field(self.path, options.field, options.encoding):
                 yield from stream.from_string(cell, name)
         else:
             with open_text(self.path, options.encoding) as text:
-                for number, line in enumerate(text, 1):
+                for number, line in numbered_lines(text, name):
                     yield from _from_json(line, f"{name}, line {number}", options)
 
 
@@ -61,7 +69,7 @@ def find_files(paths: Iterable[PathLike], field: str | None) -> list[str]:
             raise InputError(f"the folder {path} holds no files")
         files += found
     for path in files:
-        if field is None and _suffix(path) in _TABLES + _JSON_LINES:
+        if field is None and (is_sheet(path) or inner_suffix(path) in _JSON_LINES):
             raise InputError(
                 f"{path} holds records; name the one field to read, "
                 'as in --field text (in Python, field="text")'
@@ -107,7 +115,7 @@ def _is_plain(path: str, options: CorpusOptions) -> bool:
         options.field is None
         and options.encoding.lower().replace("-", "") == "utf8"
         and Path(path).is_file()
-        and not path.lower().endswith(_COMPRESSED)
+        and not path.lower().endswith(COMPRESSED)
     )
 
 
@@ -122,13 +130,8 @@ def _files_in(folder: str) -> Iterator[str]:
             yield entry.path
 
 
-def _suffix(path: str) -> str:
-    name = Path(path.lower())
-    return (name.with_suffix("") if name.suffix in _COMPRESSED else name).suffix
-
-
 def _from_json(line: str, name: str, options: CorpusOptions) -> Iterator[bytes]:
-    if not (line := line.removeprefix("\ufeff").strip()):
+    if not (line := line.removeprefix(BYTE_ORDER_MARK).strip()):
         return
     try:
         record = json.loads(line)

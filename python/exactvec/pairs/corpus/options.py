@@ -4,13 +4,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from exactvec.pairs.pairs import MAX_WINDOW
 from exactvec.support.errors import InputError, check_choice, check_non_negative, check_whole
+from exactvec.support.files import DEFAULT_ENCODING
 from exactvec.support.memory import resolve_memory
 from exactvec.support.threads import resolve_threads
 from exactvec.support.types import PathLike
 
 DEFAULT_MIN_COUNT = 5
-MAX_WINDOW = 1000
 BOUNDARIES = ("line", "paragraph", "sentence")
 SIDES = ("both", "left", "right")
 
@@ -28,7 +29,7 @@ class CorpusOptions:
     side: str = SIDES[0]
     boundary: str = BOUNDARIES[0]
     field: str | None = None
-    encoding: str = "utf-8"
+    encoding: str = DEFAULT_ENCODING
     vocabulary: PathLike | None = None
     threads: int | None = None
     memory: int | str | None = None

@@ -10,9 +10,10 @@ from exactvec.pairs.corpus.options import DEFAULT_MIN_COUNT, CorpusOptions
 from exactvec.pairs.corpus.tokenise import Tally
 from exactvec.support.archive import pack_keys
 from exactvec.support.errors import InputError
-from exactvec.support.files import open_text
+from exactvec.support.files import numbered_lines, open_text
 from exactvec.support.output import atomic_write
 from exactvec.support.types import Array, PathLike
+from exactvec.tables.columns import keys_by_frequency
 
 HEADER = "# exactvec vocabulary 1 "
 MAX_COUNT = 10**15
@@ -65,10 +66,8 @@ def choose_vocabulary(tally: Tally, options: CorpusOptions, name: str) -> Vocabu
             f"the most frequent key in {name} has a count of {counts.max():,}"
         )
     keys = tally.table.tokens(ids)
-    # Code points sort as their UTF-8 does.
-    by_key = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     max_vocab = None if options.max_vocab is None else int(options.max_vocab)
-    order = by_key[np.argsort(-counts[ids[by_key]], kind="stable")][:max_vocab]
+    order = keys_by_frequency(keys, counts[ids])[:max_vocab]
     kept = [keys[place] for place in order.tolist()]
     dropped = len(counts) - len(kept)
     return Vocabulary(kept, counts[ids[order]], options.kind, min_count, max_vocab, dropped)
@@ -81,7 +80,7 @@ def load_vocabulary(path: PathLike, options: CorpusOptions) -> Vocabulary:
         try:
             fields = json.loads(header.removeprefix(HEADER))
             size = fields.pop("keys")
-            entries = [_entry(line, path, n) for n, line in enumerate(file, 2) if line.strip()]
+            entries = [_entry(line, path, n + 1) for n, line in numbered_lines(file, str(path))]
             keys, counts = [key for key, _ in entries], [count for _, count in entries]
             vocabulary = Vocabulary(keys, np.array(counts, np.int64), **fields)
         except (json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:

@@ -1,7 +1,6 @@
 """The inputs of the paper's six experiments. Each function yields one sample for each run."""
 
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,9 +14,11 @@ from exactvec.pairs.points import point_pairs
 from exactvec.support.errors import InputError
 from exactvec.support.files import open_text
 from exactvec.support.types import Array
+from exactvec.tables.arrays import checked_members, naming_damage
 
 SEEDS = range(10)
 CAT_POSES = 21
+SONOGRAM_WINDOW = 24
 ALICE_WORDS = 1000
 ALICE_WINDOW = 5
 
@@ -66,15 +67,17 @@ def cat(path: Path) -> Iterator[Sample]:
 
 
 def seismic(path: Path) -> Iterator[Sample]:
-    traces, events = _arrays(path, "traces", "events")
+    traces, events = _arrays(path, "traces", "events", dimensions=2)
+    if len(traces) < 4 or traces.shape[1] < SONOGRAM_WINDOW:
+        raise InputError(f"{path} must hold at least 4 traces of {SONOGRAM_WINDOW} samples")
     # On 2,048 samples this gives the paper's 13 frequency bins by 89 time bins.
-    _, _, power = signal.spectrogram(traces.astype(np.float64), nperseg=24, noverlap=1)
+    _, _, power = signal.spectrogram(traces.astype(np.float64), nperseg=SONOGRAM_WINDOW, noverlap=1)
     yield _of_kernel(np.log(power + 1e-6 * power.mean()), events)
 
 
 def alice(path: Path) -> Iterator[Sample]:
     """Unweighted counts within sentences, so not those of `text_pairs`, whose window tapers."""
-    with open_text(path, "utf-8") as file:
+    with open_text(path) as file:
         pieces = re.split(r"[.!?]", file.read().lower())
     sentences = [re.findall(r"[a-z]+(?:['’][a-z]+)?", piece) for piece in pieces]
     counts = Counter(word for sentence in sentences for word in sentence)
@@ -96,12 +99,17 @@ def _of_kernel(items: Array, labels: Array) -> Sample:
     return Sample(point_pairs(items.reshape(len(items), -1).astype(np.float64)), items, labels)
 
 
-def _arrays(path: Path, data: str, labels: str) -> tuple[Array, Array]:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            found = archive[data], archive[labels]
-    except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} must be an .npz of {data} and {labels}: {error}") from error
-    if found[0].shape[:1] != found[1].shape or not found[0].size:
-        raise InputError(f"{path}: {data} of shape {found[0].shape} do not match its {labels}")
-    return found
+def _arrays(path: Path, data: str, labels: str, dimensions: int = 3) -> tuple[Array, Array]:
+    """Numbers, with a label for each item. An image has two dimensions, and a trace one."""
+    with naming_damage(path, f"an .npz of {data} and {labels}"):
+        checked_members(path)
+        with np.load(path) as archive:
+            items, marks = archive[data], archive[labels]
+    if items.ndim != dimensions or items.shape[:1] != marks.shape or not items.size:
+        raise InputError(
+            f"{path}: {data} must have {dimensions} dimensions and match its {labels}; "
+            f"their shapes are {items.shape} and {marks.shape}"
+        )
+    if items.dtype.kind not in "biuf" or not np.isfinite(items).all():
+        raise InputError(f"{path}: {data} must be finite numbers")
+    return items, marks
