@@ -14,6 +14,7 @@ namespace {
 using namespace counting;
 
 constexpr Index kLargestId = std::numeric_limits<std::int32_t>::max();
+constexpr Index kLargestStart = std::numeric_limits<Index>::max() / 2;
 // With these, one pair's count fits 63 bits.
 constexpr double kMostLevels = 0x1p26, kMostCountsPerLevel = 0x1p26, kMostGain = 0x1p10;
 
@@ -51,10 +52,17 @@ Window make_window(std::vector<double> profile, Index least_level, Index reach,
   return {std::move(profile), least_level, reach, counts_per_level, left, right};
 }
 
-std::unique_ptr<RowSource> window_counter(const py::array& ids,
-                                          const std::optional<py::array>& gains, Index first,
-                                          Index last, const py::array& survival,
-                                          const Window& window, int threads) {
+// A source reads its arrays for as long as it lives. py::keep_alive cannot say so: in pybind11 3.1
+// it crashes on a call whose arguments have the wrong type.
+py::object keeping(const py::tuple& arrays, std::unique_ptr<RowSource> source) {
+  py::object result = py::cast(std::move(source));
+  result.attr("_arrays") = arrays;
+  return result;
+}
+
+py::object window_counter(const py::array& ids, const std::optional<py::array>& gains, Index first,
+                          Index last, const py::array& survival, const Window& window,
+                          int threads) {
   check_threads(threads);
   const Index length = ids.size(), size = survival.size();
   const Chunk chunk{vector_of<const std::int32_t>(ids, "ids"),
@@ -66,13 +74,17 @@ std::unique_ptr<RowSource> window_counter(const py::array& ids,
   require_within(chunk.ids, length, kBreak, static_cast<std::int32_t>(size - 1), "an id");
   require_within(chances, size, 0.0, 1.0, "survival");
   if (gains) require_within(chunk.gains, length, 0.0, kMostGain, "a gain");
-  py::gil_scoped_release released;
-  return std::make_unique<WindowCounter>(chunk, std::vector(chances, chances + size), window,
-                                         threads);
+  std::unique_ptr<RowSource> source;
+  {
+    py::gil_scoped_release released;
+    source = std::make_unique<WindowCounter>(chunk, std::vector(chances, chances + size), window,
+                                             threads);
+  }
+  return keeping(py::make_tuple(ids, gains), std::move(source));
 }
 
 // A tuple, unlike a list, keeps its arrays alive for as long as it is itself.
-std::unique_ptr<RowSource> matrix_sum(const py::tuple& terms, Index size, int threads) {
+py::object matrix_sum(const py::tuple& terms, Index size, int threads) {
   check_threads(threads);
   require_within(&size, 1, Index{0}, kLargestId, "size");
   std::vector<SparseRows<Count>> views;
@@ -90,7 +102,7 @@ std::unique_ptr<RowSource> matrix_sum(const py::tuple& terms, Index size, int th
     views.push_back({starts, vector_of<const std::int32_t>(part(1), "columns"),
                      vector_of<const Count>(part(2), "values", entries), size});
   }
-  return std::make_unique<MatrixSum>(std::move(views), size, threads);
+  return keeping(terms, std::make_unique<MatrixSum>(std::move(views), size, threads));
 }
 
 Index most_entries(const RowSource& source) {
@@ -105,6 +117,7 @@ Index fill(RowSource& source, Index begin, const py::array& starts, const py::ar
                          vector_of<std::int32_t>(columns, "columns"),
                          vector_of<Count>(values, "values", columns.size()), columns.size()};
   require_within(&begin, 1, Index{0}, source.size(), "begin");
+  require_within(buffer.starts + begin, 1, Index{0}, kLargestStart, "the first start");
   py::gil_scoped_release released;
   return source.fill(begin, buffer, check_signals);
 }
@@ -121,12 +134,12 @@ void bind_counting(py::module_& module) {
   py::class_<Window>(module, "Window")
       .def(py::init(&make_window), py::arg("profile"), py::arg("least_level"), py::arg("reach"),
            py::arg("counts_per_level"), py::arg("left"), py::arg("right"));
-  py::class_<RowSource>(module, "RowSource")
+  py::class_<RowSource>(module, "RowSource", py::dynamic_attr())
       .def("size", &RowSource::size)
       .def("most_entries", &most_entries)
       .def("fill", &fill);
-  module.def("window_counter", &window_counter, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
-  module.def("matrix_sum", &matrix_sum, py::keep_alive<0, 1>());
+  module.def("window_counter", &window_counter);
+  module.def("matrix_sum", &matrix_sum);
 }
 
 }  // namespace exactvec::bindings

@@ -1,0 +1,132 @@
+"""A sound call of each function of the core that takes arrays. tests/native damages them.
+
+To cover a new function, add its arguments to `sound_calls`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from exactvec import _core
+
+WORDS, CONTEXTS, DIM, EXACT, CLUSTERS, THREADS = 5, 11, 3, 4, 2, 2
+ANCHORS = EXACT + CLUSTERS + DIM
+# Functions that take no array, and methods of the objects that the drivers below use.
+WITHOUT_A_CALL = {
+    "has_openmp",
+    "instruction_set",
+    "instruction_sets",
+    "use_instruction_set",
+    "peak_loop",
+    "TokenTable.text_size",
+    "RowSource.size",
+    "RowSource.most_entries",
+}
+
+
+class Sparse(NamedTuple):
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+def sound_calls(real):
+    """The arguments of each function, in new arrays. `real` is float32 or float64."""
+    random = np.random.default_rng(0)
+
+    def dense(*shape, dtype=real):
+        return random.uniform(0.1, 1, shape).astype(dtype)
+
+    def doubles(size):
+        return dense(size, dtype=np.float64)
+
+    def sparse(columns, dtype=real):
+        indices = np.int32([0, columns - 1] * WORDS)
+        return Sparse(np.arange(WORDS + 1) * 2, indices, np.full(len(indices), 2, dtype))
+
+    def gradients(rows, bias=True):
+        return dense(WORDS, DIM), dense(rows, DIM), dense(rows) if bias else None
+
+    words, contexts, bias = dense(WORDS, DIM), dense(CONTEXTS, DIM), dense(CONTEXTS)
+    anchors, counts, sums = dense(ANCHORS, DIM), sparse(CONTEXTS), doubles(WORDS)
+    slots = np.arange(CONTEXTS, dtype=np.int32) % (EXACT + CLUSTERS)
+    ids = np.int32([0, 1, 2, -1, 4, 3, 0])
+    # fmt: off
+    return {
+        "multiply": (words, dense(DIM, 7), THREADS),
+        "transposed_multiply": (words, sums, dense(WORDS, 7), THREADS),
+        "row_dots": (words, dense(WORDS, DIM), THREADS),
+        "scale_rows": (words, sums, dense(DIM), THREADS),
+        "dots": ([dense(9), dense(9)], [dense(9)], THREADS),
+        "combine": ([1.0, 2.0], [dense(9), dense(9)], dense(9), THREADS),
+        "symmetric_eigen": (np.eye(DIM) + 1,),
+        "sparse_product": (counts, contexts, THREADS),
+        "sparse_product_plus": (
+            sparse(CONTEXTS, np.float64), contexts, 0.5, words, dense(WORDS, DIM), THREADS),
+        "transposed_sparse_product": (counts, CONTEXTS, words, THREADS),
+        "softmax": (
+            words, contexts, bias, counts, sums, doubles(WORDS), gradients(CONTEXTS), THREADS),
+        "far_softmax": (
+            words, anchors, dense(ANCHORS), EXACT, sparse(EXACT), sparse(EXACT + CLUSTERS),
+            contexts, bias, counts, sums, doubles(WORDS), gradients(ANCHORS), gradients(CONTEXTS),
+            THREADS),
+        "add_cluster_gradient": (
+            contexts, slots, dense(CONTEXTS), dense(CONTEXTS), anchors, dense(ANCHORS, DIM),
+            dense(ANCHORS), dense(CONTEXTS, DIM), dense(CONTEXTS), THREADS),
+        "sgns": (
+            words, contexts, counts, sums, dense(CONTEXTS), gradients(CONTEXTS, False), THREADS),
+        "highest_logits": (words, contexts, bias, THREADS),
+        "reweigh": (
+            sparse(CONTEXTS, np.uint64), CONTEXTS, sums, 0.5, np.dtype(real), np.empty, THREADS),
+        "positive_logs": (counts, sums, doubles(CONTEXTS) * 99, np.empty, THREADS),
+        "select_columns": (counts, np.arange(CONTEXTS, dtype=np.int32), np.empty, THREADS),
+        "log_unseen_shares": (counts, slots, doubles(CONTEXTS), np.empty, THREADS),
+        "interpolated_partition": (doubles(WORDS) - 0.5, doubles(CONTEXTS), THREADS, True),
+        "interpolation_nodes": (30.0,),
+        "decimal_lines": ([b"key "] * WORDS, words, " ", THREADS),
+        "TokenTable.encode": (b"tea\xffmilk\xfe", THREADS),
+        "TokenTable.tokens": (np.arange(2),),
+        "Window": ([2.0, 1.0], 1, 2, 8.0, True, True),
+        "window_counter": (
+            ids, dense(len(ids), dtype=np.float32), 0, len(ids), sums, _window(), THREADS),
+        "matrix_sum": ((sparse(WORDS, np.uint64), sparse(WORDS, np.uint64)), WORDS, THREADS),
+        "RowSource.fill": (0, *_room(_counter())),
+    }
+    # fmt: on
+
+
+def function(name):
+    """The function of this name or, where work is put off or needs an object, a driver for it."""
+    drivers = {
+        "TokenTable.encode": _table().encode,
+        "TokenTable.tokens": _table().tokens,
+        "Window": lambda *arguments: _fill(_counter(_core.Window(*arguments))),
+        "window_counter": lambda *arguments: _fill(_core.window_counter(*arguments)),
+        "matrix_sum": lambda *arguments: _fill(_core.matrix_sum(*arguments)),
+        "RowSource.fill": _counter().fill,
+    }
+    return drivers.get(name) or getattr(_core, name)
+
+
+def _table():
+    table = _core.TokenTable()
+    table.encode(b"tea\xffsugar", 1)
+    return table
+
+
+def _window():
+    return _core.Window([2.0, 1.0], 1, 2, 8.0, left=True, right=True)
+
+
+def _counter(window=None):
+    ids = np.int32([0, 1, 2, 1, 0])
+    return _core.window_counter(ids, None, 0, 5, np.full(3, 0.5), window or _window(), THREADS)
+
+
+def _room(source):
+    size = source.most_entries()
+    return np.zeros(source.size() + 1, np.int64), np.zeros(size, "i4"), np.zeros(size, "u8")
+
+
+def _fill(source):
+    return source.fill(0, *_room(source))
