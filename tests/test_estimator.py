@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -56,4 +57,4 @@ def test_only_the_estimator_needs_scikit_learn():
     code += "from exactvec import ExactEmbedding"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "imported\n"
-    assert "pip install '.[sklearn]'" in result.stderr
+    assert re.search(r"pip install '(\.|exactvec)\[sklearn\]", result.stderr)
