@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any, BinaryIO
 
 import numpy as np
@@ -128,6 +129,7 @@ def _naming_damage(path: PathLike) -> Iterator[None]:
         TypeError,
         ValueError,
         RuntimeError,
+        TokenError,  # NumPy lets it out of a damaged array header.
     ) as error:
         with Path(path).open("rb") as file:
             if not ZIP_MARK.startswith(file.read(len(ZIP_MARK))):
