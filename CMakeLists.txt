@@ -9,7 +9,17 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+include(CheckCXXSourceCompiles)
 include(CheckCXXSymbolExists)
+check_cxx_source_compiles(
+  "#include <charconv>
+  int main() { char text[8]; return *std::to_chars(text, text + 8, 0.5).ptr; }"
+  EXACTVEC_TO_CHARS)
+if(NOT EXACTVEC_TO_CHARS)
+  message(FATAL_ERROR "exactvec needs std::to_chars for floats: use GCC 11 or Clang 14 or later. "
+                      "On macOS, MACOSX_DEPLOYMENT_TARGET must be 13.3 or later.")
+endif()
+
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Eigen3 3.4 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
@@ -17,8 +27,9 @@ find_package(OpenMP COMPONENTS CXX)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${EXACTVEC_WERROR}>:-Werror>)
 if(EXACTVEC_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
-  add_link_options(-fsanitize=address,undefined)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  add_compile_options(${sanitizers} -fno-sanitize-recover=all -Og -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
 endif()
 include_directories(cpp)
 
@@ -30,6 +41,11 @@ target_compile_definitions(_core PRIVATE EIGEN_DONT_PARALLELIZE)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(_core PRIVATE OpenMP::OpenMP_CXX)
 endif()
+
+# With CMAKE_UNITY_BUILD, pybind11's templates are compiled once instead of once for each binding.
+file(GLOB bindings cpp/bindings/*.cpp)
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)
 
 # One copy of the kernels for each instruction set; dispatch.cpp picks one at run time.
 function(add_kernels name)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from exactvec import _core
+from exactvec import __version__, _core
 from exactvec.cli.printing import json_option, print_json
 from exactvec.model.embedding import load
 from exactvec.model.formats import MODEL, suffix_of
@@ -35,7 +35,7 @@ def command(path: str | None, as_json: bool) -> None:
 
 def _installation() -> dict[str, Any]:
     return {
-        "version": version("exactvec"),
+        "version": __version__,
         "python": platform.python_version(),
         "numpy": version("numpy"),
         "instruction_set": _core.instruction_set(),
