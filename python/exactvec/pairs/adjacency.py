@@ -15,36 +15,31 @@ def adjacency_of(
     """Repeated edges add up. An undirected edge goes both ways, unless it is a self-loop."""
     if not weights.all():
         sources, targets, weights = (part[weights > 0] for part in (sources, targets, weights))
-    if directed:
-        places = _places(sources, targets)
-    else:  # Both ways then add their repeats in one order, so A is symmetric to the last bit.
-        low, high = np.minimum(sources, targets), np.maximum(sources, targets)
-        places = np.concatenate([_places(low, high), _places(high, low)[low < high]])
-        weights = np.concatenate([weights, weights[low < high]])
+    places = _places(sources, targets) if directed else _places_both_ways(sources, targets)
     if (weights == 1).all():  # A plain sort is several times quicker than one that keeps an order.
         places, sums = np.unique(places, return_counts=True)
     else:
         places, entries = np.unique(places, return_inverse=True)
-        sums = np.bincount(entries, weights)
+        mirrored = [] if directed else weights[sources != targets]
+        sums = np.bincount(entries, np.concatenate([weights, mirrored]))
     starts = np.searchsorted(places, _places(np.arange(nodes + 1), 0))
     return SparseWeights(starts, places.astype(np.int32), sums.astype(float), (nodes, nodes))
 
 
 def count_edges(adjacency: SparseWeights, directed: bool) -> int:
-    sources, targets = _ends(adjacency)
-    return len(sources) if directed else int(np.count_nonzero(sources <= targets))
+    return len(_edges(adjacency, directed)[0])
 
 
 def describe_graph(adjacency: SparseWeights, directed: bool) -> dict[str, int]:
     nodes = adjacency.shape[0]
-    sources, targets = _ends(adjacency)
+    sources, targets = _edges(adjacency, directed)
     left = np.diff(adjacency.starts) > 0
-    entered = np.bincount(targets, minlength=nodes) > 0
+    entered = np.bincount(targets, minlength=nodes) > 0 if directed else left
     oddities = {"self-loops": sources == targets, "isolated nodes": ~left & ~entered}
     oddities["sinks"] = ~left & entered
     return {
         "nodes": nodes,
-        "directed edges" if directed else "edges": count_edges(adjacency, directed),
+        "directed edges" if directed else "edges": len(sources),
         "components": _count_components(sources, targets, nodes),
         **{name: int(np.count_nonzero(odd)) for name, odd in oddities.items() if odd.any()},
     }
@@ -55,9 +50,18 @@ def _places(rows: Array, columns: Array | int) -> Array:
     return rows.astype(np.int64) << 32 | columns
 
 
-def _ends(adjacency: SparseWeights) -> tuple[Array, Array]:
+def _places_both_ways(sources: Array, targets: Array) -> Array:
+    """Each way then adds its repeats in the same order, so A is symmetric to the last bit."""
+    low, high = np.minimum(sources, targets), np.maximum(sources, targets)
+    return np.concatenate([_places(low, high), _places(high, low)[low < high]])
+
+
+def _edges(adjacency: SparseWeights, directed: bool) -> tuple[Array, Array]:
+    """The two ends of each edge, an undirected one only once."""
     nodes = np.arange(adjacency.shape[0], dtype=np.int32)
-    return nodes.repeat(np.diff(adjacency.starts)), adjacency.columns
+    sources, targets = nodes.repeat(np.diff(adjacency.starts)), adjacency.columns
+    once = slice(None) if directed else sources <= targets
+    return sources[once], targets[once]
 
 
 def _count_components(sources: Array, targets: Array, nodes: int) -> int:

@@ -84,7 +84,6 @@ def basket_pairs(
 def read_baskets(
     baskets: Any, *, min_count: int = DEFAULT_BASKET_MIN_COUNT, **file_options: Any
 ) -> Baskets:
-    """The first half of `basket_pairs`, for counting the same baskets under several weights."""
     from scipy import sparse
 
     check_whole("min_count", min_count, 1)

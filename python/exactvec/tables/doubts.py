@@ -1,7 +1,7 @@
 """Signs, seen only once a table is read, that its layout was misjudged."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -37,14 +37,21 @@ def check_reading(
 
 def look_alikes(table: Table) -> dict[str, str]:
     """Keys stay as typed, so a summary shows a pair that differs only in case, form or padding."""
-    seen: dict[str, str] = {}
-    for column in table.keys.values():
-        for key in column.distinct:
-            if not (key.isascii() and key.isdecimal()):
-                twin = seen.setdefault(unicodedata.normalize("NFKC", key).casefold().strip(), key)
-                if twin != key:
-                    return {"look-alike keys kept apart": f"{twin!a} and {key!a}, for one"}
-    return {}
+    keys = [key for column in table.keys.values() for key in column.distinct]
+    pair = next(_twins(keys), None)
+    return {"look-alike keys kept apart": "{!a} and {!a}, for one".format(*pair)} if pair else {}
+
+
+def _twins(keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+    by_plain_form: dict[str, str] = {}
+    for key in keys:
+        if not (key.isascii() and key == key.lower()):  # Most keys are their own plain form.
+            plain = unicodedata.normalize("NFKC", key).casefold().strip()
+            if by_plain_form.setdefault(plain, key) != key:
+                yield by_plain_form[plain], key
+    for key in keys if by_plain_form else ():
+        if by_plain_form.get(key, key) != key:
+            yield by_plain_form[key], key
 
 
 def _check_quotes(table: Table, separator: str) -> None:

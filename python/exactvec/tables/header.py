@@ -40,7 +40,7 @@ def rows_above_gap(head: Sequence[Row]) -> int:
 
 def heads_numbers(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row holds only names, and one of them stands above a column of numbers."""
-    if not row.cells[0] and counts_from_zero(row.cells[1:]):
+    if not row.cells[0] and counts_from_zero(row.cells[1:]):  # `,0,1` is a header as well.
         return True
     if not below or any(map(is_number, row.cells)):
         return False
