@@ -12,6 +12,7 @@ from exactvec.support.files import display_name
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
 from exactvec.tables import Role, TableOptions, read_table
+from exactvec.tables.roles import has_headings
 from exactvec.tables.rows import open_rows
 from exactvec.tables.separator import MARKS, SPACES, split_sample
 
@@ -20,6 +21,7 @@ SIMILARITY_ROLES = (
     Role("word2", ("second", "w2")),
     Role("score", ("similarity", "rating"), number=True),
 )
+ANALOGY_HEADINGS = ("word1", "word2", "word3", "word4")
 # gensim searches this many of the first keys, and published accuracies follow it.
 ANALOGY_KEYS = 300_000
 
@@ -99,7 +101,7 @@ def _read_analogies(path: PathLike, encoding: str) -> tuple[list[str], list[str]
     """Four words for each question, and its section, which a line `: name` starts."""
     words, sections, section = [], [], ""
     with open_rows(path, TableOptions(encoding=encoding), _separator_of_questions) as rows:
-        has_header = [cell[-1:] for cell in rows.head[0].cells] == list("1234")
+        has_header = has_headings(rows.head[0].cells, ANALOGY_HEADINGS)
         for line, cells in rows.each(has_header):
             if cells[0] == ":" or (cells[0].startswith(":") and len(cells) == 1):
                 section = " ".join(cells)[1:].strip()
