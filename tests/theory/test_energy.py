@@ -37,8 +37,9 @@ def test_untied_energy_and_gradients_match_the_formula(form, tail, algorithm):
     assert ev.energy(form(P), w, v, algorithm=algorithm) == pytest.approx(found.value, rel=1e-14)
     of_w = finite_differences(lambda x: plain_energy(P, x, v), w)
     of_v = finite_differences(lambda x: plain_energy(P, w, x), v)
-    np.testing.assert_allclose(found.grad_w, of_w, atol=1e-7, strict=True)
-    np.testing.assert_allclose(found.grad_v, of_v, atol=1e-7, strict=True)
+    for gradient, expected in (found.grad_w, of_w), (found.grad_v, of_v):
+        assert (gradient.shape, gradient.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_allclose(gradient, expected, atol=1e-7)
 
 
 @pytest.mark.parametrize(("tail", "algorithm"), SHAPES)

@@ -30,5 +30,7 @@ def refuse_unused(names: Collection[str], reason: str) -> None:
     context = click.get_current_context()
     for parameter in context.command.params:
         source = context.get_parameter_source(str(parameter.name))
-        if parameter.name in names and source is not ParameterSource.DEFAULT:
+        # click 8.2 counts an argument of no words as given.
+        empty = context.params.get(str(parameter.name)) == ()
+        if parameter.name in names and source is not ParameterSource.DEFAULT and not empty:
             raise click.UsageError(f"{parameter.get_error_hint(context)} {reason}")
