@@ -48,9 +48,13 @@ def describe_machine(threads):
     )
 
 
+def with_threads(threads):
+    return os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
+
+
 def measure(command, threads):
     """Run a command to its end. Its peak memory is never reported as less than this process's."""
-    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
+    environment = with_threads(threads)
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=environment)
