@@ -6,14 +6,23 @@
 namespace exactvec {
 namespace {
 
-// sums_i += Σ_j term(j, i), where term gives a vector of lanes from i on. The caller keeps `count`
-// small, so that the sum runs only a short way in Real.
-template <typename Real, typename Term>
-EXACTVEC_INLINE void sum_over_block(Index count, double* sums, const Term& term) {
+// Vectors whose exps go side by side. More run out of registers on AVX2.
+constexpr int kTogether = 3;
+
+// sums_i += Σ_j t_ji, where terms(j, i, t) gives kTogether vectors of lanes from i on. The caller
+// keeps `count` small, so that the sum runs only a short way in Real.
+template <typename Real, typename Terms>
+EXACTVEC_INLINE void sum_over_block(Index count, double* sums, const Terms& terms) {
   alignas(kVectorBytes) Real partial[kBlockRows] = {};
   for (Index j = 0; j < count; ++j) {
-    _Pragma("GCC unroll 3") for (Index i = 0; i < kBlockRows; i += kLanes<Real>) {
-      store(partial + i, load(partial + i) + term(j, i));
+    _Pragma("GCC unroll 1") for (Index i = 0; i < kBlockRows; i += kTogether * kLanes<Real>) {
+      Vector<Real> t[kTogether];
+      terms(j, i, t);
+      EXACTVEC_UNROLL
+      for (int v = 0; v < kTogether; ++v) {
+        Real* at = partial + i + v * kLanes<Real>;
+        store(at, load(at) + t[v]);
+      }
     }
   }
   for (Index i = 0; i < kBlockRows; ++i) sums[i] += partial[i];
@@ -42,28 +51,37 @@ void block_winners(const Real* block, Index count, Index first, Real* peaks, Rea
 
 template <typename Real>
 void block_exponentiate(Real* block, Index count, const Real* levels, double* sums) {
-  const Vector<Real> cap = splat(Real(kHeadroom + 1));
-  sum_over_block<Real>(count, sums, [=](Index j, Index i) {
+  // With a constant, GCC compares and blends where one instruction would do.
+  volatile Real opaque_cap = kHeadroom + 1;
+  const Vector<Real> cap = splat<Real>(opaque_cap);
+  sum_over_block<Real>(count, sums, [=](Index j, Index i, Vector<Real>(&x)[kTogether]) {
     Real* at = block + j * kBlockRows + i;
-    const Vector<Real> x = load(at) - load(levels + i);
-    const Vector<Real> power = bounded_exp<Real>(cap < x ? cap : x);
-    store(at, power);
-    return power;
+    EXACTVEC_UNROLL
+    for (int v = 0; v < kTogether; ++v) {
+      x[v] = load(at + v * kLanes<Real>) - load(levels + i + v * kLanes<Real>);
+      x[v] = cap < x[v] ? cap : x[v];
+    }
+    bounded_exps<Real>(x);
+    EXACTVEC_UNROLL
+    for (int v = 0; v < kTogether; ++v) store(at + v * kLanes<Real>, x[v]);
   });
 }
 
 template <typename Real>
 void block_softplus(Real* block, Index count, const Real* shares, const Real* factors,
                     double* sums) {
-  sum_over_block<Real>(count, sums, [=](Index j, Index i) {
-    Real* at = block + j * kBlockRows + i;
-    const Vector<Real> x = load(at);
+  sum_over_block<Real>(count, sums, [=](Index j, Index first, Vector<Real>(&terms)[kTogether]) {
     const Real share = shares[j];
-    // With t = exp(-|x|): softplus = max(x, 0) + log(1 + t), sigmoid = (1 or t) / (1 + t).
-    const Vector<Real> t = bounded_exp<Real>(-larger(x, -x));
-    const Vector<Real> sigmoid = (x > Real(0) ? splat(Real(1)) : t) / (t + Real(1));
-    store(at, sigmoid * (share * load(factors + i)));
-    return share * (larger(x, Vector<Real>{}) + log1p_of_fraction<Real>(t));
+    EXACTVEC_UNROLL
+    for (int v = 0; v < kTogether; ++v) {
+      const Index i = first + v * kLanes<Real>;
+      const Vector<Real> x = load(block + j * kBlockRows + i);
+      // With t = exp(-|x|): softplus = max(x, 0) + log(1 + t), sigmoid = (1 or t) / (1 + t).
+      const Vector<Real> t = bounded_exp<Real>(-larger(x, -x));
+      const Vector<Real> sigmoid = (x > Real(0) ? splat(Real(1)) : t) / (t + Real(1));
+      store(block + j * kBlockRows + i, sigmoid * (share * load(factors + i)));
+      terms[v] = share * (larger(x, Vector<Real>{}) + log1p_of_fraction<Real>(t));
+    }
   });
 }
 

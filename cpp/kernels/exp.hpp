@@ -26,28 +26,44 @@ struct Precision<double> {
   static constexpr double kLowest = -600;
 };
 
-// exp(x) for x < 80; exactly 0 below kLowest.
-template <typename Real>
-EXACTVEC_INLINE Vector<Real> bounded_exp(Vector<Real> x) {
+// x = exp(x) for x < 80; exactly 0 below kLowest. Each step of one exp waits for the last, so
+// several go side by side.
+template <typename Real, int Count>
+EXACTVEC_INLINE void bounded_exps(Vector<Real> (&x)[Count]) {
   using P = Precision<Real>;
   using Bits = Vector<typename P::Bits>;
   // x = n ln 2 + r. Adding kRounder leaves the whole number n in the low bits.
   constexpr Real kRounder = Real(1.5) * Real(typename P::Bits{1} << P::kMantissaBits);
-  const Vector<Real> rounded = x * Real(1.44269504088896340736) + kRounder;
-  const Vector<Real> n = rounded - kRounder;
-  const Vector<Real> r = x - n * P::kLn2High - n * P::kLn2Low;
-
   double coefficient = 1;
   EXACTVEC_UNROLL
   for (int k = 2; k <= P::kExpDegree; ++k) coefficient /= k;
-  Vector<Real> series = splat(Real(coefficient));
+
+  Vector<Real> rounded[Count], r[Count], series[Count];
+  EXACTVEC_UNROLL
+  for (int v = 0; v < Count; ++v) {
+    rounded[v] = x[v] * Real(1.44269504088896340736) + kRounder;
+    const Vector<Real> n = rounded[v] - kRounder;
+    r[v] = x[v] - n * P::kLn2High - n * P::kLn2Low;
+    series[v] = splat(Real(coefficient));
+  }
   EXACTVEC_UNROLL
   for (int k = P::kExpDegree; k > 0; --k) {
     coefficient *= k;
-    series = series * r + Real(k > 2 ? coefficient : 1);
+    EXACTVEC_UNROLL
+    for (int v = 0; v < Count; ++v) series[v] = series[v] * r[v] + Real(k > 2 ? coefficient : 1);
   }
-  const Bits scaled = bit_cast<Bits>(series) + (bit_cast<Bits>(rounded) << P::kMantissaBits);
-  return x < P::kLowest ? Vector<Real>{} : bit_cast<Vector<Real>>(scaled);
+  EXACTVEC_UNROLL
+  for (int v = 0; v < Count; ++v) {
+    const Bits scaled = bit_cast<Bits>(series[v]) + (bit_cast<Bits>(rounded[v]) << P::kMantissaBits);
+    x[v] = x[v] < P::kLowest ? Vector<Real>{} : bit_cast<Vector<Real>>(scaled);
+  }
+}
+
+template <typename Real>
+EXACTVEC_INLINE Vector<Real> bounded_exp(Vector<Real> x) {
+  Vector<Real> one[] = {x};
+  bounded_exps<Real>(one);
+  return one[0];
 }
 
 // log(1 + t) = 2 atanh(t / (2 + t)) for 0 <= t <= 1.

@@ -12,16 +12,18 @@ constexpr int kAccumulators = kRegisters / 4 * 3;
 // More rows than this run out of registers for the addresses in a.
 constexpr int kMostTileRows = 8;
 
-// Walks through the upcoming memory, a few cache lines for each tile.
+// Walks through the upcoming memory, a few cache lines for each tile. It may run a little past the
+// end, which a prefetch is allowed to.
 struct Prefetcher {
-  const char *at[2], *end[2];
-  Index step[2];
+  std::uintptr_t at[2], step[2];
 
   EXACTVEC_INLINE void advance() {
+    EXACTVEC_UNROLL
     for (int part = 0; part < 2; ++part) {
-      const char* line = at[part];
-      const char* stop = at[part] = line + smaller(step[part], end[part] - line);
-      for (; line < stop; line += kCacheLine) __builtin_prefetch(line, 0, 2);
+      for (const std::uintptr_t stop = at[part] + step[part]; at[part] < stop;
+           at[part] += kCacheLine) {
+        __builtin_prefetch(reinterpret_cast<const void*>(at[part]), 0, 2);
+      }
     }
   }
 };
@@ -73,9 +75,10 @@ EXACTVEC_INLINE void multiply_tile(const Product<Real>& p, Index row, Index colu
 // One strip of b stays in the first-level cache while every row of a passes over it.
 template <typename Real, int Vectors>
 __attribute__((noinline)) void multiply_strip(const Product<Real>& product, Index column,
-                                              Prefetcher& prefetcher) {
-  // A copy, which the stores to `out` cannot be thought to change.
+                                              Prefetcher& ahead) {
+  // Copies, which the stores to `out` cannot be thought to change.
   const Product<Real> p = product;
+  Prefetcher prefetcher = ahead;
   constexpr int kFit = kAccumulators / Vectors;
   constexpr int kRows = kFit < kMostTileRows ? kFit : kMostTileRows;
   Index row = 0;
@@ -84,6 +87,7 @@ __attribute__((noinline)) void multiply_strip(const Product<Real>& product, Inde
   with_constant<kRows - 1>(p.rows - row, [&](auto rows) {
     multiply_tile<Real, decltype(rows)::value, Vectors>(p, row, column, prefetcher);
   });
+  ahead = prefetcher;
 }
 
 template <typename Real>
@@ -91,9 +95,8 @@ void multiply(const Product<Real>& p) {
   const Index tiles = 1 + p.rows * p.width / (kLanes<Real> * kAccumulators);
   Prefetcher prefetcher;
   for (int part = 0; part < 2; ++part) {
-    prefetcher.at[part] = static_cast<const char*>(p.upcoming[part].first);
-    prefetcher.end[part] = prefetcher.at[part] + p.upcoming[part].bytes;
-    prefetcher.step[part] = (p.upcoming[part].bytes / kCacheLine / tiles + 1) * kCacheLine;
+    prefetcher.at[part] = reinterpret_cast<std::uintptr_t>(p.upcoming[part].first);
+    prefetcher.step[part] = (p.upcoming[part].bytes / kCacheLine + tiles - 1) / tiles * kCacheLine;
   }
   for (Index column = 0; column < p.width;) {
     const Index left = (p.width - column) / kLanes<Real>;

@@ -9,15 +9,10 @@
 namespace exactvec {
 namespace {
 
-// A panel gives each thread this much to do between barriers, in bytes of logits.
+// A panel gives each thread this much to do between barriers, in bytes that the second step reads.
 constexpr Index kPanelBytesPerThread = 4 << 20;
 constexpr Index kMostBlocksPerThread = 16;
 constexpr Index kTasksPerThread = 16;
-
-template <typename Real>
-Upcoming upcoming(const Real* first, Index count) {
-  return {first, count * Index(sizeof(Real))};
-}
 
 template <typename Real>
 class Panel {
@@ -30,13 +25,16 @@ class Panel {
         // Rows a power of two apart would crowd into a few sets of the cache.
         stride_(dim_ % 32 == 0 ? dim_ + 4 : dim_),
         // A column of ones beside W makes the bias's gradient part of the last product.
-        width_(round_up(dim_ + (anchors.bias ? 1 : 0), kernels<Real>().lanes)),
+        width_(wants_gradient ? round_up(dim_ + (anchors.bias ? 1 : 0), kernels<Real>().lanes) : 0),
+        shares_logits_(2 * width_ > kBlockRows),
         blocks_(block_count(threads)),
-        logits_(blocks_ * count_ * kBlockRows),
-        transposed_(2 * blocks_ * dim_ * kBlockRows),
-        factors_(blocks_ * kBlockRows),
-        padded_(wants_gradient ? blocks_ * kBlockRows * width_ : 0),
-        anchor_sums_(wants_gradient ? count_ * width_ : 0),
+        logits_by_slot_(shares_logits_ || blocks_ <= threads),
+        logits_((logits_by_slot_ ? blocks_ : threads) * count_ * kBlockRows),
+        transposed_(2 * threads * dim_ * kBlockRows),
+        factors_(threads * kBlockRows),
+        scaled_words_(blocks_ * kBlockRows * width_),
+        parts_(shares_logits_ ? 0 : blocks_ * count_ * width_),
+        anchor_sums_(count_ * width_),
         spaced_anchors_(stride_ > dim_ ? count_ * stride_ : 0) {
     if (stride_ == dim_) return;
     parallel_ranges(count_, 1024, threads, [&](Index begin, Index end, int) {
@@ -49,96 +47,110 @@ class Panel {
 
   Index blocks() const { return blocks_; }
 
-  Block<Real> block(Index slot, Index first_row) {
+  Block<Real> block(Index slot, int thread, Index first_row) {
     const Index rows = std::min(kBlockRows, words_.rows - first_row);
-    Real* words = transposed_ + 2 * slot * dim_ * kBlockRows;
+    Real* words = transposed_ + 2 * thread * dim_ * kBlockRows;
     if (rows < kBlockRows) std::fill_n(words, dim_ * kBlockRows, Real(0));
     for (Index i = 0; i < rows; ++i) {
       const Real* word = words_.data + (first_row + i) * dim_;
       for (Index k = 0; k < dim_; ++k) words[k * kBlockRows + i] = word[k];
     }
-    Real* factors = factors_ + slot * kBlockRows;
+    Real* factors = factors_ + thread * kBlockRows;
     std::fill_n(factors, kBlockRows, Real(1));
-    return {logits(slot, 0), words, factors, first_row, rows, anchors_, dim_};
+    return {logits(logits_by_slot_ ? slot : thread, 0), words, factors, first_row, rows, anchors_,
+            dim_};
   }
 
   // gradient(W)ᵀ = Aᵀ·G. The rows' factors go on the result here, and on W for the last product.
-  void write_word_gradient(Index slot, const Block<Real>& block, Real* gradient) {
-    Real* sums = transposed_ + (2 * slot + 1) * dim_ * kBlockRows;
+  void write_word_gradient(Index slot, int thread, const Block<Real>& block, Real* gradient) {
+    const Index first = block.first_row * dim_;
+    for (Index i = 0; i < block.rows; ++i) {
+      const Real *word = words_.data + first + i * dim_, factor = block.factors[i];
+      Real* scaled = scaled_words_ + (slot * kBlockRows + i) * width_;
+      for (Index k = 0; k < dim_; ++k) scaled[k] = factor * word[k];
+      std::fill(scaled + dim_, scaled + width_, factor);
+    }
+    Real* sums = transposed_ + (2 * thread + 1) * dim_ * kBlockRows;
     for (Index j = 0; j < count_; j += kChunk) {
       const Index count = std::min(kChunk, count_ - j), next = std::min(kChunk, count_ - j - count);
-      kernels<Real>().multiply({dim_,
-                                count,
-                                kBlockRows,
-                                anchor(j),
-                                1,
-                                stride_,
-                                logits(slot, j),
-                                kBlockRows,
-                                sums,
-                                kBlockRows,
-                                j > 0,
-                                nullptr,
-                                {upcoming(anchor(j + count), next * stride_),
-                                 upcoming(logits(slot, j + count), next * kBlockRows)}});
+      const Real* g = block.logits + j * kBlockRows;
+      Product<Real> product{dim_, count, kBlockRows, anchor(j), 1, stride_,
+                            g, kBlockRows, sums, kBlockRows, j > 0};
+      product.upcoming[0] = upcoming(anchor(j + count), next * stride_);
+      product.upcoming[1] = upcoming(g + count * kBlockRows, next * kBlockRows);
+      kernels<Real>().multiply(product);
+      if (shares_logits_) continue;
+      product = anchor_product(slot, block.rows, g, count, part(slot, j));
+      product.upcoming[0] = upcoming(part(slot, j + count), next * width_);
+      kernels<Real>().multiply(product);
     }
     for (Index i = 0; i < block.rows; ++i) {
-      const Index at = (block.first_row + i) * dim_;
-      const Real factor = block.factors[i];
-      Real* padded = padded_ + (slot * kBlockRows + i) * width_;
-      for (Index k = 0; k < dim_; ++k) gradient[at + k] = factor * sums[k * kBlockRows + i];
-      for (Index k = 0; k < dim_; ++k) padded[k] = factor * words_.data[at + k];
-      std::fill(padded + dim_, padded + width_, factor);
+      Real* out = gradient + first + i * dim_;
+      for (Index k = 0; k < dim_; ++k) out[k] = block.factors[i] * sums[k * kBlockRows + i];
     }
   }
 
   // gradient(A) += G·W, for the anchors from `begin` to `end`
   void add_anchor_gradient(Index first_row, Index slots, Index begin, Index end) {
-    for (Index j = begin; j < end; j += kChunk) {
-      const Index count = std::min(kChunk, end - j), next = std::min(kChunk, end - j - count);
-      for (Index slot = 0; slot < slots; ++slot) {
-        const Index row = first_row + slot * kBlockRows;
-        const bool last = slot + 1 == slots;
-        kernels<Real>().multiply(
-            {count,
-             std::min(kBlockRows, words_.rows - row),
-             width_,
-             logits(slot, j),
-             kBlockRows,
-             1,
-             padded_ + slot * kBlockRows * width_,
-             width_,
-             anchor_sums_ + j * width_,
-             width_,
-             row > 0,
-             nullptr,
-             {last ? upcoming(logits(0, j + count), next * kBlockRows)
-                   : upcoming(logits(slot + 1, j), count * kBlockRows),
-              upcoming(anchor_sums_ + (j + count) * width_, last ? next * width_ : 0)}});
-      }
+    if (first_row == 0) std::fill(anchor_sum(begin), anchor_sum(end), Real(0));
+    if (shares_logits_) return add_products(first_row, slots, begin, end);
+    for (Index slot = 0; slot < slots; ++slot) {
+      Real* sums = anchor_sum(begin);
+      kernels<Real>().mix(1, sums, 1, part(slot, begin), (end - begin) * width_, sums);
     }
   }
 
   void write_anchor_gradient(Index begin, Index end, Gradients<Real> gradients) const {
     for (Index j = begin; j < end; ++j) {
-      std::copy_n(anchor_sums_ + j * width_, dim_, gradients.anchors + j * dim_);
-      if (gradients.bias) gradients.bias[j] = anchor_sums_[j * width_ + dim_];
+      std::copy_n(anchor_sum(j), dim_, gradients.anchors + j * dim_);
+      if (gradients.bias) gradients.bias[j] = anchor_sum(j)[dim_];
     }
   }
 
  private:
+  void add_products(Index first_row, Index slots, Index begin, Index end) {
+    for (Index j = begin; j < end; j += kChunk) {
+      const Index count = std::min(kChunk, end - j), next = std::min(kChunk, end - j - count);
+      for (Index slot = 0; slot < slots; ++slot) {
+        const Index rows = std::min(kBlockRows, words_.rows - first_row - slot * kBlockRows);
+        Product<Real> product = anchor_product(slot, rows, logits(slot, j), count, anchor_sum(j));
+        product.add = true;
+        if (slot + 1 < slots) {
+          product.upcoming[0] = upcoming(logits(slot + 1, j), count * kBlockRows);
+        } else {
+          product.upcoming[0] = upcoming(logits(0, j + count), next * kBlockRows);
+          product.upcoming[1] = upcoming(anchor_sum(j + count), next * width_);
+        }
+        kernels<Real>().multiply(product);
+      }
+    }
+  }
+
+  // out = G·W, over the rows of one block and `count` anchors
+  Product<Real> anchor_product(Index slot, Index rows, const Real* g, Index count,
+                               Real* out) const {
+    const Real* words = scaled_words_ + slot * kBlockRows * width_;
+    return {count, rows, width_, g, kBlockRows, 1, words, width_, out, width_};
+  }
+
   Index block_count(int threads) const {
-    const Index fit = kPanelBytesPerThread / (count_ * kBlockRows * Index(sizeof(Real)));
+    const Index bytes = count_ * (shares_logits_ ? kBlockRows : width_) * Index(sizeof(Real));
+    const Index fit = kPanelBytesPerThread / std::max<Index>(bytes, 1);
     const Index wanted = threads * std::clamp<Index>(fit, 1, kMostBlocksPerThread);
     return std::min(wanted, ceil_div(words_.rows, kBlockRows));
   }
   const Real* anchor(Index j) const { return anchors_.vectors.data + j * stride_; }
   Real* logits(Index slot, Index j) const { return logits_ + (slot * count_ + j) * kBlockRows; }
+  Real* part(Index slot, Index j) const { return parts_ + (slot * count_ + j) * width_; }
+  Real* anchor_sum(Index j) const { return anchor_sums_ + j * width_; }
 
   const Matrix<const Real> words_;
   Anchors<Real> anchors_;
-  const Index dim_, count_, stride_, width_, blocks_;
-  Buffer<Real> logits_, transposed_, factors_, padded_, anchor_sums_, spaced_anchors_;
+  const Index dim_, count_, stride_, width_;
+  const bool shares_logits_;  // Whether the second step reads G, or the blocks' parts.
+  const Index blocks_;
+  const bool logits_by_slot_;  // If not, each thread has one block of them.
+  Buffer<Real> logits_, transposed_, factors_, scaled_words_, parts_, anchor_sums_, spaced_anchors_;
 };
 
 }  // namespace
@@ -155,10 +167,10 @@ double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Rea
 
   for (Index first = 0; first < all_blocks; first += panel.blocks()) {
     const Index slots = std::min(panel.blocks(), all_blocks - first);
-    parallel_for(slots, threads, [&](Index slot, int) {
-      const Block<Real> block = panel.block(slot, (first + slot) * kBlockRows);
+    parallel_for(slots, threads, [&](Index slot, int thread) {
+      const Block<Real> block = panel.block(slot, thread, (first + slot) * kBlockRows);
       values[first + slot] = link(block);
-      if (gradients.words) panel.write_word_gradient(slot, block, gradients.words);
+      if (gradients.words) panel.write_word_gradient(slot, thread, block, gradients.words);
     });
     if (gradients.words) {
       parallel_ranges(anchors.vectors.rows, anchors_in_task, threads,

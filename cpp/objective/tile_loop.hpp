@@ -5,6 +5,9 @@
 // the gradient in W. Then threads take chunks of the anchors and add the panel's blocks in order.
 // Each number is written by one task in one order, so neither threads nor the panel's size can
 // change a bit.
+//
+// Memory that another core wrote is slow to read. In few dimensions a block's part of Gᵀ·W is far
+// smaller than its G, so there its own thread makes that part, and the second step only adds.
 #pragma once
 
 #include <functional>
@@ -27,6 +30,11 @@ constexpr Index kChunk = 96;
 constexpr Index kDeepest = 160;
 
 template <typename Real>
+Upcoming upcoming(const Real* first, Index count) {
+  return {first, count * Index(sizeof(Real))};
+}
+
+template <typename Real>
 struct Block {
   Real* logits;       // anchors × kBlockRows. Lanes past `rows` belong to rows of zeros.
   const Real* words;  // d × kBlockRows: these rows of W, transposed.
@@ -41,13 +49,18 @@ struct Block {
   void for_chunks(Index begin, Index end, const Visit& visit) const {
     const Index stride = anchors.vectors.columns, depth = ceil_div(dim, ceil_div(dim, kDeepest));
     for (Index j = begin; j < end; j += kChunk) {
-      const Index count = std::min(kChunk, end - j);
+      const Index count = std::min(kChunk, end - j), next = std::min(kChunk, end - j - count);
+      const Real* vectors = anchors.vectors.data + j * stride;
       Real* out = logits + j * kBlockRows;
       for (Index k = 0; k < dim; k += depth) {
-        kernels<Real>().multiply({count, std::min(depth, dim - k), kBlockRows,
-                                  anchors.vectors.data + j * stride + k, stride, 1,
-                                  words + k * kBlockRows, kBlockRows, out, kBlockRows, k > 0,
-                                  anchors.bias && k == 0 ? anchors.bias + j : nullptr});
+        Product<Real> product{count, std::min(depth, dim - k), kBlockRows, vectors + k, stride, 1,
+                              words + k * kBlockRows, kBlockRows, out, kBlockRows, k > 0};
+        if (k == 0) {
+          product.row_offsets = anchors.bias ? anchors.bias + j : nullptr;
+          product.upcoming[0] = upcoming(vectors + count * stride, next * stride);
+          product.upcoming[1] = upcoming(out + count * kBlockRows, next * kBlockRows);
+        }
+        kernels<Real>().multiply(product);
       }
       visit(out, j, count);
     }
