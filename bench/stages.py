@@ -3,9 +3,10 @@
     python bench/stages.py tokens CORPUS [--scaling 1 2 4 8 16]
     python bench/stages.py graph EDGES --dim 128
 
-Each run is a new process, from its start to a text file of vectors. Idle threads are put to sleep,
-so a stage's serial time is the time that its other cores stood idle. That includes any imbalance
-within its parallel loops. The serial share is of all the work, as Amdahl's law takes it.
+Each run is a new process, from its start to a text file of vectors, with idle threads put to sleep.
+A stage's serial time is the work that its first thread did beyond the others'. Its idle time is how
+long the other cores stood still, which adds waits for the disk, for the host and at barriers. Both
+are also given as shares of all the work, as Amdahl's law takes them.
 """
 
 import json
@@ -21,6 +22,8 @@ import numpy as np
 
 from common import EXACTVEC, bench_parser, describe_machine, measure, with_threads
 
+# BLAS's idle threads would spin, and pass for work. A fit does not use them.
+SLEEPING = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 TIMED_RUN = """
 import json, sys, time
 import exactvec as ev
@@ -29,7 +32,7 @@ kind, source, dim, output = sys.argv[1:]
 build, fit, marks = {"tokens": ev.token_pairs, "graph": ev.graph_pairs}[kind], ev.fit, {}
 
 def mark(name):
-    marks.setdefault(name, (time.time(), time.process_time()))
+    marks.setdefault(name, (time.time(), time.process_time(), time.thread_time()))
 
 mark("reading")
 pairs = build(source, **({"progress": lambda now: mark(now.stage)} if kind == "tokens" else {}))
@@ -43,12 +46,12 @@ print(json.dumps(marks))
 
 
 def stage_times(options, output):
-    """Each stage's seconds on the clock and on all cores together."""
+    """Each stage's seconds on the clock, on all threads together, and on the first."""
     command = [sys.executable, "-c", TIMED_RUN, options.kind, options.input, options.dim, output]
-    environment = with_threads(options.threads) | {"OMP_WAIT_POLICY": "passive"}
+    environment = with_threads(options.threads) | SLEEPING
     began = time.time()
     printed = subprocess.check_output(list(map(str, command)), env=environment)
-    marks = {"starting Python": (began, 0)} | json.loads(printed)
+    marks = {"starting Python": (began, 0, 0)} | json.loads(printed)
     return {name: np.subtract(end, at) for (name, at), (_, end) in pairwise(marks.items())}
 
 
@@ -56,11 +59,12 @@ def report_stages(options, output):
     runs = [stage_times(options, output) for _ in range(options.repeats)]
     table = {name: np.median([run[name] for run in runs], axis=0) for name in runs[0]}
     table["all"] = sum(table.values())
-    print(f"{'stage':<18}{'seconds':>9}{'serial':>9}")
-    for name, (seconds, work) in table.items():
-        serial = np.clip((options.threads * seconds - work) / (options.threads - 1), 0, seconds)
-        print(f"{name:<18}{seconds:>9.2f}{serial:>9.2f}")
-    print(f"{serial / work:.1%} of the work is serial", flush=True)
+    print(f"{'stage':<18}{'seconds':>9}{'serial':>9}{'idle':>9}")
+    for name, (seconds, work, first) in table.items():
+        spare = np.maximum(options.threads * np.array([first, seconds]) - work, 0)
+        serial, idle = spare / (options.threads - 1)
+        print(f"{name:<18}{seconds:>9.2f}{serial:>9.2f}{idle:>9.2f}")
+    print(f"{'share of the work':<27}{serial / work:>9.1%}{idle / work:>9.1%}", flush=True)
 
 
 def report_scaling(options, output):
@@ -72,7 +76,9 @@ def report_scaling(options, output):
             files.add(hash(output.read_bytes()))
     medians = {threads: statistics.median(seconds) for threads, seconds in times.items()}
     for threads, seconds in medians.items():
-        print(f"{threads:>3} threads{seconds:>8.2f} s{medians[options.scaling[0]] / seconds:>7.2f}×")
+        print(
+            f"{threads:>3} threads{seconds:>8.2f} s{medians[options.scaling[0]] / seconds:>7.2f}×"
+        )
     print(f"{len(files)} distinct output")
 
 
@@ -83,7 +89,9 @@ def report_start_up(repeats):
         "exactvec --help": [*EXACTVEC, "--help"],
         "exactvec train tokens --help": [*EXACTVEC, "train", "tokens", "--help"],
     }
-    rounds = [[measure(command, 1).seconds for command in commands.values()] for _ in range(repeats)]
+    rounds = [
+        [measure(command, 1).seconds for command in commands.values()] for _ in range(repeats)
+    ]
     medians = np.median(rounds, axis=0)
     for name, seconds in zip(commands, medians, strict=True):
         print(f"{name:<30}{seconds:>7.3f} s{seconds / medians[0]:>7.2f}×")

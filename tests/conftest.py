@@ -101,3 +101,10 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+@pytest.fixture
+def rough_start(monkeypatch):
+    """Makes a full softmax of a hundred keys begin on a rough far field."""
+    monkeypatch.setattr("exactvec.solve.rough.FEWEST_CONTEXTS", 24)
+    monkeypatch.setattr("exactvec.solve.rough.LEAST_SAVING", 0)

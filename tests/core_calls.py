@@ -61,25 +61,28 @@ def sound_calls(real):
         "combine": ([1.0, 2.0], [dense(9), dense(9)], dense(9), THREADS),
         "symmetric_eigen": (np.eye(DIM) + 1,),
         "sparse_product": (counts, contexts, THREADS),
-        "sparse_product_plus": (
-            sparse(CONTEXTS, np.float64), contexts, 0.5, words, dense(WORDS, DIM), THREADS),
+        "polynomial_product": (sparse(WORDS, np.float64), [0.5, 1.0, 2.0], words, THREADS),
         "transposed_sparse_product": (counts, CONTEXTS, words, THREADS),
         "softmax": (
             words, contexts, bias, counts, sums, doubles(WORDS), gradients(CONTEXTS), THREADS),
         "far_softmax": (
-            words, anchors, dense(ANCHORS), EXACT, sparse(EXACT), sparse(EXACT + CLUSTERS),
+            words, anchors, dense(ANCHORS), dense(CLUSTERS), EXACT, sparse(EXACT),
+            sparse(EXACT + CLUSTERS),
             contexts, bias, counts, sums, doubles(WORDS), gradients(ANCHORS), gradients(CONTEXTS),
-            THREADS),
+            dense(CLUSTERS), THREADS),
+        "mean_dots": (contexts, slots, anchors, THREADS),
         "add_cluster_gradient": (
-            contexts, slots, dense(CONTEXTS), dense(CONTEXTS), anchors, dense(ANCHORS, DIM),
-            dense(ANCHORS), dense(CONTEXTS, DIM), dense(CONTEXTS), THREADS),
+            contexts, slots, dense(CONTEXTS), dense(CONTEXTS), dense(CONTEXTS), anchors,
+            dense(ANCHORS, DIM), dense(ANCHORS), dense(CONTEXTS, DIM), dense(CONTEXTS), THREADS),
         "sgns": (
             words, contexts, counts, sums, dense(CONTEXTS), gradients(CONTEXTS, False), THREADS),
         "highest_logits": (words, contexts, bias, THREADS),
         "reweigh": (
             sparse(CONTEXTS, np.uint64), CONTEXTS, sums, 0.5, np.dtype(real), np.empty, THREADS),
         "positive_logs": (counts, sums, doubles(CONTEXTS) * 99, np.empty, THREADS),
-        "select_columns": (counts, np.arange(CONTEXTS, dtype=np.int32), np.empty, THREADS),
+        "select_columns": (
+            counts, np.arange(CONTEXTS, dtype=np.int32), np.ones(WORDS, np.int32), np.empty,
+            THREADS),
         "log_unseen_shares": (counts, slots, doubles(CONTEXTS), np.empty, THREADS),
         "interpolated_partition": (doubles(WORDS) - 0.5, doubles(CONTEXTS), THREADS, True),
         "interpolation_nodes": (30.0,),

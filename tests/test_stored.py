@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import exactvec as ev
+import reference
 from exactvec.solve.checkpoint import Checkpoint
+from exactvec.solve.parameters import Layout
 
 FIRST = Path(__file__).parent / "stored" / "1"
+SECOND = FIRST.with_name("2")
 
 
 def test_counts_open():
@@ -42,3 +45,42 @@ def test_a_checkpoint_resumes(tmp_path):
     assert saved.iterations == 2
     assert model.report.history[:3] == saved.history
     assert model.report.objective > saved.history[-1]
+
+
+def resumed(folder, tmp_path):
+    """The state that was saved, and the fit that carries on from it."""
+    copy = shutil.copytree(folder, tmp_path / "checkpoint")
+    saved = Checkpoint(copy).load("fitting").reached
+    return saved, ev.fit(ev.load_pairs(FIRST / "groups.npz"), dim=2, checkpoint=copy)
+
+
+def test_a_checkpoint_of_the_first_far_field_is_evaluated_again_and_resumes(tmp_path):
+    saved, model = resumed(FIRST / "far-checkpoint", tmp_path)
+    counts = ev.load_pairs(FIRST / "groups.npz").matrix
+    counts, definition = counts / model.definition.unit, model.definition
+    words, contexts, bias = Layout(30, 30, 2).split(saved.point.astype(float))
+    exact, penalty = (counts > 0) | np.eye(30, dtype=bool), definition.penalty / definition.unit
+    now = reference.far_objective(
+        counts, exact, words, contexts, bias, definition.clusters, penalty
+    )
+    assert model.report.history[:2] == [definition.unit * value for value in saved.history[:2]]
+    assert model.report.history[2] == pytest.approx(definition.unit * now, rel=1e-6)
+    assert model.report.objective > model.report.history[2]
+
+
+def test_a_model_of_the_first_far_field_still_embeds_new_rows():
+    model, pairs = ev.load(FIRST / "far-model.npz"), ev.load_pairs(FIRST / "groups.npz")
+    assert (model.report.rough_iterations, model.definition.clusters.max()) == (0, 2)
+    assert np.corrcoef(model.embed(pairs).vectors.ravel(), model.vectors.ravel())[0, 1] > 0.98
+
+
+def test_a_model_of_the_second_version_opens():
+    report = ev.load(SECOND / "model.npz").report
+    assert (report.rough_iterations, report.iterations, len(report.history)) == (12, 16, 17)
+
+
+def test_a_checkpoint_of_rough_iterations_resumes_and_ends_on_the_full_softmax(tmp_path):
+    saved, model = resumed(SECOND / "checkpoint", tmp_path)
+    assert np.allclose(model.report.history[:3], model.definition.unit * np.array(saved.history))
+    assert model.report.solved == "full softmax"
+    assert 2 < model.report.rough_iterations < model.report.iterations

@@ -1,5 +1,7 @@
 #include "objective/entries.hpp"
 
+#include <optional>
+
 #include "bindings/sparse_arrays.hpp"
 
 namespace exactvec::bindings {
@@ -64,11 +66,13 @@ py::tuple bound_positive_logs(const SparseArrays& arrays, const py::array& row_f
 }
 
 py::tuple bound_select_columns(const SparseArrays& arrays, const py::array& numbers,
-                               const py::function& allocate, int threads) {
+                               const std::optional<py::array>& own, const py::function& allocate,
+                               int threads) {
   const auto* renumbered = vector_of<const std::int32_t>(numbers, "numbers");
   return with_real_rows(arrays, numbers.size(), threads, [&](auto real, auto source) {
+    const auto* owned = own ? indices_of(*own, "own", source.rows, 0, numbers.size()) : nullptr;
     return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
-      select_columns(source, renumbered, out, threads);
+      select_columns(source, renumbered, owned, out, threads);
     });
   });
 }

@@ -3,6 +3,7 @@
 #include "bindings/sparse_arrays.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/eigen.hpp"
+#include "linalg/polynomial.hpp"
 #include "linalg/sparse.hpp"
 
 namespace exactvec::bindings {
@@ -123,23 +124,24 @@ py::array bound_sparse_product(const SparseArrays& arrays, const py::array& x, i
       const auto dense = filled_matrix_of<const Real>(x, "x");
       const auto matrix = sparse_rows_of<decltype(value)>(arrays, kAnySize, dense.rows, threads);
       return new_matrix<Real>(matrix.rows, dense.columns, [&](Real* out) {
-        sparse_product<Real>(matrix, dense, 0, nullptr, out, threads);
+        sparse_product<Real>(matrix, dense, out, threads);
       });
     });
   });
 }
 
-void sparse_product_plus(const SparseArrays& arrays, const py::array& x, double factor,
-                         const py::array& addend, const py::array& out, int threads) {
+py::array bound_polynomial_product(const SparseArrays& arrays,
+                                   const std::vector<double>& coefficients, const py::array& x,
+                                   int threads) {
   check_threads(threads);
-  with_real_type(x, [&](auto real) {
+  require(!coefficients.empty(), "a polynomial needs a coefficient");
+  return with_real_type(x, [&](auto real) {
     using Real = decltype(real);
     const auto dense = filled_matrix_of<const Real>(x, "x");
-    const auto matrix = sparse_rows_of<double>(arrays, kAnySize, dense.rows, threads);
-    const Real* plus = matrix_of<const Real>(addend, "addend", matrix.rows, dense.columns).data;
-    Real* to = matrix_of<Real>(out, "out", matrix.rows, dense.columns).data;
-    py::gil_scoped_release released;
-    sparse_product(matrix, dense, Real(factor), plus, to, threads);
+    const auto matrix = sparse_rows_of<double>(arrays, dense.rows, dense.rows, threads);
+    return new_matrix<Real>(dense.rows, dense.columns, [&](Real* out) {
+      polynomial_product(matrix, coefficients, dense, out, threads);
+    });
   });
 }
 
@@ -170,7 +172,7 @@ void bind_linalg(py::module_& module) {
   module.def("combine", &bound_combine);
   module.def("symmetric_eigen", &bound_symmetric_eigen);
   module.def("sparse_product", &bound_sparse_product);
-  module.def("sparse_product_plus", &sparse_product_plus);
+  module.def("polynomial_product", &bound_polynomial_product);
   module.def("transposed_sparse_product", &bound_transposed_sparse_product);
 }
 

@@ -65,11 +65,11 @@ double softmax(const py::array& words, const py::array& contexts, const Optional
 }
 
 double far_softmax(const py::array& words, const py::array& anchors, const py::array& anchor_bias,
-                   Index exact, const SparseArrays& counts, const SparseArrays& log_unseen,
-                   const py::array& contexts, const py::array& bias, const SparseArrays& observed,
-                   const py::array& row_sums, const py::array& log_partition,
-                   const GradientArrays& anchor_out, const GradientArrays& context_out,
-                   int threads) {
+                   const py::array& gammas, Index exact, const SparseArrays& counts,
+                   const SparseArrays& log_unseen, const py::array& contexts, const py::array& bias,
+                   const SparseArrays& observed, const py::array& row_sums,
+                   const py::array& log_partition, const GradientArrays& anchor_out,
+                   const GradientArrays& context_out, const py::array& gamma_out, int threads) {
   return with_real_type(words, [&](auto real) {
     using Real = decltype(real);
     const Tiles<Real> tiles(words, anchors, anchor_bias, anchor_out, threads);
@@ -80,12 +80,17 @@ double far_softmax(const py::array& words, const py::array& anchors, const py::a
     link.dim = dim;
     link.clusters = tiles.count() - exact - dim;
     link.log_unseen = tiles.entries(log_unseen, exact + link.clusters);
+    const Stretches<Real> stretches(vector_of<const Real>(gammas, "stretches", link.clusters),
+                                    exact, link.clusters, tiles.words.rows);
+    link.stretches = &stretches;
+    Real* of_gammas = vector_of<Real>(gamma_out, "stretch gradient", link.clusters);
     ObservedTerms<Real> terms(all.entries(observed, all.count()), all.words, all.anchors.vectors);
 
     py::gil_scoped_release released;
     double value = terms.evaluate(all.anchors.bias, link.log_partition, threads);
     value +=
         tile_loop<Real>(tiles.words, tiles.anchors, link, tiles.gradients, threads, check_signals);
+    stretches.write_gradients(tiles.gradients.bias, of_gammas);
     terms.differentiate(link.row_sums, link.log_partition, all.gradients, threads);
     return value;
   });
@@ -93,17 +98,21 @@ double far_softmax(const py::array& words, const py::array& anchors, const py::a
 
 void add_cluster_gradient(const py::array& contexts, const py::array& slots,
                           const py::array& cluster_shares, const py::array& far_shares,
-                          const py::array& anchors, const py::array& anchor_gradient,
-                          const py::array& anchor_bias_gradient, const py::array& context_gradient,
-                          const py::array& bias_gradient, int threads) {
+                          const py::array& mean_pulls, const py::array& anchors,
+                          const py::array& anchor_gradient, const py::array& anchor_bias_gradient,
+                          const py::array& context_gradient, const py::array& bias_gradient,
+                          int threads) {
   check_threads(threads);
   with_real_type(contexts, [&](auto real) {
     using Real = decltype(real);
     const auto c = filled_matrix_of<const Real>(contexts, "contexts");
     const auto a = matrix_of<const Real>(anchors, "anchors", kAnySize, c.columns);
-    const Clusters<Real> clusters{c, indices_of(slots, "slots", c.rows, 0, a.rows - c.columns),
+    const Clusters<Real> clusters{c,
+                                  indices_of(slots, "slots", c.rows, 0, a.rows - c.columns),
                                   vector_of<const Real>(cluster_shares, "cluster shares", c.rows),
-                                  vector_of<const Real>(far_shares, "far shares", c.rows), a};
+                                  vector_of<const Real>(far_shares, "far shares", c.rows),
+                                  vector_of<const Real>(mean_pulls, "mean pulls", c.rows),
+                                  a};
     const Real* of_anchors =
         matrix_of<const Real>(anchor_gradient, "anchor gradient", a.rows, a.columns).data;
     const Real* of_anchor_bias =
@@ -113,6 +122,24 @@ void add_cluster_gradient(const py::array& contexts, const py::array& slots,
     Real* of_bias = vector_of<Real>(bias_gradient, "bias gradient", c.rows);
     py::gil_scoped_release released;
     clusters.add_gradient(of_anchors, of_anchor_bias, of_contexts, of_bias, threads);
+  });
+}
+
+py::array bound_mean_dots(const py::array& contexts, const py::array& slots, const py::array& means,
+                          int threads) {
+  check_threads(threads);
+  return with_real_type(contexts, [&](auto real) -> py::array {
+    using Real = decltype(real);
+    const auto c = filled_matrix_of<const Real>(contexts, "contexts");
+    const auto m = matrix_of<const Real>(means, "means", kAnySize, c.columns);
+    const std::int32_t* of_contexts = indices_of(slots, "slots", c.rows, 0, m.rows);
+    py::array_t<double> dots(c.rows);
+    double* out = dots.mutable_data();
+    {
+      py::gil_scoped_release released;
+      mean_dots(c, of_contexts, m.data, out, threads);
+    }
+    return dots;
   });
 }
 
@@ -147,6 +174,7 @@ void bind_objective(py::module_& module) {
   module.def("softmax", &softmax);
   module.def("far_softmax", &far_softmax);
   module.def("add_cluster_gradient", &add_cluster_gradient);
+  module.def("mean_dots", &bound_mean_dots);
   module.def("sgns", &sgns);
   module.def("highest_logits", &highest_logits);
 }

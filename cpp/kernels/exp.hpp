@@ -54,7 +54,8 @@ EXACTVEC_INLINE void bounded_exps(Vector<Real> (&x)[Count]) {
   }
   EXACTVEC_UNROLL
   for (int v = 0; v < Count; ++v) {
-    const Bits scaled = bit_cast<Bits>(series[v]) + (bit_cast<Bits>(rounded[v]) << P::kMantissaBits);
+    const Bits scaled =
+        bit_cast<Bits>(series[v]) + (bit_cast<Bits>(rounded[v]) << P::kMantissaBits);
     x[v] = x[v] < P::kLowest ? Vector<Real>{} : bit_cast<Vector<Real>>(scaled);
   }
 }

@@ -3,6 +3,7 @@
 #include "kernels/gather.hpp"
 #include "kernels/multiply.hpp"
 #include "kernels/run.hpp"
+#include "kernels/slice.hpp"
 
 namespace exactvec {
 namespace {
@@ -14,11 +15,13 @@ constexpr Kernels<Real> kTable = {
     block_peaks<Real>,
     block_winners<Real>,
     block_exponentiate<Real>,
-
     block_softplus<Real>,
+    block_stretch<Real>,
+    block_unstretch<Real>,
     gather_dots<Real>,
     gather_sum<Real>,
     scatter_add<Real>,
+    slice_product<Real>,
     dot<Real>,
     mix<Real>,
     exponentiate<Real>,

@@ -13,6 +13,13 @@ constexpr Index kBlockRows = 96;
 // How far a logit may be above the level that is subtracted before it is exponentiated.
 constexpr int kHeadroom = 30;
 
+// The widest row of a slice: few enough cache lines that many rows stay in the cache, and enough
+// vectors to keep the multipliers busy. On BlogCatalog, half or twice this was slower.
+constexpr int kSliceBytes = 128;
+
+// A long sparse row is summed in runs of at most this many entries, which keeps its sum accurate.
+constexpr Index kLongestRun = 512;
+
 // Memory that the next call will need. It is fetched a little at a time while this one computes.
 struct Upcoming {
   const void* first = nullptr;
@@ -51,6 +58,13 @@ struct Kernels {
   // sums_i += Σ_j shares_j softplus(x_ji); x_ji = factors_i shares_j sigmoid(x_ji)
   void (*block_softplus)(Real* block, Index count, const Real* shares, const Real* factors,
                          double* sums);
+  // y_ji = x_ji − bias_j; x_ji += shifts_i + gammas_j y_ji² / 2
+  void (*block_stretch)(Real* block, Index count, const Real* bias, const Real* gammas,
+                        const Real* shifts, Real* y);
+  // sums_j = Σ_i factors_i x_ji; squares_j = Σ_i factors_i x_ji y_ji² / 2; x_ji *= 1 + gammas_j
+  // y_ji
+  void (*block_unstretch)(Real* block, Index count, const Real* gammas, const Real* y,
+                          const Real* factors, Real* sums, Real* squares);
 
   // out_e = word · table[columns_e] + bias[columns_e]
   void (*gather_dots)(const Real* word, Matrix<const Real> table, const Real* bias,
@@ -61,6 +75,9 @@ struct Kernels {
   // table[columns_e] += factors_e row
   void (*scatter_add)(const Real* factors, const std::int32_t* columns, Index count,
                       const Real* row, Matrix<Real> table);
+  // out = matrix·x + factor·addend, where a row of x is whole vectors, up to kSliceBytes.
+  void (*slice_product)(SparseRows<Real> matrix, Matrix<const Real> x, Real factor,
+                        const Real* addend, Real* out);
 
   double (*dot)(const Real* a, const Real* b, Index count);
   // out = a_factor a + b_factor b; out may be a or b.

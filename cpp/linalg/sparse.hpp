@@ -51,7 +51,6 @@ std::vector<Index> column_cuts(SparseRows<Value> matrix, Index begin, Index end,
 constexpr Index kGroupEntries = 1 << 19;
 constexpr Index kGroupRowCost = 512;  // So at most 1,024 rows.
 constexpr Index kRunEntries = 48;     // of one row in one band, on average
-constexpr Index kLongestRun = 512;    // Short runs also keep a long row's sum accurate.
 
 // Calls body(row, first_entry, count) on the rows from `first` to `last`, in the columns from `low`
 // to `high`. Each row's entries come in order, and so do each column's.
@@ -67,7 +66,11 @@ void for_runs(SparseRows<Value> matrix, Index first, Index last, Index low, Inde
     return from;
   };
   std::vector<Index> next(last - first);
-  for (Index row = first; row < last; ++row) next[row - first] = seek(row, matrix.starts[row], low);
+  for (Index row = first; row < last; ++row) {
+    const auto *from = matrix.columns + matrix.starts[row],
+               *to = matrix.columns + matrix.starts[row + 1];
+    next[row - first] = (low > 0 ? std::lower_bound(from, to, low) : from) - matrix.columns;
+  }
 
   for (const Index cut :
        column_cuts(matrix, begin, end, (end - begin) / (last - first) / kRunEntries)) {
@@ -107,14 +110,10 @@ const Real* as_real(const Value* values, Index count, Real (&room)[kLongestRun])
   }
 }
 
-// out = matrix·x + factor·addend, where a null addend is zero.
+// out = matrix·x
 template <typename Real, typename Value>
-void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real factor, const Real* addend,
-                    Real* out, int threads) {
-  const auto begin = [&](Index row) {
-    const Index at = row * x.columns;
-    for (Index k = at; k < at + x.columns; ++k) out[k] = addend ? factor * addend[k] : 0;
-  };
+void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, int threads) {
+  const auto begin = [&](Index row) { std::fill_n(out + row * x.columns, x.columns, Real(0)); };
   const auto add = [&](Index row, Index first, Index count) {
     Real room[kLongestRun];
     kernels<Real>().gather_sum(as_real(matrix.values + first, count, room), matrix.columns + first,

@@ -6,6 +6,18 @@
 
 namespace exactvec {
 
+// out_j = c_j·μ_k, for the cluster k of context j.
+template <typename Real>
+void mean_dots(Matrix<const Real> contexts, const std::int32_t* slots, const Real* means,
+               double* out, int threads) {
+  const Index dim = contexts.columns;
+  parallel_ranges(contexts.rows, 512, threads, [&](Index begin, Index end, int) {
+    for (Index j = begin; j < end; ++j) {
+      out[j] = kernels<Real>().dot(contexts.data + j * dim, means + slots[j] * dim, dim);
+    }
+  });
+}
+
 // With ω_j = exp(b_j) / Q_k in cluster k, π_j = exp(b_j) / Σ_k Q_k and δ_j = c_j − μ_k, the anchors
 // are μ_k = Σ ω_j c_j with the bias log Q_k, and Σ = Σ π_j δ_j δ_jᵀ.
 template <typename Real>
@@ -14,6 +26,7 @@ struct Clusters {
   const std::int32_t* slots;   // each context's anchor
   const Real* cluster_shares;  // ω
   const Real* far_shares;      // π
+  const Real* mean_pulls;      // So much of μ_k goes in the gradient of c_j, for its stretch.
   Matrix<const Real> anchors;
 
   // Adds to the gradients of C and b. The last d rows of `anchor_gradient` are S = 2 ∂F/∂Σ.
@@ -41,6 +54,7 @@ struct Clusters {
         Real* out = context_gradient + j * dim;
         kernel.mix(1, out, omega, of_anchor, dim, out);
         kernel.mix(1, out, pi, pull, dim, out);
+        kernel.mix(1, out, mean_pulls[j], anchors.data + slots[j] * dim, dim, out);
         bias_gradient[j] +=
             Real(omega * (anchor_bias_gradient[slots[j]] + kernel.dot(of_anchor, delta, dim)) +
                  pi * (kernel.dot(pull, delta, dim) - trace) / 2);

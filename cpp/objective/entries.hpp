@@ -64,15 +64,22 @@ void positive_logs(SparseRows<Real> source, const double* row_factors, const dou
   });
 }
 
-// The entries whose column has a new number that is not negative, under that number.
+// The entries whose column has a new number that is not negative, under that number. If `own` is
+// given, row i also has the column own_i, with a zero if it had no entry there.
 template <typename Real>
-void select_columns(SparseRows<Real> source, const std::int32_t* numbers, SparseOutput<Real> out,
-                    int threads) {
+void select_columns(SparseRows<Real> source, const std::int32_t* numbers, const std::int32_t* own,
+                    SparseOutput<Real> out, int threads) {
   derive_rows(source, out, threads, [&](Index i, int, const auto& emit) {
-    for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
-      const Index number = numbers[source.columns[e]];
-      if (number >= 0) emit(number, [&] { return source.values[e]; });
+    const auto keep = [&](Index column, Real value) {
+      if (numbers[column] >= 0) emit(numbers[column], [=] { return value; });
+    };
+    Index e = source.starts[i];
+    const Index end = source.starts[i + 1];
+    if (own) {
+      for (; e < end && source.columns[e] < own[i]; ++e) keep(source.columns[e], source.values[e]);
+      if (e == end || source.columns[e] > own[i]) keep(own[i], 0);
     }
+    for (; e < end; ++e) keep(source.columns[e], source.values[e]);
   });
 }
 

@@ -57,7 +57,12 @@ class Panel {
     }
     Real* factors = factors_ + thread * kBlockRows;
     std::fill_n(factors, kBlockRows, Real(1));
-    return {logits(logits_by_slot_ ? slot : thread, 0), words, factors, first_row, rows, anchors_,
+    return {logits(logits_by_slot_ ? slot : thread, 0),
+            words,
+            factors,
+            first_row,
+            rows,
+            anchors_,
             dim_};
   }
 
@@ -74,8 +79,8 @@ class Panel {
     for (Index j = 0; j < count_; j += kChunk) {
       const Index count = std::min(kChunk, count_ - j), next = std::min(kChunk, count_ - j - count);
       const Real* g = block.logits + j * kBlockRows;
-      Product<Real> product{dim_, count, kBlockRows, anchor(j), 1, stride_,
-                            g, kBlockRows, sums, kBlockRows, j > 0};
+      Product<Real> product{dim_, count,      kBlockRows, anchor(j),  1,    stride_,
+                            g,    kBlockRows, sums,       kBlockRows, j > 0};
       product.upcoming[0] = upcoming(anchor(j + count), next * stride_);
       product.upcoming[1] = upcoming(g + count * kBlockRows, next * kBlockRows);
       kernels<Real>().multiply(product);
@@ -163,7 +168,7 @@ double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Rea
   const Index all_blocks = Index(values.size());
 
   const Index anchors_in_task =
-      round_up(ceil_div(anchors.vectors.rows, kTasksPerThread * threads), kChunk);
+      round_up(ceil_div(anchors.vectors.rows, kTasksPerThread * threads), kChunk / 2);
 
   for (Index first = 0; first < all_blocks; first += panel.blocks()) {
     const Index slots = std::min(panel.blocks(), all_blocks - first);

@@ -53,8 +53,9 @@ struct Block {
       const Real* vectors = anchors.vectors.data + j * stride;
       Real* out = logits + j * kBlockRows;
       for (Index k = 0; k < dim; k += depth) {
-        Product<Real> product{count, std::min(depth, dim - k), kBlockRows, vectors + k, stride, 1,
-                              words + k * kBlockRows, kBlockRows, out, kBlockRows, k > 0};
+        Product<Real> product{count, std::min(depth, dim - k), kBlockRows, vectors + k, stride,
+                              1,     words + k * kBlockRows,   kBlockRows, out,         kBlockRows,
+                              k > 0};
         if (k == 0) {
           product.row_offsets = anchors.bias ? anchors.bias + j : nullptr;
           product.upcoming[0] = upcoming(vectors + count * stride, next * stride);

@@ -29,9 +29,9 @@ def combine(
 ) -> None: ...
 def symmetric_eigen(matrix: Array, /) -> tuple[Array, Array]: ...
 def sparse_product(matrix: SparseRows, x: Array, threads: int, /) -> Array: ...
-def sparse_product_plus(
-    matrix: SparseRows, x: Array, factor: float, addend: Array, out: Array, threads: int, /
-) -> None: ...
+def polynomial_product(
+    matrix: SparseRows, coefficients: Sequence[float], x: Array, threads: int, /
+) -> Array: ...
 def transposed_sparse_product(
     matrix: SparseRows, columns: int, x: Array, threads: int, /
 ) -> Array: ...
@@ -53,6 +53,7 @@ def far_softmax(
     words: Array,
     anchors: Array,
     anchor_bias: Array,
+    stretches: Array,
     exact: int,
     counts: SparseRows,
     log_unseen: SparseRows,
@@ -63,14 +64,17 @@ def far_softmax(
     log_partition: Array,
     anchor_out: _Gradients,
     context_out: _Gradients,
+    stretch_out: Array,
     threads: int,
     /,
 ) -> float: ...
+def mean_dots(contexts: Array, slots: Array, means: Array, threads: int, /) -> Array: ...
 def add_cluster_gradient(
     contexts: Array,
     slots: Array,
     cluster_shares: Array,
     far_shares: Array,
+    mean_pulls: Array,
     anchors: Array,
     anchor_gradient: Array,
     anchor_bias_gradient: Array,
@@ -109,7 +113,7 @@ def positive_logs(
     /,
 ) -> SparseRows: ...
 def select_columns(
-    matrix: SparseRows, numbers: Array, allocate: _Allocate, threads: int, /
+    matrix: SparseRows, numbers: Array, own: Array | None, allocate: _Allocate, threads: int, /
 ) -> SparseRows: ...
 def log_unseen_shares(
     matrix: SparseRows, slots: Array, shares: Array, allocate: _Allocate, threads: int, /

@@ -12,7 +12,7 @@ from exactvec.model.continuation import earlier_fit, settings_from
 from exactvec.model.embedding import Embedding
 from exactvec.model.provenance import provenance_of
 from exactvec.pairs.corpus.options import Resources
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.bootstrap import replicate_points
 from exactvec.solve.canonical import principal_axes
 from exactvec.solve.checkpoint import Checkpoint, checkpointing
@@ -103,7 +103,7 @@ def fit(
         dtype=dtype,
         bootstrap=bootstrap,
     )
-    _check_pairs(pairs, settings)
+    _check_input(pairs, settings)
     size, resources = Size.of(pairs.weights), Resources.resolve(threads, memory, temp_dir)
     check_room(size, settings, memory)
     space = workspace_for(size, settings, resources)
@@ -118,12 +118,8 @@ def fit(
     return replace(model, provenance=provenance)
 
 
-def _check_pairs(pairs: Pairs, settings: Settings) -> None:
-    if not isinstance(pairs, Pairs):
-        raise InputError(
-            f"fit takes Pairs, not {type(pairs).__name__}; "
-            "make them with text_pairs, token_pairs, graph_pairs or matrix_pairs"
-        )
+def _check_input(pairs: Pairs, settings: Settings) -> None:
+    check_pairs("fit", pairs)
     if settings.bootstrap and pairs.recount is None:
         raise InputError(
             "bootstrap reweights documents, and these pairs have none; "
@@ -135,7 +131,7 @@ def _solve(job: Job, pairs: Pairs, earlier: Earlier | None) -> Embedding:
     threads = job.space.threads
     begin = partial(earlier.begin, threads) if earlier else None
     objective, reached = job.prepare(pairs.weights, begin, job.saved())
-    _state_cost(objective)
+    _state_cost(objective, job.settings)
     outcome = job.finish(objective, reached)
     del reached  # It may hold all of the solver's memory.
 
@@ -171,9 +167,9 @@ def _aligned(refits: Iterable[Array], count: int, vectors: Array, threads: int) 
     return stack
 
 
-def _state_cost(objective: Objective) -> None:
+def _state_cost(objective: Objective, settings: Settings) -> None:
     rows, columns, dim = objective.layout
-    if objective.far_field is None and columns > FULL_LIMIT:
+    if (objective.far_field is None or settings.full) and columns > FULL_LIMIT:
         logger.warning(
             f"all {rows:,} × {columns:,} terms are kept: "
             f"each evaluation costs {6e-12 * rows * columns * dim:.2g} TFLOP"

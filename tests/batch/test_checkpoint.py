@@ -76,6 +76,17 @@ def test_a_fit_resumes_where_it_stopped(
     assert not list((tmp_path / "saved").iterdir())
 
 
+@pytest.mark.parametrize("done", [1, 5, 11])
+def test_a_full_softmax_resumes_before_and_after_its_rough_iterations(
+    pairs, eager, rough_start, file_bytes, tmp_path, done
+):
+    with pytest.raises(KeyboardInterrupt):
+        ev.fit(pairs, **SETTINGS, checkpoint=tmp_path / "saved", progress=stop_at("fitting", done))
+    resumed = ev.fit(pairs, **SETTINGS, checkpoint=tmp_path / "saved")
+    assert 1 < resumed.report.rough_iterations < 11
+    assert file_bytes(resumed) == file_bytes(ev.fit(pairs, **SETTINGS))
+
+
 def test_a_bootstrap_resumes_inside_a_replicate(pairs, eager, file_bytes, tmp_path, monkeypatch):
     save = Checkpoint.save
 

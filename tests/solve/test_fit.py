@@ -98,8 +98,9 @@ def test_a_weighting_is_the_fit_of_the_weighted_counts(topics, weighting):
 
 @pytest.mark.parametrize("method", ["softmax", "sgns", "spectral"])
 @pytest.mark.parametrize("form", [np.asarray, aslinearoperator])
-def test_empty_rows_and_columns_get_zero_vectors(random, small_far_field, method, form):
-    N = random.poisson(0.5, (70, 80)).astype(float)
+@pytest.mark.parametrize("rows", [70, 80])
+def test_empty_rows_and_columns_get_zero_vectors(random, small_far_field, method, form, rows):
+    N = random.poisson(0.5, (rows, 80)).astype(float)
     N[3], N[:, :9] = 0, 0
     model = ev.fit(ev.matrix_pairs(form(N)), dim=5, method=method)
     assert np.flatnonzero(~model.word_vectors.any(axis=1)).tolist() == [3]
@@ -110,9 +111,9 @@ def test_empty_rows_and_columns_get_zero_vectors(random, small_far_field, method
 
 def test_the_default_penalty_never_drowns_a_weak_signal():
     N = 100 + np.kron(np.eye(2), np.ones((3, 3)))
-    vectors = ev.fit(ev.matrix_pairs(N), dim=1, dtype="float64", tol=1e-10, max_iter=500).vectors[
-        :, 0
-    ]
+    model = ev.fit(ev.matrix_pairs(N), dim=1, dtype="float64", tol=1e-10, max_iter=500)
+    # The two blocks tie for the largest entry, so rounding decides which is positive.
+    vectors = model.vectors[:, 0] * np.sign(model.vectors[0, 0])
     assert vectors[:3].min() > 0.01
     assert vectors[3:].max() < -0.01
 
@@ -121,7 +122,8 @@ def test_the_far_field_is_named_and_its_error_is_the_true_one(topics, small_far_
     monkeypatch.setattr(far_error, "SAMPLE_ROWS", 200_000)
     model, N = ev.fit(topics, dim=8), topics.matrix.toarray()
     words, contexts, bias = parameters(model)
-    far = reference.far_log_partition(N, N > 0, words, contexts, bias, model.definition.clusters)
+    exact = (N > 0) | np.eye(len(N), dtype=bool)
+    far = reference.far_log_partition(N, exact, words, contexts, bias, model.definition.clusters)
     errors = logsumexp(words @ contexts.T + bias, axis=1) - far
     assert "far field" in model.report.solved
     assert model.report.far_field_error == pytest.approx(
@@ -180,6 +182,7 @@ def test_the_order_of_imports_changes_no_byte(other):
         ({"dim": 0}, "dim"),
         ({"dim": 10**6}, "limit"),
         ({"penalty": float("nan")}, "penalty"),
+        ({"full": "no"}, "True or False"),
         ({"method": "cbow"}, "softmax"),
         ({"negative": 5}, "no effect"),
         ({"method": "spectral", "max_iter": 3}, "no effect"),

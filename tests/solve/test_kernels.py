@@ -66,8 +66,9 @@ def test_contexts_with_a_bias_of_minus_infinity_play_no_part(random, dtype):
     assert not of_v[:110].any()
 
 
-def test_the_tile_loop_gives_the_same_bytes_at_any_thread_count(random, dtype):
-    w, v = random.normal(size=(3500, 9)).astype(dtype), random.normal(size=(700, 9)).astype(dtype)
+@pytest.mark.parametrize("dim", [9, 64])
+def test_the_tile_loop_gives_the_same_bytes_at_any_thread_count(random, dtype, dim):
+    w, v = (random.normal(size=(rows, dim)).astype(dtype) for rows in (3500, 300))
     results = {
         b"".join(x.tobytes() for x in blocked_partition(w, v, threads, True))
         for threads in (1, 2, 3, 8)
@@ -84,6 +85,24 @@ def test_sparse_products_match_scipy_at_any_thread_count(random, dtype, width):
         x = random.normal(size=(matrix.shape[1], width)).astype(dtype)
         assert relative_error(product(x, 1), matrix @ x) < TOLERANCES[dtype]
         assert len({product(x, threads).tobytes() for threads in (1, 2, 3, 8)}) == 1
+
+
+@pytest.mark.parametrize("width", [1, 3, 17, 33, 100, 140])
+@pytest.mark.parametrize("coefficients", [[2], [0, 0.5, -1, 0.25]])
+def test_a_polynomial_in_a_sparse_matrix_matches_numpy_at_any_thread_count(
+    random, dtype, width, coefficients
+):
+    # The first row is longer than a run, and the last ones are empty.
+    matrix = random.random((600, 600)) * (random.random((600, 600)) < 0.05) / 15
+    matrix[0], matrix[-3:] = 1 / 600, 0
+    rows = SparseWeights.from_scipy(sparse.csr_array(matrix)).rows
+    x = power = random.normal(size=(600, width)).astype(dtype)
+    expected = np.zeros(x.shape)
+    for coefficient in coefficients:
+        expected, power = expected + coefficient * power, matrix @ power
+    found = [_core.polynomial_product(rows, coefficients, x, threads) for threads in (1, 2, 3, 8)]
+    assert relative_error(found[0], expected) < TOLERANCES[dtype]
+    assert len({product.tobytes() for product in found}) == 1
 
 
 @pytest.mark.parametrize(("rows", "depth", "width"), [*SHAPES, (7000, 3, 5), (3, 900, 2)])

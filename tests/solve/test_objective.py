@@ -1,5 +1,7 @@
 """Each objective against its formula, and each gradient against finite differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -20,8 +22,8 @@ def counts_of(random, rows=131, columns=307):
     return random.poisson(3 * random.random((rows, 1)) ** 3 + 0.02, (rows, columns)).astype(float)
 
 
-def objective_of(weights, dim, dtype="float64", method="softmax", **definition):
-    counts = weigh(weights, "none", 1, np.dtype(dtype), Workspace(2))
+def objective_of(weights, dim, dtype="float64", method="softmax", reflexive=False, **definition):
+    counts = replace(weigh(weights, "none", 1, np.dtype(dtype), Workspace(2)), reflexive=reflexive)
     sums = counts.row_sums, counts.column_sums
     return Objective(
         counts, Definition(method, PENALTY, "none", *sums, **definition), dim, Workspace(2)
@@ -100,6 +102,16 @@ def test_the_far_field_matches_its_formula(random, dim, exact, count, size):
         return reference.far_objective(N, N > 0, *parameters, clusters, PENALTY)
 
     check(random, ev.matrix_pairs(N).weights, dim, formula, size, clusters=clusters)
+
+
+def test_the_far_field_of_a_square_matrix_keeps_each_keys_own_pair_exact(random):
+    N = counts_of(random, 150, 150)
+    clusters, exact = clusters_of(random, 150, 10, 12), (N > 0) | np.eye(150, dtype=bool)
+
+    def formula(*parameters):
+        return reference.far_objective(N, exact, *parameters, clusters, PENALTY)
+
+    check(random, ev.matrix_pairs(N).weights, 7, formula, clusters=clusters, reflexive=True)
 
 
 def test_a_far_field_of_single_contexts_is_the_full_softmax(random):

@@ -38,14 +38,11 @@ def forecast(source: Source, settings: Settings, resources: Resources, summary: 
     least, matrices = footprint.vector_bytes(size, settings), footprint.matrix_bytes(size, settings)
     if footprint.workspace_for(size, settings, resources).mapped:
         disk += matrices
-    point = footprint.point_bytes(size, settings)
-    state = point * (2 + 2 * footprint.remembered_steps(size, settings))
     sizes = {
         "memory": PROGRAM_BYTES + max(counting_memory, size.held + matrices + least),
         "least memory": least,
         "temporary disk": disk,
-        # While one state is written, the last is still there.
-        "checkpoint disk": 12 * size.entries + 2 * state + point * (settings.bootstrap or 0),
+        "checkpoint disk": footprint.checkpoint_bytes(size, settings),
     }
     summary.add({"vocabulary": size.rows, "contexts": size.columns, "pairs": size.entries})
     summary.add(

@@ -59,12 +59,13 @@ class Summary:
 
 def _in_words(report: Report) -> dict[str, str | None]:
     error = report.far_field_error
+    rough = f", of which {report.rough_iterations} on a rough far field"
     return {
         "solved": report.solved,
         "objective": f"{report.objective:,.7g} "
         f"({report.objective / report.total_weight:.4f} nats a pair)",
         "far-field error": None if error is None else f"{error:+.4f} nats a pair",
         "gradient norm": f"{report.gradient_norm:.4g}",
-        "iterations": str(report.iterations),
+        "iterations": f"{report.iterations}{rough if report.rough_iterations else ''}",
         "stopped": report.stop_reason,
     }

@@ -13,7 +13,7 @@ from exactvec.support.types import Array, PathLike
 if TYPE_CHECKING:
     from exactvec.model.embedding import Embedding
 
-MODEL_FORMAT = Format("model", 1)
+MODEL_FORMAT = Format("model", 2)
 _KEYS = ("keys", "context_keys")
 _ARRAYS = ("vectors", "word_vectors", "context_vectors", "bias", "replicates")
 

@@ -11,7 +11,7 @@ from exactvec.pairs.walks import WalkWeights
 from exactvec.pairs.weights import Weights
 from exactvec.support.archive import Format, pack_keys, read_archive, unpack_keys, write_archive
 from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, check_type
 from exactvec.support.types import PathLike
 
 PAIRS_FORMAT = Format("pairs", 1)
@@ -89,6 +89,11 @@ class Pairs:
 
     def __repr__(self) -> str:
         return f"<Pairs of {self.kind}: {self.shape[0]:,} keys × {self.shape[1]:,} contexts>"
+
+
+def check_pairs(user: str, pairs: object) -> None:
+    cure = "make them with text_pairs, token_pairs, graph_pairs or matrix_pairs"
+    check_type(user, pairs, Pairs, cure)
 
 
 def check_pairs_suffix(path: PathLike) -> None:

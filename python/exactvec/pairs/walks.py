@@ -49,27 +49,18 @@ class WalkWeights(Weights):
         return self.adjacency if self.window == 1 else None
 
     def times(self, x: Array, threads: int) -> Array:
-        # M = A·Σ_k a_k T^(k−1), so Mᵀ = Σ_k a_k (Tᵀ)^(k−1)·Aᵀ.
-        product = self.edges.times(self._series(self._transitions, x, threads), threads)
-        if self.directed:
-            edges, transitions = self._reversed
-            backward = self._series(transitions, edges.times(x, threads), threads)
+        shares, degrees = [0, *self.step_shares], self.edges.row_sums
+        product = _core.polynomial_product(self._transitions.rows, shares, x, threads)
+        _core.scale_rows(product, degrees, None, threads)
+        if self.directed:  # Mᵀ = Σ_k a_k (Tᵀ)ᵏ D
+            x = x.copy()
+            _core.scale_rows(x, degrees, None, threads)
+            backward = _core.polynomial_product(self._reversed.rows, shares, x, threads)
             _core.combine([0.5, 0.5], [product.ravel(), backward.ravel()], product.ravel(), threads)
         return product
 
     def transposed_times(self, x: Array, threads: int) -> Array:
         return self.times(x, threads)
-
-    def _series(self, step: SparseWeights, x: Array, threads: int) -> Array:
-        """Σ_k a_k step^(k−1)·x, by Horner's rule."""
-        *shares, last = self.step_shares
-        # Fresh memory is slow to touch, so two arrays take turns.
-        total, spare = np.empty_like(x), np.empty_like(x)
-        _core.combine([last], [x.ravel()], total.ravel(), threads)
-        for share in reversed(shares):
-            _core.sparse_product_plus(step.rows, total, share, x, spare, threads)
-            total, spare = spare, total
-        return total
 
     @cached_property
     def _transitions(self) -> SparseWeights:
@@ -79,9 +70,8 @@ class WalkWeights(Weights):
         return SparseWeights(edges.starts, edges.columns, shares, self.shape)
 
     @cached_property
-    def _reversed(self) -> tuple[SparseWeights, SparseWeights]:
-        transposed = self.edges.matrix.T, self._transitions.matrix.T
-        return SparseWeights.from_scipy(transposed[0]), SparseWeights.from_scipy(transposed[1])
+    def _reversed(self) -> SparseWeights:
+        return SparseWeights.from_scipy(self._transitions.matrix.T)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         fields, arrays = self.edges.to_arrays()

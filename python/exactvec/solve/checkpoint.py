@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 # Only files whose names begin like this are ever replaced or removed.
 PREFIX = "exactvec-checkpoint-"
-FORMAT = Format("checkpoint", 1)
+FORMAT = Format("checkpoint", 2)
 # Saving may take this share of the time. It leaves room under 5% for one slow save.
 SAVING_SHARE = 0.03
 # Until a save has been timed.
@@ -28,10 +28,18 @@ ASSUMED_BYTES_A_SECOND = 300e6
 
 @dataclass(frozen=True)
 class Saved:
-    """How far a climb has got (its first point, an iteration, or its end) and its far field."""
+    """How far a climb has got (its first point, an iteration, or its end).
+
+    Attributes:
+        clusters: Those of the objective's far field.
+        rough: Whether that is the rough one of the early iterations.
+        outdated: Whether the value and gradient are those of an earlier release's objective.
+    """
 
     reached: Array | State | Outcome
     clusters: Array | None
+    rough: bool = False
+    outdated: bool = False
 
     @property
     def point(self) -> Array:
@@ -91,7 +99,9 @@ class Checkpoint:
             self.save(name, saved)
 
     def save(self, name: str, saved: Saved) -> None:
-        self.write(name, lambda path: write_archive(path, FORMAT, *_flatten(saved)))
+        fields, arrays = _flatten(saved)
+        header = fields | {"rough": saved.rough}
+        self.write(name, lambda path: write_archive(path, FORMAT, header, arrays))
 
     def load(self, name: str) -> Saved | None:
         if not self.path(name).exists():
@@ -133,9 +143,8 @@ def _shown(value: object) -> str:
 
 def _flatten(saved: Saved) -> tuple[dict[str, Any], dict[str, Array]]:
     reached = saved.reached
-    arrays = {"point": saved.point} | (
-        {} if saved.clusters is None else {"clusters": saved.clusters}
-    )
+    parts = {"point": saved.point, "clusters": saved.clusters}
+    arrays = {name: array for name, array in parts.items() if array is not None}
     if not isinstance(reached, State | Outcome):
         return {}, arrays
     fields = {name: value for name, value in vars(reached).items() if name != "point"}
@@ -157,4 +166,6 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
             for part in ("steps", "changes")
         }
         reached = State(arrays["point"], arrays["gradient"], **header["state"], **memory)
-    return Saved(reached, arrays.get("clusters"))
+    # In version 1, the far field did not treat each row's own column exactly.
+    outdated = header["version"] == 1 and "clusters" in arrays
+    return Saved(reached, arrays.get("clusters"), header.get("rough", False), outdated)

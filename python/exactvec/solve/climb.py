@@ -5,46 +5,61 @@ from functools import partial
 
 from exactvec.pairs.walks import WalkWeights
 from exactvec.solve.far_error import far_field_error
-from exactvec.solve.lbfgs import GAIN_WINDOW, Outcome, State, Stopping, first_state, maximize
+from exactvec.solve.lbfgs import (
+    GAIN_WINDOW,
+    Outcome,
+    State,
+    Stopping,
+    maximize,
+    recent_gain,
+)
 from exactvec.solve.objective import Objective
 from exactvec.solve.preconditioner import metric_at
 from exactvec.solve.report import Report
-from exactvec.solve.settings import Settings
-from exactvec.support.types import Array
+from exactvec.solve.settings import DEFAULT_TOL, Settings
 
 # A fit has converged if its gradient is this small beside the row sums.
 VANISHING_GRADIENT = 1e-5
-TYPICAL_ITERATIONS = 12
+# Fits of text took 8 to 11 iterations to reach the default tolerance.
+TYPICAL_COURSE = 10, DEFAULT_TOL
 
 
 def stopping_for(objective: Objective, settings: Settings) -> Stopping:
-    tol = settings.tolerance(walks=isinstance(objective.counts.operator, WalkWeights))
+    walks = isinstance(objective.counts.operator, WalkWeights)
+    return stopping_of(settings, walks, objective.counts.gradient_scale, objective.baseline())
+
+
+def stopping_of(settings: Settings, walks: bool, scale: float = 1, baseline: float = 0) -> Stopping:
+    tol = settings.tolerance(walks)
     return Stopping(
         max_iter=settings.most_iterations,
-        gradient_tol=min(tol, VANISHING_GRADIENT) * objective.counts.gradient_scale,
+        gradient_tol=min(tol, VANISHING_GRADIENT) * scale,
         gain_tol=tol if tol > VANISHING_GRADIENT else 0,
-        baseline=objective.baseline(),
+        baseline=baseline,
     )
 
 
 def climb(
-    objective: Objective, start: Array | State, stopping: Stopping, observe: Callable[[State], None]
+    objective: Objective, state: State, stopping: Stopping, observe: Callable[[State], None]
 ) -> Outcome:
-    """`start` is overwritten, which saves a copy of every vector."""
     threads = objective.space.threads
-    state = start if isinstance(start, State) else first_state(objective, start)
     return maximize(objective, state, stopping, threads, partial(metric_at, objective), observe)
 
 
+def carry_over(state: State, objective: Objective) -> None:
+    """Make the state of a climb on one objective serve another that is much like it."""
+    state.history[-1] = objective(state.point, state.gradient)
+    state.evaluations += 1
+
+
 def expected_iterations(history: list[float], stopping: Stopping) -> int:
-    """For showing the time that remains: the gains fall as a power of the iterations."""
-    done = len(history) - 1
+    """A guess, and the least certain part of any forecast of time."""
     if not stopping.gain_tol:
         return stopping.max_iter
-    guess = float(TYPICAL_ITERATIONS)
+    done, (seen, gain) = len(history) - 1, TYPICAL_COURSE
     if done >= 2 * GAIN_WINDOW and history[-1] > stopping.baseline:
-        recent = max(history[-1] - history[-1 - GAIN_WINDOW], 0)
-        guess = done * (recent / (history[-1] - stopping.baseline) / stopping.gain_tol) ** 0.4
+        seen, gain = done, recent_gain(history) / (history[-1] - stopping.baseline)
+    guess = seen * (gain / stopping.gain_tol) ** 0.4  # The gains fall as a power of the iterations.
     return min(max(round(guess), done + 1), stopping.max_iter)
 
 
@@ -71,6 +86,7 @@ def report_on(objective: Objective, outcome: Outcome) -> Report:
         far_field_error=error[0],
         far_field_row_error=error[1],
         history=[unit * value for value in outcome.history],
+        rough_iterations=outcome.rough_iterations,
     )
 
 

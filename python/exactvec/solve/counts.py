@@ -25,6 +25,7 @@ class Counts:
     Attributes:
         observed: The pairs that the far field must treat exactly: the entries, or a graph's edges
             with values of zero. None for a user's operator.
+        reflexive: Whether it must also treat each row's own column so.
     """
 
     row_sums: Array
@@ -34,6 +35,7 @@ class Counts:
     observed: SparseRows | None = None
     operator: Weights | None = None
     row_scales: Array | None = None
+    reflexive: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -18,7 +18,7 @@ def far_field_error(objective: Objective, point: Array) -> tuple[float, float]:
     words, contexts, bias = objective.layout.split(point)
     words, side = words[rows], objective.side(contexts, bias)[0]
     exact = blocked_partition(words, contexts, threads, False, side.bias)[0]
-    shard = objective.far_shard(slice(None), counts.row_sums[rows], _pick(counts.observed, rows))
+    shard = objective.far_shard(slice(None), rows, _pick(counts.observed, rows))
     unused = np.empty_like(words), side.views_of(np.empty(side.size, words.dtype))
     errors = exact - shard.evaluate_with_partition(words, side, *unused, threads)[1]
     return float(np.average(errors, weights=repeats)), float(

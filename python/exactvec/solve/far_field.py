@@ -1,11 +1,14 @@
 """What stands in for the rare contexts: clusters of them, expanded to second order."""
 
 from dataclasses import dataclass
+from typing import SupportsInt
 
 import numpy as np
 
 from exactvec import _core
 from exactvec.solve.counts import reciprocal
+from exactvec.solve.settings import Settings
+from exactvec.solve.shards import Side
 from exactvec.solve.spectral import gram
 from exactvec.support.types import Array
 
@@ -15,25 +18,43 @@ EXACT_CONTEXTS = 1024
 CLUSTERS = 1024
 LLOYD_ROUNDS = 2
 EXACT = -1
+# A mean near zero has no direction for its cluster to be stretched in.
+SHORTEST_SQUARE = 0.1
 
 
-def choose_clusters(contexts: Array, column_sums: Array, threads: int) -> Array:
-    """EXACT for the most frequent contexts, and a k-means cluster of their vectors for the rest."""
+def is_large(settings: Settings, contexts: SupportsInt) -> bool:
+    """Whether so many contexts call for a far field."""
+    return not (settings.full or settings.method == "sgns") and int(contexts) > FULL_LIMIT
+
+
+def choose_clusters(
+    contexts: Array, column_sums: Array, threads: int, sizes: tuple[int, int] | None = None
+) -> Array:
+    """EXACT for the most frequent contexts, and a k-means cluster of their vectors for the rest.
+
+    `sizes` takes the place of EXACT_CONTEXTS and CLUSTERS.
+    """
+    exact, count = sizes or (EXACT_CONTEXTS, CLUSTERS)
     order = np.argsort(-column_sums, kind="stable")[: np.count_nonzero(column_sums)]
-    rare = order[EXACT_CONTEXTS:]
+    rare = order[exact:]
     points, weights = contexts[rare], column_sums[rare]
+    # Long vectors make most of the error, so they are spread out to get finer clusters.
+    _core.scale_rows(points, np.sqrt(_core.row_dots(points, points, threads)), None, threads)
     seeds = np.random.default_rng(0).choice(
-        len(rare), min(CLUSTERS, len(rare)), replace=False, p=weights / weights.sum()
+        len(rare), min(count, len(rare)), replace=False, p=weights / weights.sum()
     )
     labels = _nearest(points, points[seeds], threads)
     for _ in range(LLOYD_ROUNDS):
-        shares = weights / np.bincount(labels, weights)[labels]
-        labels = _nearest(points, _Members(labels).sums(shares, points, threads), threads)
+        labels = _nearest(points, centres_of(points, labels, weights, threads), threads)
 
     clusters = np.zeros(len(contexts), np.int32)  # An empty column has no weight in any cluster.
-    clusters[order[:EXACT_CONTEXTS]] = EXACT
+    clusters[order[:exact]] = EXACT
     clusters[rare] = labels
     return clusters
+
+
+def centres_of(points: Array, labels: Array, weights: Array, threads: int) -> Array:
+    return _Members(labels).sums(weights / np.bincount(labels, weights)[labels], points, threads)
 
 
 def nearest_centres(points: Array, centres: Array, threads: int) -> Array:
@@ -62,13 +83,26 @@ class _Members:
 class Anchors:
     """The exact contexts, the clusters' means and the d rows of Σ, with their biases.
 
-    `cluster_shares` and `far_shares` are each context's part of its anchor, and of all clusters.
+    Attributes:
+        cluster_shares, far_shares: Each context's part of its anchor, and of all clusters.
+        sizes: Each mean's part of all clusters.
+        along: (c_j − μ_k)·μ_k for each context.
+        variances, squares: For each mean, the variance of `along`, and |μ_k|² + SHORTEST_SQUARE.
     """
 
     vectors: Array
     bias: Array
     cluster_shares: Array
     far_shares: Array
+    sizes: Array
+    along: Array
+    variances: Array
+    squares: Array
+
+    @property
+    def stretches(self) -> Array:
+        """γ_k: a cluster's covariance is taken as Σ + γ_k μ_k μ_kᵀ."""
+        return self.variances / self.squares**2
 
 
 class FarField:
@@ -97,25 +131,60 @@ class FarField:
         sizes[self.exact :] = np.exp(log_totals[self.exact :] - log_totals[self.exact :].max())
         sizes /= sizes.sum()
         far_shares = cluster_shares * sizes[self.slots]
-        # The spread within the clusters is the whole second moment less that of their means.
-        spread = gram(contexts, far_shares, threads) - gram(means, sizes, threads)
+        along = _core.mean_dots(contexts, self.slots, means, threads)
+        along -= np.bincount(self.slots, cluster_shares * along)[self.slots]
+        variances = np.bincount(self.slots, cluster_shares * along**2)
+        squares = _core.row_dots(means, means, threads) + SHORTEST_SQUARE
+        # Σ is the whole second moment, less what the means and their stretches account for.
+        accounted = sizes * (1 + variances / squares**2)
+        spread = gram(contexts, far_shares, threads) - gram(means, accounted, threads)
         return Anchors(
             np.concatenate([means, spread], dtype=dtype),
             np.concatenate([log_totals, np.zeros(len(spread))], dtype=dtype),
-            cluster_shares.astype(dtype),
-            far_shares.astype(dtype),
+            cluster_shares,
+            far_shares,
+            sizes,
+            along,
+            variances,
+            squares,
         )
 
-    def add_gradient(
-        self,
-        contexts: Array,
-        anchors: Anchors,
-        of_anchors: tuple[Array, Array],
-        of_contexts: tuple[Array, Array],
-        threads: int,
-    ) -> None:
-        """Carry the gradients of the anchors and their bias over to those of C and b."""
-        shares = anchors.cluster_shares, anchors.far_shares
+    def add_gradient(self, contexts: Array, anchors: Anchors, of_side: Side, threads: int) -> None:
+        """Carry the gradients of the anchors, their bias and γ over to those of C and b."""
+        of_variances = self._through_stretches(contexts, anchors, of_side, threads)[self.slots]
+        shares, along = anchors.cluster_shares, anchors.along
+        of_side.bias[:] += of_variances * shares * (along**2 - anchors.variances[self.slots])
         _core.add_cluster_gradient(
-            contexts, self.slots, *shares, anchors.vectors, *of_anchors, *of_contexts, threads
+            contexts,
+            self.slots,
+            shares.astype(contexts.dtype),
+            anchors.far_shares.astype(contexts.dtype),
+            (2 * of_variances * shares * along).astype(contexts.dtype),
+            anchors.vectors,
+            of_side.anchors,
+            of_side.anchor_bias,
+            of_side.contexts,
+            of_side.bias,
+            threads,
         )
+
+    def _through_stretches(
+        self, contexts: Array, anchors: Anchors, of_side: Side, threads: int
+    ) -> Array:
+        """Add what γ gives the means' gradients, and return the gradient of the variances."""
+        count, stretches = len(anchors.sizes), anchors.stretches
+        means, of_means = anchors.vectors[:count], of_side.anchors[:count]
+        # Σ has −size·γ μ μᵀ for each cluster, and the last rows of the gradient are 2 ∂F/∂Σ.
+        pulls = _core.multiply(means, of_side.anchors[count:], threads)
+        costs = anchors.sizes * _core.row_dots(pulls, means, threads) / 2
+        of_side.anchor_bias[:count] -= stretches * costs
+        of_stretches = np.pad(of_side.stretches, (self.exact, 0)) - costs
+
+        of_variances = of_stretches / anchors.squares**2
+        leanings = self._members.sums(anchors.cluster_shares * anchors.along, contexts, threads)
+        of_means += (
+            (2 * of_variances)[:, None] * leanings
+            - (4 * of_stretches * stretches / anchors.squares)[:, None] * means
+            - (anchors.sizes * stretches)[:, None] * pulls
+        )
+        return of_variances

@@ -4,6 +4,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.pairs.weights import Weights
+from exactvec.solve.climb import VANISHING_GRADIENT
 from exactvec.solve.counts import weigh, without_columns, written_out
 from exactvec.solve.lbfgs import Stopping, maximize
 from exactvec.solve.objective import Objective
@@ -14,7 +15,7 @@ from exactvec.support.types import Array
 
 MOST_ITERATIONS = 300
 # Of the gradient's norm beside the row sums, by the size of a number in bytes.
-TOLERANCES = {4: 1e-5, 8: 1e-11}
+TOLERANCES = {4: VANISHING_GRADIENT, 8: 1e-11}
 
 
 def fold_in(

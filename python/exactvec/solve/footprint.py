@@ -13,7 +13,7 @@ from exactvec.pairs.walks import WalkWeights
 from exactvec.pairs.weights import Weights
 from exactvec.solve import far_field
 from exactvec.solve.lbfgs import memory_length
-from exactvec.solve.problem import is_large
+from exactvec.solve.rough import begins_roughly
 from exactvec.solve.settings import Settings
 from exactvec.solve.workspace import Workspace
 from exactvec.support.errors import InputError
@@ -53,7 +53,14 @@ class Size:
         return cls(*weights.shape, stored.values.size, held, stored is not weights)
 
     def is_far(self, settings: Settings) -> bool:
-        return is_large(settings, self.columns) and (self.entries > 0 or not self.products_only)
+        return far_field.is_large(settings, self.columns) and (
+            self.entries > 0 or not self.products_only
+        )
+
+    def is_rough(self, settings: Settings) -> bool:
+        """Whether the early iterations of a full softmax will be on a far field."""
+        known = self.entries > 0 and not self.is_far(settings)
+        return known and begins_roughly(self.rows, self.columns, self.entries, settings)
 
 
 def point_bytes(size: Size, settings: Settings) -> int:
@@ -82,11 +89,17 @@ def matrix_bytes(size: Size, settings: Settings) -> int:
     if size.products_only and settings.method == "sgns":
         entries = size.rows * size.columns
     total = float(entries)
-    if size.is_far(settings):
+    if size.is_far(settings) or size.is_rough(settings):
         total += entries + min(FIRST_IN_CLUSTER * entries, size.rows * far_field.CLUSTERS)
     elif not size.products_only:  # The start's PMI matrix is gone before the solver's arrays come.
         total += max(entries - vector_bytes(size, settings) / 8, 0)
     return round(total * (4 + np.dtype(settings.dtype).itemsize) * (2 if settings.bootstrap else 1))
+
+
+def checkpoint_bytes(size: Size, settings: Settings) -> int:
+    """The counts, each replicate, and two states: while one is written, the last is still there."""
+    points = 2 * (2 + 2 * remembered_steps(size, settings)) + (settings.bootstrap or 0)
+    return 12 * size.entries + points * point_bytes(size, settings)
 
 
 def workspace_for(size: Size, settings: Settings, resources: Resources) -> Workspace:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from exactvec import _core
 from exactvec.pairs.weights import Weights
 from exactvec.solve import far_error, far_field, start
 from exactvec.solve.bootstrap import replicate_settings
-from exactvec.solve.climb import VANISHING_GRADIENT
+from exactvec.solve.climb import expected_iterations, stopping_of
 from exactvec.solve.footprint import Size, point_bytes, remembered_steps
 from exactvec.solve.partition import blocked_partition
+from exactvec.solve.rough import FEWEST_ITERATIONS, rough_sizes
 from exactvec.solve.settings import Settings
 
 PROBE_ROWS = 2048
@@ -20,8 +21,6 @@ PROBE_BYTES = 1 << 26
 # These are in products of the counts with the vectors.
 WEIGHING_PRODUCTS = 3
 EVALUATION_PRODUCTS = 2
-# Fits of text to this tolerance took 9 to 13 evaluations.
-TYPICAL_TOL, TYPICAL_EVALUATIONS = 0.04, 12
 
 
 @dataclass(frozen=True)
@@ -46,27 +45,32 @@ class Rates:
 
 
 def fit_seconds(size: Size, settings: Settings, rates: Rates, recount_seconds: float) -> float:
-    iteration, weighing = _iteration(size, settings, rates), WEIGHING_PRODUCTS * rates.product
-    seconds = weighing + _start(size, settings, rates) + _evaluations(size, settings) * iteration
+    weighing, iteration = WEIGHING_PRODUCTS * rates.product, _iteration(size, settings, rates)
+    climb = _evaluations(size, settings) * iteration
+    if size.is_rough(settings):
+        usual = _evaluations(size, replace(settings, tol=None))
+        spared = min(usual, _evaluations(size, settings)) - 1
+        rough = _iteration(size, settings, rates, sum(rough_sizes(size.columns)))
+        climb += spared * rough - (spared - 1) * iteration
+    elif size.is_far(settings) and settings.most_iterations >= FEWEST_ITERATIONS:
+        climb += 2 * iteration  # New clusters, and the evaluation on them.
+    seconds = weighing + _start(size, settings, rates) + climb
     if settings.bootstrap:
         climb = _evaluations(size, replicate_settings(settings)) * iteration
         seconds += settings.bootstrap * (recount_seconds + weighing + climb)
     return seconds
 
 
-def _evaluations(size: Size, settings: Settings) -> float:
-    """The gains fall as a power of the iterations. This is the least certain figure."""
-    tol, most = settings.tolerance(walks=size.products_only), settings.most_iterations
-    if tol <= VANISHING_GRADIENT:
-        return 1 + most
-    return min(1 + most, TYPICAL_EVALUATIONS * (TYPICAL_TOL / tol) ** 0.4)
+def _evaluations(size: Size, settings: Settings) -> int:
+    return 1 + expected_iterations([], stopping_of(settings, walks=size.products_only))
 
 
-def _iteration(size: Size, settings: Settings, rates: Rates) -> float:
-    columns, far = size.columns, size.is_far(settings)
-    products = EVALUATION_PRODUCTS if far or size.products_only else 0
-    if far:
-        columns = far_field.EXACT_CONTEXTS + far_field.CLUSTERS + 2 * settings.dim
+def _iteration(size: Size, settings: Settings, rates: Rates, anchors: int = 0) -> float:
+    """`anchors` are those of a far field that stands in for the full softmax."""
+    if size.is_far(settings):
+        anchors = far_field.EXACT_CONTEXTS + far_field.CLUSTERS
+    products = EVALUATION_PRODUCTS if anchors or size.products_only else 0
+    columns = anchors + 2 * settings.dim if anchors else size.columns
     passes = 12 + 6 * remembered_steps(size, settings)
     streaming = passes * point_bytes(size, settings) * rates.byte
     return size.rows * columns * rates.logit + products * rates.product + streaming

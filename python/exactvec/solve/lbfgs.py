@@ -26,6 +26,9 @@ class Metric(Protocol):
     def squared_norm(self, vector: Array) -> float:
         """v·Hv"""
 
+    def limit(self, step: Array) -> None:
+        """Shorten, in place, the parts of a step that go further than H can be trusted."""
+
 
 # The metric at a point.
 Preconditioner = Callable[[Array], Metric]
@@ -51,6 +54,7 @@ class State:
         history: The value at the start and after each iteration.
         steps, changes: The remembered s = x' − x and y = g − g', oldest first.
         scale: The factor on the preconditioner.
+        rough_iterations: How many of the first were on a cheaper stand-in for the objective.
     """
 
     point: Array
@@ -60,6 +64,7 @@ class State:
     steps: list[Array] = field(default_factory=list)
     changes: list[Array] = field(default_factory=list)
     scale: float = 1.0
+    rough_iterations: int = 0
 
     @property
     def iterations(self) -> int:
@@ -76,6 +81,7 @@ class Outcome:
     converged: bool
     stop_reason: str
     history: list[float]
+    rough_iterations: int = 0
 
 
 def memory_length(point_bytes: int) -> int:
@@ -105,8 +111,8 @@ def maximize(
         if reason is not None:
             converged = norm <= stopping.gradient_tol
             counts = state.iterations, state.evaluations
-            history = state.history
-            return Outcome(state.point, history[-1], norm, *counts, converged, reason, history)
+            value, course = state.history[-1], (state.history, state.rough_iterations)
+            return Outcome(state.point, value, norm, *counts, converged, reason, *course)
         if observe:
             observe(state)
 
@@ -120,14 +126,18 @@ def first_state(objective: Function, start: Array) -> State:
     return State(start, gradient, [float(value)])
 
 
+def recent_gain(history: list[float]) -> float:
+    """A fall, where a stand-in for the objective was left, also says that the climb is not done."""
+    return float(np.abs(np.diff(history[-1 - GAIN_WINDOW :])).sum())
+
+
 def _reason_to_stop(state: State, gradient_norm: float, stopping: Stopping) -> str | None:
     history = state.history
     if gradient_norm <= stopping.gradient_tol:
         return "the gradient vanished"
-    if stopping.gain_tol and state.iterations >= GAIN_WINDOW:
-        recent = history[-1] - history[-1 - GAIN_WINDOW]
-        if recent < stopping.gain_tol * (history[-1] - stopping.baseline):
-            return "the gain levelled off"
+    judged = stopping.gain_tol and state.iterations >= max(GAIN_WINDOW, state.rough_iterations + 1)
+    if judged and recent_gain(history) < stopping.gain_tol * (history[-1] - stopping.baseline):
+        return "the gain levelled off"
     if state.iterations >= stopping.max_iter:
         return "the limit on iterations was reached"
     return None
@@ -201,12 +211,14 @@ class _Solver:
         for p in range(count):
             factors[p] = alphas[p] - (projections[p] + sum(sy[:p, p] * factors[:p])) / sy[p, p]
         _core.combine([scale, *factors], [direction, *state.steps], direction, self._threads)
+        if self._metric:
+            self._metric.limit(direction)
         return direction
 
     def _remember(self, step: Array, change: Array) -> None:
         state = self._state
         *column, squared = self._dots([*state.steps, step, change], [change])[:, 0]
-        if not column[-1] > 0 < squared:  # The pair would make the direction a descent.
+        if not (column[-1] > 0 and squared > 0):  # The pair would make the direction a descent.
             self._spare += [step, change]
             return
         state.steps.append(step)

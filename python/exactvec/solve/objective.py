@@ -1,6 +1,7 @@
 """The objective of a fit: its shards, the terms around them, and the penalty."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,11 +45,17 @@ class Objective:
         self.layout = Layout(*counts.shape, dim)
         self.penalty = definition.penalty / definition.unit
         self.exclusion = np.where(definition.column_sums > 0, 0, -np.inf).astype(counts.dtype)
+        self._place, self._of_side = place, np.empty(0)
+        self.use_clusters(definition.clusters)
+
+    def use_clusters(self, clusters: Array | None) -> None:
+        """Those of a far field, or None for every term."""
+        self.definition = replace(self.definition, clusters=clusters)
         self.far_field = None
-        if definition.clusters is not None:
-            self.far_field = FarField(definition.clusters, definition.column_sums)
-        self._sum_shards = place(self._shards(), space.threads)
-        self._of_side = np.empty(0)
+        if clusters is not None:
+            self.far_field = FarField(clusters, self.definition.column_sums)
+        self._sum_shards: ShardSum = LocalShardSum([], 1)  # The old shards' memory goes first.
+        self._sum_shards = self._place(self._shards(), self.space.threads)
 
     def __call__(self, point: Array, gradient: Array) -> float:
         threads = self.space.threads
@@ -75,7 +82,7 @@ class Objective:
         value = self._sum_shards(words, side, of_words, self._of_side)
         of_side = side.views_of(self._of_side)
         if self.far_field and anchors:
-            self.far_field.add_gradient(contexts, anchors, of_side[2:], of_side[:2], threads)
+            self.far_field.add_gradient(contexts, anchors, of_side, threads)
         if counts.entries is None:  # The shards had no counts: add Σ N_ij (w_i·c_j + b_j) here.
             pull = counts.times(contexts, threads).ravel()
             value += _core.dots([pull], [words.ravel()], threads)[0, 0]
@@ -96,19 +103,25 @@ class Objective:
     def side(self, contexts: Array, bias: Array) -> tuple[Side, Anchors | None]:
         bias = bias + self.exclusion
         if self.far_field is None:
-            return Side(contexts, bias, contexts[:0], bias[:0]), None
+            return Side(contexts, bias, contexts[:0], bias[:0], bias[:0]), None
         anchors = self.far_field.anchors(contexts, bias, self.space.threads)
-        return Side(contexts, bias, anchors.vectors, anchors.bias), anchors
+        stretches = anchors.stretches[self.far_field.exact :].astype(bias.dtype)
+        return Side(contexts, bias, anchors.vectors, anchors.bias, stretches), anchors
 
-    def far_shard(self, rows: slice, row_sums: Array, pairs: SparseRows) -> FarShard:
+    def far_shard(self, rows: slice, numbers: Array, pairs: SparseRows) -> FarShard:
+        """`numbers` says which of the rows of the counts `pairs` holds."""
         far = self.far_field
         assert far is not None
         resources = self.space.allocate, self.space.threads
         is_exact, every = far.slots < far.exact, np.arange(len(far.slots), dtype=np.int32)
-        counts = _core.select_columns(pairs, np.where(is_exact, far.slots, -1), *resources)
-        observed = _core.select_columns(pairs, np.where(is_exact, -1, every), *resources)
+        rare = np.where(is_exact | (self.exclusion < 0), -1, every)
+        own = numbers.astype(np.int32) if self.counts.reflexive else None
+        counts = _core.select_columns(pairs, np.where(is_exact, far.slots, -1), None, *resources)
+        observed = _core.select_columns(pairs, rare, own, *resources)
         log_unseen = _core.log_unseen_shares(observed, far.slots, far.frequency_shares, *resources)
-        return FarShard(rows, row_sums, counts, far.exact, log_unseen, observed)
+        return FarShard(
+            rows, self.counts.row_sums[numbers], counts, far.exact, log_unseen, observed
+        )
 
     def _shards(self) -> list[Shard]:
         counts, definition, far = self.counts, self.definition, self.far_field
@@ -116,13 +129,17 @@ class Objective:
         pairs = counts.observed if far else counts.entries or no_entries(rows, counts.dtype)
         assert pairs is not None
         cuts = cut_rows(pairs[0], far.exact + far.clusters if far else columns, columns)
+        if far:
+            return [
+                self.far_shard(cut, np.arange(rows)[cut], take_rows(pairs, cut)) for cut in cuts
+            ]
         parts = [(cut, counts.row_sums[cut], take_rows(pairs, cut)) for cut in cuts]
         if definition.negative is not None and definition.smoothing is not None:
             shares = context_shares(definition.column_sums, definition.smoothing).astype(
                 counts.dtype
             )
             return [SgnsShard(*part, definition.negative, shares) for part in parts]
-        return [self.far_shard(*part) if far else SoftmaxShard(*part) for part in parts]
+        return [SoftmaxShard(*part) for part in parts]
 
     def _penalise(self, gradient: Array, vectors: Array, out: Array) -> None:
         terms = [gradient.ravel(), vectors.ravel()]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.canonical import principal_axes
 from exactvec.solve.counts import MOST_WRITTEN_ENTRIES, Counts, weigh, written_out
 from exactvec.solve.settings import Settings
@@ -25,6 +25,7 @@ SVD_ROUNDS = 8
 
 def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
     """The dense matrix, with −inf for a pair that never occurs."""
+    check_pairs("pmi", pairs)
     rows, columns = pairs.shape
     if rows * columns > MOST_WRITTEN_ENTRIES:
         raise InputError(
@@ -71,5 +72,6 @@ def pmi_embedding(
 
 
 def _counts(pairs: Pairs, negative: float, smoothing: float, space: Workspace) -> Counts:
+    check_pairs("PMI", pairs)
     Settings(method="sgns", negative=negative, smoothing=smoothing)  # Checks the two.
     return weigh(written_out(pairs.weights, space.threads), "none", 1, np.dtype(float), space)

@@ -14,8 +14,11 @@ from exactvec.support.types import Array
 
 # Cov(C) is taken as (SHORT_ROW + |w_i|²) times the mean square of an entry of C.
 SHORT_ROW = 2.0
-# W and C move together, so each goes less than half way.
-FIRST_STEP = 0.4
+# W and C move together, so neither goes the whole way.
+FIRST_STEP = 0.7
+# The curvature of exp changes within a unit or so of logit. A few rows that stepped further would
+# spoil the step for all. From 0.35 to 0.5 served text and three graphs about equally.
+LONGEST_STEP = 0.4
 SMALLEST_SQUARE = 1e-6
 
 
@@ -35,6 +38,14 @@ class RowMetric:
         rows, last = self._split(vector)
         squares = _core.row_dots(rows, rows, self._threads)
         return float((squares * self._row_factors).sum() + (last * self._last_factors * last).sum())
+
+    def limit(self, step: Array) -> None:
+        rows, last = self._split(step)
+        lengths = np.sqrt(_core.row_dots(rows, rows, self._threads))
+        _core.scale_rows(
+            rows, LONGEST_STEP / np.maximum(lengths, LONGEST_STEP), None, self._threads
+        )
+        np.clip(last, -LONGEST_STEP, LONGEST_STEP, out=last)
 
     def _split(self, vector: Array) -> tuple[Array, Array]:
         size = len(self._row_factors) * self._dim

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import SupportsInt
 
 import numpy as np
 
@@ -13,7 +11,8 @@ from exactvec.solve.counts import Counts, weigh, written_out
 from exactvec.solve.defaults import default_penalty, unit_of
 from exactvec.solve.parameters import join
 from exactvec.solve.report import Definition
-from exactvec.solve.settings import DEFAULT_NEGATIVE, DEFAULT_SMOOTHING, Settings
+from exactvec.solve.rough import rough_clusters
+from exactvec.solve.settings import DEFAULT_NEGATIVE, DEFAULT_SMOOTHING, DEFAULT_WEIGHTING, Settings
 from exactvec.solve.start import spectral_start
 from exactvec.solve.workspace import Workspace
 from exactvec.support.errors import InputError
@@ -22,9 +21,12 @@ from exactvec.support.types import Array
 
 @dataclass(frozen=True)
 class Problem:
+    """`rough` says that the definition's far field is only for the early iterations."""
+
     counts: Counts
     definition: Definition
     start: Array
+    rough: bool = False
 
 
 # Takes the counts, their definition and whether a far field is wanted.
@@ -35,7 +37,6 @@ Begin = Callable[[Counts, Definition, bool], tuple[Array, Array | None]]
 def pose(
     weights: Weights,
     settings: Settings,
-    weighting: str,
     space: Workspace,
     begin: Begin | None = None,
 ) -> Problem:
@@ -45,8 +46,12 @@ def pose(
         raise InputError("there is nothing to embed: no pair has any weight")
     if sgns:
         weights = written_out(weights, space.threads)
+    weighting = settings.weighting or DEFAULT_WEIGHTING
     counts = weigh(weights, weighting, unit, np.dtype(settings.dtype), space)
-    far = counts.observed is not None and is_large(settings, np.count_nonzero(counts.column_sums))
+    # w_i·c_i is often a row's highest logit, whether or not the pair occurred.
+    counts = replace(counts, reflexive=weights.shape[0] == weights.shape[1])
+    contexts = np.count_nonzero(counts.column_sums)
+    far = counts.observed is not None and far_field.is_large(settings, contexts)
 
     penalty = settings.penalty
     penalty = unit * default_penalty(counts, space.threads) if penalty is None else float(penalty)
@@ -54,29 +59,35 @@ def pose(
     if sgns:
         negative = DEFAULT_NEGATIVE if settings.negative is None else float(settings.negative)
         smoothing = DEFAULT_SMOOTHING if settings.smoothing is None else float(settings.smoothing)
-    sums = unit * counts.row_sums, unit * counts.column_sums
     definition = Definition(
-        settings.method, penalty, weighting, *sums, negative, smoothing, None, unit
+        method=settings.method,
+        penalty=penalty,
+        weighting=weighting,
+        row_sums=unit * counts.row_sums,
+        column_sums=unit * counts.column_sums,
+        negative=negative,
+        smoothing=smoothing,
+        unit=unit,
     )
-    start, clusters = (begin or partial(_begin_cold, settings.dim, space))(counts, definition, far)
+    if begin is None:
+        return _begin_cold(counts, definition, far, settings, space)
+    start, clusters = begin(counts, definition, far)
     return Problem(counts, replace(definition, clusters=clusters), start)
 
 
-def is_large(settings: Settings, contexts: SupportsInt) -> bool:
-    """Whether so many contexts call for a far field."""
-    return not (settings.full or settings.method == "sgns") and int(contexts) > far_field.FULL_LIMIT
-
-
 def _begin_cold(
-    dim: int, space: Workspace, counts: Counts, definition: Definition, far: bool
-) -> tuple[Array, Array | None]:
-    words, contexts, bias = spectral_start(counts, dim, definition.penalty / definition.unit, space)
+    counts: Counts, definition: Definition, far: bool, settings: Settings, space: Workspace
+) -> Problem:
+    penalty = definition.penalty / definition.unit
+    words, contexts, bias = spectral_start(counts, settings.dim, penalty, space)
     if definition.negative is not None:
         _shift_for_sgns(counts, words, contexts, bias, definition.negative)
-    clusters = None
-    if far:
+    clusters = rough_clusters(counts, contexts, settings, space.threads)
+    rough = clusters is not None
+    if far and not rough:
         clusters = far_field.choose_clusters(contexts, counts.column_sums, space.threads)
-    return join(words, contexts, bias, counts.dtype), clusters
+    start = join(words, contexts, bias, counts.dtype)
+    return Problem(counts, replace(definition, clusters=clusters), start, rough)
 
 
 def _shift_for_sgns(

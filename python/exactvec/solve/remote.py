@@ -6,13 +6,11 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import __version__, _core
 from exactvec.solve.shards import Shard, Side
 from exactvec.support.cluster import with_a_worker
 from exactvec.support.errors import InputError
@@ -126,12 +124,7 @@ def check_workers(client: Any) -> None:
 
 
 def _build() -> str:
-    return f"exactvec {_version()} with {_core.instruction_set()}"
-
-
-@cache
-def _version() -> str:
-    return version("exactvec")
+    return f"exactvec {__version__} with {_core.instruction_set()}"
 
 
 def _check_build(expected: str) -> None:

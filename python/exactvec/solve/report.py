@@ -45,6 +45,8 @@ class Report:
         far_field_error: The true loss less the far field's, in nats a pair, on a sample of rows.
         far_field_row_error: The mean size of that error for a row, whatever its sign.
         history: The objective at the start and after each iteration.
+        rough_iterations: How many of the iterations were on a rough far field. That many of the
+            first values in `history` are that far field's.
     """
 
     objective: float
@@ -58,3 +60,4 @@ class Report:
     far_field_error: float | None = None
     far_field_row_error: float | None = None
     history: list[float] = field(default_factory=list, repr=False)
+    rough_iterations: int = 0

@@ -12,12 +12,13 @@ DTYPES = ("float32", "float64")
 MAX_DIM = 4096
 MAX_REPLICATES = 1000
 
+DEFAULT_WEIGHTING = "none"
 DEFAULT_NEGATIVE = 5.0
 DEFAULT_SMOOTHING = 0.75
 DEFAULT_MAX_ITER = 100
-DEFAULT_TOL = 0.04
+DEFAULT_TOL = 0.05
 # Walks are smooth, so their start is nearer and their scores level off sooner (bench/graphs.py).
-WALK_TOL = 0.1
+WALK_TOL = 0.15
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,10 @@ class Settings:
             raise InputError("negative must be above zero")
         if self.smoothing is not None and self.smoothing > 1:
             raise InputError(f"smoothing must be from 0 to 1; got {self.smoothing}")
-        self._refuse_unused(("negative", "smoothing"), self.method != "sgns")
-        self._refuse_unused(("max_iter", "tol", "bootstrap"), self.method == "spectral")
+        if self.full not in (True, False):
+            raise InputError(f"full must be True or False; got {self.full!r}")
+        self._refuse_unused(("negative", "smoothing"), self.method != "sgns", "sgns")
+        self._refuse_unused(("max_iter", "tol", "bootstrap"), self.method == "spectral", "softmax")
         # NumPy's scalars would not survive being stored as JSON.
         for name, value in vars(self).items():
             if isinstance(value, np.generic):
@@ -73,7 +76,9 @@ class Settings:
             return self.tol
         return WALK_TOL if walks else DEFAULT_TOL
 
-    def _refuse_unused(self, names: tuple[str, ...], unused: bool) -> None:
+    def _refuse_unused(self, names: tuple[str, ...], unused: bool, cure: str) -> None:
         for name in names:
             if unused and getattr(self, name) is not None:
-                raise InputError(f"{name} has no effect on the method {self.method}")
+                raise InputError(
+                    f"{name} has no effect on the method {self.method}; use the method {cure}"
+                )

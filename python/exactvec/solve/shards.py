@@ -15,7 +15,7 @@ from exactvec.support.types import Array, SparseRows
 ENTRY_COST = 6
 # Adding up a shard's gradient costs about 8 logits a context, so this keeps it near 1%.
 WORK_PER_CONTEXT = 800
-# Enough for 32 threads to have a block each.
+# Enough for 32 threads to have a block each. Shards are cut at multiples of it, so that none idles.
 FEWEST_ROWS = 3072
 
 
@@ -29,6 +29,7 @@ class Side(NamedTuple):
     bias: Array
     anchors: Array
     anchor_bias: Array
+    stretches: Array
 
     @property
     def size(self) -> int:
@@ -80,13 +81,25 @@ class FarShard(Shard):
         self, words: Array, side: Side, of_words: Array, of_side: Side, threads: int
     ) -> tuple[float, Array]:
         log_z = np.empty(len(words))
-        tiled = side.anchors, side.anchor_bias, self.exact, self.counts, self.log_unseen
-        sparse = side.contexts, side.bias, self.observed
-        out = (
+        value = _core.far_softmax(
+            words,
+            side.anchors,
+            side.anchor_bias,
+            side.stretches,
+            self.exact,
+            self.counts,
+            self.log_unseen,
+            side.contexts,
+            side.bias,
+            self.observed,
+            self.row_sums,
+            log_z,
             (of_words, of_side.anchors, of_side.anchor_bias),
             (of_words, of_side.contexts, of_side.bias),
+            of_side.stretches,
+            threads,
         )
-        return _core.far_softmax(words, *tiled, *sparse, self.row_sums, log_z, *out, threads), log_z
+        return value, log_z
 
 
 @dataclass(frozen=True)
@@ -132,8 +145,9 @@ def cut_rows(starts: Array, anchors: int, contexts: int) -> list[slice]:
     rows = len(starts) - 1
     work = ENTRY_COST * starts + anchors * np.arange(rows + 1)
     count = max(1, min(work[-1] // (WORK_PER_CONTEXT * contexts), rows // FEWEST_ROWS))
-    cuts = np.unique(np.searchsorted(work, np.arange(count + 1) * work[-1] // count))
-    return [slice(int(first), int(last)) for first, last in pairwise(cuts)]
+    even = np.searchsorted(work, np.arange(1, count) * work[-1] // count)
+    cuts = [0, *(min(round(row / FEWEST_ROWS) * FEWEST_ROWS, rows) for row in even.tolist()), rows]
+    return [slice(first, last) for first, last in pairwise(cuts) if first < last]
 
 
 def take_rows(matrix: SparseRows, rows: slice) -> SparseRows:

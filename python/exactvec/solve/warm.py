@@ -89,9 +89,7 @@ class Earlier:
 
         # A cluster that has lost all its members gives up its number.
         labels = np.unique(clusters[members], return_inverse=True)[1]
-        centres = np.zeros((labels.max() + 1, contexts.shape[1]), contexts.dtype)
-        shares = sums[members] / np.bincount(labels, sums[members])[labels]
-        np.add.at(centres, labels, contexts[members] * shares[:, None].astype(contexts.dtype))
+        centres = far_field.centres_of(contexts[members], labels, sums[members], threads)
         clusters[members], clusters[sums == 0] = labels, 0
         if is_new.any():
             clusters[is_new] = far_field.nearest_centres(contexts[is_new], centres, threads)
