@@ -17,7 +17,8 @@ void round_trip(const std::uint8_t* data, std::size_t size) {
   char* at = line.data();
   for (const Real value : values) {
     const Real read = Real(std::strtod(at, &at));
-    if (std::isnan(value) ? !std::isnan(read) : std::memcmp(&read, &value, sizeof read)) std::abort();
+    if (std::isnan(value) ? !std::isnan(read) : std::memcmp(&read, &value, sizeof read))
+      std::abort();
   }
   if (std::strcmp(at, "\n") != 0) std::abort();
 }

@@ -80,6 +80,7 @@ def cases(pattern):
 
 PAIRS = [STORED / f"{name}.npz" for name in ("counts", "dense", "walks")]
 GRID = [b"1 2\n3 4.5\n", b"Title\n\n;a;b\r\na;1,5;0\r\nb;2e3;1\r\n"]
+MARKET = b"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 2\n2 1 1.5\n3 2 1\n"
 VOCABULARY = HEADER.encode() + (
     b'{"kind": "text", "min_count": 1, "max_vocab": null, "dropped": 0, "keys": 2}\na\t2\nb\t1\n'
 )
@@ -94,6 +95,7 @@ TARGETS = {
     "edges": Target("in.csv", ev.graph_pairs, cases("graph-*")),
     "baskets": Target("in.csv", ev.basket_pairs, [*cases("baskets-*"), b"a,b\nb,c,a\n"]),
     "matrix": Target("in.csv", ev.matrix_pairs, [*GRID, b"row,column,value\na,b,1\nb,a,2\n"]),
+    "market": Target("in.mtx", ev.matrix_pairs, [MARKET]),
     "text": Target("in.txt", words, cases("text-*") + cases("tokens-*")),
     "json_lines": Target("in.jsonl", partial(words, field="text"), [b'{"text": "a \\u00e9 b"}\n']),
     "field": Target("in.csv", partial(words, field="text"), [b'id,text\n1,"a, ""b""\nc"\n']),
