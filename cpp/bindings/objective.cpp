@@ -2,8 +2,10 @@
 
 #include "bindings/sparse_arrays.hpp"
 #include "objective/clusters.hpp"
-#include "objective/links.hpp"
 #include "objective/observed_terms.hpp"
+#include "objective/sgns_link.hpp"
+#include "objective/softmax_link.hpp"
+#include "objective/winner_link.hpp"
 
 namespace exactvec::bindings {
 namespace {

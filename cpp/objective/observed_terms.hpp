@@ -6,7 +6,7 @@
 
 #include "buffer.hpp"
 #include "linalg/sparse.hpp"
-#include "objective/links.hpp"
+#include "objective/tile_loop.hpp"
 
 namespace exactvec {
 

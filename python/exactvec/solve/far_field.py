@@ -7,6 +7,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.solve.counts import reciprocal
+from exactvec.solve.kmeans import Members, k_means
 from exactvec.solve.settings import Settings
 from exactvec.solve.shards import Side
 from exactvec.solve.spectral import gram
@@ -16,7 +17,6 @@ from exactvec.support.types import Array
 FULL_LIMIT = 20_000
 EXACT_CONTEXTS = 1024
 CLUSTERS = 1024
-LLOYD_ROUNDS = 2
 EXACT = -1
 # A mean near zero has no direction for its cluster to be stretched in.
 SHORTEST_SQUARE = 0.1
@@ -37,46 +37,13 @@ def choose_clusters(
     exact, count = sizes or (EXACT_CONTEXTS, CLUSTERS)
     order = np.argsort(-column_sums, kind="stable")[: np.count_nonzero(column_sums)]
     rare = order[exact:]
-    points, weights = contexts[rare], column_sums[rare]
+    points = contexts[rare]
     # Long vectors make most of the error, so they are spread out to get finer clusters.
     _core.scale_rows(points, np.sqrt(_core.row_dots(points, points, threads)), None, threads)
-    seeds = np.random.default_rng(0).choice(
-        len(rare), min(count, len(rare)), replace=False, p=weights / weights.sum()
-    )
-    labels = _nearest(points, points[seeds], threads)
-    for _ in range(LLOYD_ROUNDS):
-        labels = _nearest(points, centres_of(points, labels, weights, threads), threads)
-
     clusters = np.zeros(len(contexts), np.int32)  # An empty column has no weight in any cluster.
     clusters[order[:exact]] = EXACT
-    clusters[rare] = labels
+    clusters[rare] = k_means(points, column_sums[rare], count, threads)
     return clusters
-
-
-def centres_of(points: Array, labels: Array, weights: Array, threads: int) -> Array:
-    return _Members(labels).sums(weights / np.bincount(labels, weights)[labels], points, threads)
-
-
-def nearest_centres(points: Array, centres: Array, threads: int) -> Array:
-    bias = -np.einsum("ij,ij->i", centres, centres) / 2
-    return _core.highest_logits(points, centres, bias, threads)
-
-
-def _nearest(points: Array, centres: Array, threads: int) -> Array:
-    """The nearest centre of each point, with the centres that got none left out of the count."""
-    winners = nearest_centres(points, centres, threads)
-    return (np.cumsum(np.bincount(winners) > 0) - 1)[winners]
-
-
-class _Members:
-    """The members of each label, as the pattern of a sparse matrix."""
-
-    def __init__(self, labels: Array) -> None:
-        self.order = np.argsort(labels, kind="stable").astype(np.int32)
-        self.starts = np.concatenate([[0], np.cumsum(np.bincount(labels))])
-
-    def sums(self, shares: Array, x: Array, threads: int) -> Array:
-        return _core.sparse_product((self.starts, self.order, shares[self.order]), x, threads)
 
 
 @dataclass(frozen=True)
@@ -117,7 +84,7 @@ class FarField:
         self.frequency_shares = (
             column_sums * reciprocal(np.bincount(self.slots, column_sums))[self.slots]
         )
-        self._members = _Members(self.slots)
+        self._members = Members(self.slots)
 
     def anchors(self, contexts: Array, bias: Array, threads: int) -> Anchors:
         members, dtype = self._members, contexts.dtype

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.pairs.weights import Weights
-from exactvec.solve import far_error, far_field, start
+from exactvec.solve import far_error, far_field, kmeans, start
 from exactvec.solve.bootstrap import replicate_settings
 from exactvec.solve.climb import expected_iterations, stopping_of
 from exactvec.solve.footprint import Size, point_bytes, remembered_steps
@@ -81,7 +81,7 @@ def _start(size: Size, settings: Settings, rates: Rates) -> float:
     rows = 2 * (start.ROUNDS + 1) * (size.rows + size.columns) * settings.dim / size.columns
     rows += 2 * np.log2(len(start.LENGTHS)) * min(start.TRIAL_ROWS, size.rows)
     if size.is_far(settings):
-        rows += (far_field.LLOYD_ROUNDS + 1) * far_field.CLUSTERS + far_error.SAMPLE_ROWS
+        rows += (kmeans.LLOYD_ROUNDS + 1) * far_field.CLUSTERS + far_error.SAMPLE_ROWS
     return float((2 * start.ROUNDS + 1) * rates.product + rows * size.columns * rates.logit / 3)
 
 

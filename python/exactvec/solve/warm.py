@@ -9,6 +9,7 @@ import numpy as np
 from exactvec import _core
 from exactvec.solve import far_field
 from exactvec.solve.counts import Counts, reciprocal
+from exactvec.solve.kmeans import centres_of, nearest_centres
 from exactvec.solve.parameters import join
 from exactvec.solve.report import Definition
 from exactvec.solve.spectral import gram, transform
@@ -89,10 +90,10 @@ class Earlier:
 
         # A cluster that has lost all its members gives up its number.
         labels = np.unique(clusters[members], return_inverse=True)[1]
-        centres = far_field.centres_of(contexts[members], labels, sums[members], threads)
+        centres = centres_of(contexts[members], labels, sums[members], threads)
         clusters[members], clusters[sums == 0] = labels, 0
         if is_new.any():
-            clusters[is_new] = far_field.nearest_centres(contexts[is_new], centres, threads)
+            clusters[is_new] = nearest_centres(contexts[is_new], centres, threads)
         frequent = np.argsort(-sums, kind="stable")[: far_field.EXACT_CONTEXTS]
         clusters[frequent[is_new[frequent]]] = far_field.EXACT
         return clusters

@@ -1,45 +1,13 @@
-// What each objective does with a block of logits.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <utility>
-#include <vector>
 
-#include "dispatch.hpp"
+#include "objective/block_entries.hpp"
 #include "objective/stretches.hpp"
-#include "objective/tile_loop.hpp"
 
 namespace exactvec {
-
-// Goes through the sparse entries of a block's rows, a run of anchors at a time.
-template <typename Real>
-class BlockEntries {
- public:
-  BlockEntries(const Block<Real>& block, SparseRows<Real> entries)
-      : block_(block), entries_(entries) {
-    std::copy_n(entries.starts + block.first_row, block.rows, next_);
-  }
-
-  // Calls visit(lane, logit, value) for the entries not yet visited whose anchor is before `end`.
-  template <typename Visit>
-  void up_to(Index end, const Visit& visit) {
-    for (Index i = 0; i < block_.rows; ++i) {
-      Index e = next_[i];
-      for (const Index last = entries_.starts[block_.first_row + i + 1];
-           e < last && entries_.columns[e] < end; ++e) {
-        visit(i, block_.logits[entries_.columns[e] * kBlockRows + i], entries_.values[e]);
-      }
-      next_[i] = e;
-    }
-  }
-
- private:
-  const Block<Real>& block_;
-  const SparseRows<Real> entries_;
-  Index next_[kBlockRows];
-};
 
 // Σ_ij N_ij x_ij − Σ_i r_i log Z_i.
 //
@@ -171,52 +139,6 @@ struct SoftmaxLink {
     for (Index k = 0; k < dim; ++k) {
       for (Index i = 0; i < kBlockRows; ++i) visit(k * kBlockRows + i, i);
     }
-  }
-};
-
-// Σ_ij N_ij log σ(x_ij) + Σ_ij negatives_i shares_j log σ(−x_ij)
-template <typename Real>
-struct SgnsLink {
-  SparseRows<Real> counts;
-  const double* negatives;  // k·r_i
-  const Real* shares;       // q_j
-
-  double operator()(const Block<Real>& block) const {
-    const double* weights = negatives + block.first_row;
-    Real factors[kBlockRows] = {};
-    for (Index i = 0; i < block.rows; ++i) factors[i] = Real(-weights[i]);
-
-    double value = 0, sums[kBlockRows] = {};
-    BlockEntries entries(block, counts);
-    std::vector<std::pair<Real*, Real>> pulls;
-    block.for_chunks(0, block.anchors.vectors.rows, [&](Real* logits, Index first, Index count) {
-      pulls.clear();
-      entries.up_to(first + count, [&](Index, Real& x, Real n) {
-        const Real t = std::exp(-std::abs(x));
-        value -= double(n) * (std::max(-x, Real(0)) + std::log1p(t));
-        pulls.emplace_back(&x, n * (x < 0 ? 1 : t) / (1 + t));
-      });
-      kernels<Real>().block_softplus(logits, count, shares + first, factors, sums);
-      for (const auto& [derivative, pull] : pulls) *derivative += pull;
-    });
-    for (Index i = 0; i < block.rows; ++i) value -= weights[i] * sums[i];
-    return value;
-  }
-};
-
-// No objective: it notes each row's highest logit, which is the assignment step of k-means.
-template <typename Real>
-struct WinnerLink {
-  std::int32_t* winners;
-
-  double operator()(const Block<Real>& block) const {
-    Real peaks[kBlockRows], found[kBlockRows] = {};
-    std::fill_n(peaks, kBlockRows, std::numeric_limits<Real>::lowest());
-    block.for_chunks(0, block.anchors.vectors.rows, [&](Real* logits, Index first, Index count) {
-      kernels<Real>().block_winners(logits, count, first, peaks, found);
-    });
-    std::copy_n(found, block.rows, winners + block.first_row);
-    return 0;
   }
 };
 
