@@ -118,6 +118,7 @@ def keyed(path):
         (ev.basket_pairs, "b.csv", "My shop\n" + BASKETS, "line 1: this could be a title"),
         (ev.basket_pairs, "b.csv", "Ware 1,Ware 2\n" + BASKETS, "line 1: this could be a title"),
         (ev.basket_pairs, "b.csv", "tea,milk,egg\nx,,x\n,x,x\n", "a column for each item"),
+        (ev.basket_pairs, "b.csv", "tea,milk,egg\negg,NA,NA\n", 'line 2: .* padded with "NA"'),
         (ev.basket_pairs, "b.txt", "['tea', 'milk']\n['egg', 'tea']\n", "a list in brackets"),
         (ev.point_pairs, "p.txt", "My data\n\n0.5 1 2\n1.5 2 3\n1 3 4\n", "if it is a title"),
         (ev.point_pairs, "p.txt", "My data\n0.5 1 2\n1.5 2 3\n", "line 2: 3 fields"),

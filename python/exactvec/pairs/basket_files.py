@@ -45,6 +45,8 @@ _HEADING = re.compile(r"(item|product|basket|order|transaction)s?(id|\d*)")
 _ROWS_TO_SUSPECT_IDS = 8
 # Where fewer baskets than this share no item with any other, a first row like that stands out.
 _RARELY_APART = 0.01
+# What R, NumPy and databases write in the cells that a short basket leaves over.
+_MISSING = ("NA", "nan", "NaN", "NULL")
 _LIST = re.compile(r"""[\[({]['"]|\[\d+$""")
 
 
@@ -113,6 +115,10 @@ def _check_lists_items(rows: Rows, labelled: bool) -> None:
     line, cells = rows.head[-1]
     if _LIST.match(cells[0]):
         raise rows.error(line, "this is a list in brackets; write the bare items, as in tea,milk")
+    is_grid = len({len(row.cells) for row in rows.head}) == 1
+    for line, cells in rows.head if is_grid else ():
+        if cells[-1] in _MISSING and cells[-2:-1] == cells[-1:]:
+            raise rows.error(line, f'the row is padded with "{cells[-1]}"; leave those cells empty')
     marks = {cell for cells in below for cell in cells}
     repeats = any(len(cells) > len(set(cells)) for cells in below)
     if len(marks) <= 2 < len(first) and repeats and marks.isdisjoint(first):
