@@ -14,7 +14,7 @@ from exactvec.support.extras import import_extra
         ({"url": "file:///my%20code", "dir_info": {}}, "exactvec[plot] @ file:///my%20code"),
         (
             {"url": "file:///code", "vcs_info": {"vcs": "git", "commit_id": "1f2e"}},
-            "exactvec[plot] @ git+file:///code@1f2e",
+            "exactvec[plot] @ git+file://localhost/code@1f2e",
         ),
     ],
 )

@@ -27,5 +27,6 @@ def _how_to_install(extra: str) -> str:
     origin = json.loads(record)
     url = origin["url"]
     if repository := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # pip 23 wants a host here.
         url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
     return f"run: pip install {shlex.quote(f'exactvec[{extra}] @ {url}')}"
