@@ -19,7 +19,7 @@ _OPTIONS = [
     click.option(
         "--weighting",
         type=click.Choice(settings.WEIGHTINGS),
-        help=f"Damp the counts, or the row sums.  [default: {settings.WEIGHTINGS[0]}]",
+        help=f"Damp the counts, or the row sums.  [default: {settings.DEFAULT_WEIGHTING}]",
     ),
     click.option(
         "--full",
