@@ -1,6 +1,7 @@
 #include "objective/tile_loop.hpp"
 
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "buffer.hpp"
@@ -28,12 +29,13 @@ class Panel {
         width_(wants_gradient ? round_up(dim_ + (anchors.bias ? 1 : 0), kernels<Real>().lanes) : 0),
         shares_logits_(2 * width_ > kBlockRows),
         blocks_(block_count(threads)),
-        logits_by_slot_(shares_logits_ || blocks_ <= threads),
-        logits_((logits_by_slot_ ? blocks_ : threads) * count_ * kBlockRows),
+        slots_(std::min(2 * blocks_, ceil_div(words.rows, kBlockRows))),
+        logits_by_slot_(shares_logits_ || slots_ <= threads),
+        logits_((logits_by_slot_ ? slots_ : threads) * count_ * kBlockRows),
         transposed_(2 * threads * dim_ * kBlockRows),
         factors_(threads * kBlockRows),
-        scaled_words_(blocks_ * kBlockRows * width_),
-        parts_(shares_logits_ ? 0 : blocks_ * count_ * width_),
+        scaled_words_(slots_ * kBlockRows * width_),
+        parts_(shares_logits_ ? 0 : slots_ * count_ * width_),
         anchor_sums_(count_ * width_),
         spaced_anchors_(stride_ > dim_ ? count_ * stride_ : 0) {
     if (stride_ == dim_) return;
@@ -47,7 +49,8 @@ class Panel {
 
   Index blocks() const { return blocks_; }
 
-  Block<Real> block(Index slot, int thread, Index first_row) {
+  Block<Real> block(Index number, int thread) {
+    const Index first_row = number * kBlockRows, slot = number % slots_;
     const Index rows = std::min(kBlockRows, words_.rows - first_row);
     Real* words = transposed_ + 2 * thread * dim_ * kBlockRows;
     if (rows < kBlockRows) std::fill_n(words, dim_ * kBlockRows, Real(0));
@@ -67,8 +70,8 @@ class Panel {
   }
 
   // gradient(W)ᵀ = Aᵀ·G. The rows' factors go on the result here, and on W for the last product.
-  void write_word_gradient(Index slot, int thread, const Block<Real>& block, Real* gradient) {
-    const Index first = block.first_row * dim_;
+  void write_word_gradient(int thread, const Block<Real>& block, Real* gradient) {
+    const Index first = block.first_row * dim_, slot = block.first_row / kBlockRows % slots_;
     for (Index i = 0; i < block.rows; ++i) {
       const Real *word = words_.data + first + i * dim_, factor = block.factors[i];
       Real* scaled = scaled_words_ + (slot * kBlockRows + i) * width_;
@@ -95,13 +98,13 @@ class Panel {
     }
   }
 
-  // gradient(A) += G·W, for the anchors from `begin` to `end`
-  void add_anchor_gradient(Index first_row, Index slots, Index begin, Index end) {
-    if (first_row == 0) std::fill(anchor_sum(begin), anchor_sum(end), Real(0));
-    if (shares_logits_) return add_products(first_row, slots, begin, end);
-    for (Index slot = 0; slot < slots; ++slot) {
-      Real* sums = anchor_sum(begin);
-      kernels<Real>().mix(1, sums, 1, part(slot, begin), (end - begin) * width_, sums);
+  // gradient(A) += G·W, for the blocks from `first` to `last` and the anchors from `begin` to `end`
+  void add_anchor_gradient(Index first, Index last, Index begin, Index end) {
+    Real* sums = anchor_sum(begin);
+    if (first == 0) std::fill(sums, anchor_sum(end), Real(0));
+    if (shares_logits_) return add_products(first, last, begin, end);
+    for (Index number = first; number < last; ++number) {
+      kernels<Real>().mix(1, sums, 1, part(number % slots_, begin), (end - begin) * width_, sums);
     }
   }
 
@@ -113,17 +116,18 @@ class Panel {
   }
 
  private:
-  void add_products(Index first_row, Index slots, Index begin, Index end) {
+  void add_products(Index first, Index last, Index begin, Index end) {
     for (Index j = begin; j < end; j += kChunk) {
       const Index count = std::min(kChunk, end - j), next = std::min(kChunk, end - j - count);
-      for (Index slot = 0; slot < slots; ++slot) {
-        const Index rows = std::min(kBlockRows, words_.rows - first_row - slot * kBlockRows);
+      for (Index number = first; number < last; ++number) {
+        const Index rows = std::min(kBlockRows, words_.rows - number * kBlockRows);
+        const Index slot = number % slots_;
         Product<Real> product = anchor_product(slot, rows, logits(slot, j), count, anchor_sum(j));
         product.add = true;
-        if (slot + 1 < slots) {
+        if (number + 1 < last) {
           product.upcoming[0] = upcoming(logits(slot + 1, j), count * kBlockRows);
         } else {
-          product.upcoming[0] = upcoming(logits(0, j + count), next * kBlockRows);
+          product.upcoming[0] = upcoming(logits(first % slots_, j + count), next * kBlockRows);
           product.upcoming[1] = upcoming(anchor_sum(j + count), next * width_);
         }
         kernels<Real>().multiply(product);
@@ -152,9 +156,9 @@ class Panel {
   const Matrix<const Real> words_;
   Anchors<Real> anchors_;
   const Index dim_, count_, stride_, width_;
-  const bool shares_logits_;  // Whether the second step reads G, or the blocks' parts.
-  const Index blocks_;
-  const bool logits_by_slot_;  // If not, each thread has one block of them.
+  const bool shares_logits_;    // Whether the second step reads G, or the blocks' parts.
+  const Index blocks_, slots_;  // Blocks in one panel, and in the two that are held.
+  const bool logits_by_slot_;   // If not, each thread has one block of them.
   Buffer<Real> logits_, transposed_, factors_, scaled_words_, parts_, anchor_sums_, spaced_anchors_;
 };
 
@@ -165,26 +169,27 @@ double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Rea
                  Gradients<Real> gradients, int threads, const Poll& poll) {
   Panel<Real> panel(words, anchors, gradients.words, threads);
   std::vector<double> values(ceil_div(words.rows, kBlockRows));
-  const Index all_blocks = Index(values.size());
+  const Index all_blocks = Index(values.size()), count = anchors.vectors.rows;
+  const Index anchors_in_task = round_up(ceil_div(count, kTasksPerThread * threads), kChunk / 2);
+  const Index anchor_tasks = gradients.words ? ceil_div(count, anchors_in_task) : 0;
 
-  const Index anchors_in_task =
-      round_up(ceil_div(anchors.vectors.rows, kTasksPerThread * threads), kChunk / 2);
-
-  for (Index first = 0; first < all_blocks; first += panel.blocks()) {
-    const Index slots = std::min(panel.blocks(), all_blocks - first);
-    parallel_for(slots, threads, [&](Index slot, int thread) {
-      const Block<Real> block = panel.block(slot, thread, (first + slot) * kBlockRows);
-      values[first + slot] = link(block);
-      if (gradients.words) panel.write_word_gradient(slot, thread, block, gradients.words);
-    });
-    if (gradients.words) {
-      parallel_ranges(anchors.vectors.rows, anchors_in_task, threads,
-                      [&](Index begin, Index end, int) {
-                        panel.add_anchor_gradient(first * kBlockRows, slots, begin, end);
-                        if (first + slots == all_blocks)
-                          panel.write_anchor_gradient(begin, end, gradients);
-                      });
-    }
+  // The blocks from `done` to `made` await their second step, and those up to `next` their first.
+  for (Index done = 0, made = 0; done < all_blocks;) {
+    const Index next = std::min(all_blocks, made + panel.blocks());
+    parallel_for(next - made + (made > done ? anchor_tasks : 0), threads,
+                 [&](Index task, int thread) {
+                   if (made + task < next) {
+                     const Block<Real> block = panel.block(made + task, thread);
+                     values[made + task] = link(block);
+                     if (gradients.words) panel.write_word_gradient(thread, block, gradients.words);
+                     return;
+                   }
+                   const Index begin = (made + task - next) * anchors_in_task;
+                   const Index end = std::min(count, begin + anchors_in_task);
+                   panel.add_anchor_gradient(done, made, begin, end);
+                   if (made == all_blocks) panel.write_anchor_gradient(begin, end, gradients);
+                 });
+    done = std::exchange(made, next);
     poll();
   }
   return std::accumulate(values.begin(), values.end(), 0.0);

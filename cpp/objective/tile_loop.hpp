@@ -4,7 +4,8 @@
 // blocks of rows: each makes its logits, lets a "link" turn them into G, and finishes its rows of
 // the gradient in W. Then threads take chunks of the anchors and add the panel's blocks in order.
 // Each number is written by one task in one order, so neither threads nor the panel's size can
-// change a bit.
+// change a bit. One panel's second step runs beside the next one's first: its small tasks fill the
+// time that threads would spend waiting for the slowest block.
 //
 // Memory that another core wrote is slow to read. In few dimensions a block's part of Gᵀ·W is far
 // smaller than its G, so there its own thread makes that part, and the second step only adds.
