@@ -55,6 +55,7 @@ class Anchors:
         sizes: Each mean's part of all clusters.
         along: (c_j − μ_k)·μ_k for each context.
         variances, squares: For each mean, the variance of `along`, and |μ_k|² + SHORTEST_SQUARE.
+        stretches: γ_k. A cluster's covariance is taken as Σ + γ_k μ_k μ_kᵀ.
     """
 
     vectors: Array
@@ -65,11 +66,7 @@ class Anchors:
     along: Array
     variances: Array
     squares: Array
-
-    @property
-    def stretches(self) -> Array:
-        """γ_k: a cluster's covariance is taken as Σ + γ_k μ_k μ_kᵀ."""
-        return self.variances / self.squares**2
+    stretches: Array
 
 
 class FarField:
@@ -102,8 +99,9 @@ class FarField:
         along -= np.bincount(self.slots, cluster_shares * along)[self.slots]
         variances = np.bincount(self.slots, cluster_shares * along**2)
         squares = _core.row_dots(means, means, threads) + SHORTEST_SQUARE
+        stretches = variances / squares**2
         # Σ is the whole second moment, less what the means and their stretches account for.
-        accounted = sizes * (1 + variances / squares**2)
+        accounted = sizes * (1 + stretches)
         spread = gram(contexts, far_shares, threads) - gram(means, accounted, threads)
         return Anchors(
             np.concatenate([means, spread], dtype=dtype),
@@ -114,6 +112,7 @@ class FarField:
             along,
             variances,
             squares,
+            stretches,
         )
 
     def add_gradient(self, contexts: Array, anchors: Anchors, of_side: Side, threads: int) -> None:

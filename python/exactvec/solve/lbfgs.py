@@ -109,10 +109,17 @@ def maximize(
         if reason is None and not solver.iterate():
             reason = "no step gains any more at this precision"
         if reason is not None:
-            converged = norm <= stopping.gradient_tol
-            counts = state.iterations, state.evaluations
-            value, course = state.history[-1], (state.history, state.rough_iterations)
-            return Outcome(state.point, value, norm, *counts, converged, reason, *course)
+            return Outcome(
+                point=state.point,
+                value=state.history[-1],
+                gradient_norm=norm,
+                iterations=state.iterations,
+                evaluations=state.evaluations,
+                converged=norm <= stopping.gradient_tol,
+                stop_reason=reason,
+                history=state.history,
+                rough_iterations=state.rough_iterations,
+            )
         if observe:
             observe(state)
 
