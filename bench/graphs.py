@@ -1,7 +1,7 @@
-"""Node classification on three public graphs: exactvec beside DeepWalk and NetMF.
+"""Node classification on five public graphs: exactvec beside DeepWalk and NetMF.
 
 Each program runs as a whole command, from the edge file to the vector file. All are scored on the
-same ten splits with 10% of the nodes labelled; times and scores are medians over the repeats.
+same ten splits; times and scores are medians over the repeats.
 DeepWalk is PecanPy's. Its time includes Numba's compilation, and it needs its own environment:
 
     python -m venv pecan && pecan/bin/pip install pecanpy 'numpy<2'
@@ -20,29 +20,32 @@ from common import EXACTVEC, PUBLIC_DATA, bench_parser, describe_machine, measur
 from exactvec.model.evaluation import evaluate_labels
 
 # Wikipedia's edges are themselves counts within a window, and the published figures take one step.
-WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1}
+WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1, "cora": 10, "citeseer": 10}
+# The share of the nodes that is labelled, where it is not a tenth.
+LABELLED = {"cora": 0.5, "citeseer": 0.5}
 METHODS = ("exactvec", "deepwalk", "netmf")
 WALKS, WALK_LENGTH = 10, 80
 
 
-def command_for(method, edges, output, window, options):
+def command_for(method, graph, edges, output, dim, options):
+    window = WINDOWS[graph]
     if method == "netmf":
         return [
             sys.executable,
             Path(__file__).with_name("netmf.py"),
             edges,
             output,
-            options.dim,
+            dim,
             window,
         ]
     if method == "exactvec":
-        settings = f"--dim {options.dim} --window {window} --threads {options.threads}"
+        settings = f"--dim {dim} --window {window} --threads {options.threads}"
         return [*EXACTVEC, "train", "graph", edges, "-o", output, *settings.split()]
     # PecanPy's quickest modes for p = q = 1.
     weighted = edges.read_text().partition("\n")[0].count("\t") == 2
     mode = "PreCompFirstOrder --weighted" if weighted else "FirstOrderUnweighted"
     settings = (
-        f"--mode {mode} --dimensions {options.dim} --window-size {window} "
+        f"--mode {mode} --dimensions {dim} --window-size {window} "
         f"--num-walks {WALKS} --walk-length {WALK_LENGTH} --workers {options.threads}"
     )
     return [options.pecanpy, "--input", edges, "--output", output, *settings.split()]
@@ -55,17 +58,28 @@ def read_vectors(method, output):
         return ev.Embedding(arrays["IDs"].tolist(), arrays["data"])
 
 
+def unpacked(graph, data, folder):
+    edges = folder / f"{graph}.edg"
+    edges.write_bytes(gzip.decompress((data / f"{graph}.edges.tsv.gz").read_bytes()))
+    return edges
+
+
+def scores_of(model, graph, data):
+    """Micro-F1 and Macro-F1."""
+    score = evaluate_labels(model, data / f"{graph}.labels.tsv", LABELLED.get(graph, 0.1))
+    return score["micro_f1"], score["macro_f1"]
+
+
 def run(graph, method, folder, options):
     """The median seconds, Micro-F1 and Macro-F1."""
-    edges, output = folder / f"{graph}.edg", folder / "vectors.npz"
-    edges.write_bytes(gzip.decompress((options.data / f"{graph}.edges.tsv.gz").read_bytes()))
+    edges, output = unpacked(graph, options.data, folder), folder / "vectors.npz"
     results, scored = [], None
     for _ in range(options.repeats):
-        cost = measure(command_for(method, edges, output, WINDOWS[graph], options), options.threads)
-        model = read_vectors(method, output)
+        command = command_for(method, graph, edges, output, options.dim, options)
+        cost, model = measure(command, options.threads), read_vectors(method, output)
         if scored is None or not np.array_equal(model.vectors, scored.vectors):
-            scored, score = model, evaluate_labels(model, options.data / f"{graph}.labels.tsv")
-        results.append((cost.seconds, 100 * score["micro_f1"], 100 * score["macro_f1"]))
+            scored, scores = model, scores_of(model, graph, options.data)
+        results.append((cost.seconds, *(100 * score for score in scores)))
     return np.median(results, axis=0)
 
 

@@ -18,6 +18,7 @@ from exactvec.model.evaluation import evaluate_analogies, evaluate_similarity
 from exactvec.support.figures import new_figure, save_figure
 
 SIMILARITY_SETS = ("ws353", "simlex999", "men", "mturk771", "rare-words")
+SCORES = (*SIMILARITY_SETS, "mean", "semantic", "syntactic")
 OURS, TUNED, COUNTING = (
     "exactvec, default",
     "gensim, 15 epochs, t = 1e-4",
@@ -61,18 +62,33 @@ def command_for(name, corpus, folder, threads):
     ], output
 
 
-def scores_of(output, data):
+def thinned(corpus, every, path):
+    with corpus.open("rb") as lines, path.open("wb") as kept:
+        kept.writelines(line for at, line in enumerate(lines) if at % every == 0)
+    return path
+
+
+def read_vectors(output):
+    if output.suffix != ".npz":
+        return ev.load(output)
+    with np.load(output) as arrays:
+        return ev.Embedding(arrays["keys"].tolist(), arrays["vectors"])
+
+
+def scores_of(model, data):
+    """Spearman's ρ on each similarity set and their mean, and accuracy on each half of the analogies."""
     from gensim.test.utils import datapath
 
-    if output.suffix == ".npz":
-        with np.load(output) as arrays:
-            model = ev.Embedding(arrays["keys"].tolist(), arrays["vectors"])
-    else:
-        model = ev.load(output)
-    similarities = [
-        evaluate_similarity(model, data / f"{name}.tsv")["spearman"] for name in SIMILARITY_SETS
-    ]
-    return [*similarities, evaluate_analogies(model, datapath("questions-words.txt"))["accuracy"]]
+    scores = {
+        name: evaluate_similarity(model, data / f"{name}.tsv")["spearman"]
+        for name in SIMILARITY_SETS
+    }
+    scores["mean"] = float(np.mean(list(scores.values())))
+    sections = evaluate_analogies(model, datapath("questions-words.txt")).details["sections"]
+    for half, is_grammar in ("semantic", False), ("syntactic", True):
+        parts = [part for name, part in sections.items() if name.startswith("gram") == is_grammar]
+        scores[half] = sum(part["correct"] for part in parts) / sum(part["used"] for part in parts)
+    return scores
 
 
 def run_all(corpus, folder, options):
@@ -93,7 +109,7 @@ def summarise(runs, data):
     for name, results in runs.items():
         costs = np.median([(cost.seconds, cost.peak_gigabytes) for cost, _ in results], axis=0)
         scored = results[:1] if name in OUR_OPTIONS else results
-        scores = [scores_of(output, data) for _, output in scored if output]
+        scores = [[*scores_of(read_vectors(file), data).values()] for _, file in scored if file]
         table[name] = [*costs, *(np.median(scores, axis=0) if scores else [])]
     return table
 
@@ -103,7 +119,7 @@ def draw(table, path):
     axes = figure.subplots()
     for family in dict.fromkeys(name.partition(",")[0] for name in table):
         points = sorted(
-            (row[0], np.mean(row[2:]), name.partition(", ")[2])
+            (row[0], row[2 + SCORES.index("mean")], name.partition(", ")[2])
             for name, row in table.items()
             if name.startswith(family) and name != COUNTING
         )
@@ -113,7 +129,7 @@ def draw(table, path):
             axes.annotate(
                 label, (seconds, score), offset, textcoords="offset points", ha="center", size=8
             )
-    axes.set(xscale="log", xlabel="seconds, from corpus to file", ylabel="mean of six scores")
+    axes.set(xscale="log", xlabel="seconds, from corpus to file", ylabel="mean of five similarity sets")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.12)
     axes.legend(loc="lower right")
@@ -131,14 +147,13 @@ def main():
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
-        folder, corpus = Path(name), Path(name) / "corpus"
-        with options.corpus.open("rb") as lines, corpus.open("wb") as kept:
-            kept.writelines(line for at, line in enumerate(lines) if at % options.every == 0)
+        folder = Path(name)
+        corpus = thinned(options.corpus, options.every, folder / "corpus")
         table = summarise(run_all(corpus, folder, options), options.data)
 
     print(describe_machine(options.threads))
     print(
-        f"{'':<28}", *(f"{title:>10}" for title in ("seconds", "GB", *SIMILARITY_SETS, "analogies"))
+        f"{'':<28}", *(f"{title:>10}" for title in ("seconds", "GB", *SCORES))
     )
     for name, (seconds, gigabytes, *scores) in table.items():
         print(f"{name:<28} {seconds:>10.1f} {gigabytes:>10.2f}", *(f"{x:>10.3f}" for x in scores))
