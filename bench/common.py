@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exactvec import _core
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 EXACTVEC = (sys.executable, "-m", "exactvec")

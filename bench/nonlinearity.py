@@ -21,21 +21,21 @@ from scipy.sparse.csgraph import connected_components
 
 import exactvec as ev
 from common import PUBLIC_DATA
+from exactvec import tuning
 from exactvec.fitting import WORD_LIKE
+from exactvec.linalg.partition import blocked_partition
+from exactvec.linalg.svd import Operator, svd_factors
+from exactvec.matrices.dense import written_out
 from exactvec.model.evaluation import evaluate_labels, evaluate_likelihood, evaluate_similarity
 from exactvec.pairs.graph import EDGE_ROLES
 from exactvec.pairs.text import read_corpus
-from exactvec.solve.counts import written_out
-from exactvec.solve.partition import blocked_partition
 from exactvec.solve.pmi import pmi_embedding
-from exactvec.solve.settings import DEFAULT_TOL
-from exactvec.solve.spectral import Operator, svd_factors
-from exactvec.solve.start import LONGEST_ROW, PMI_SMOOTHING
 from exactvec.support.display import text_table
 from exactvec.support.figures import new_figure, save_figure
 from exactvec.support.output import atomic_write
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 from exactvec.tables import read_table
+from exactvec.tuning import LONGEST_ROW, PMI_SMOOTHING
 
 GRAPH_WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1}
 METHODS = ("second order", "PMI", "SGNS", "softmax")
@@ -161,7 +161,7 @@ def models(pairs: ev.Pairs, dims: list[int], max_iter: int) -> Iterator[dict[str
     written = replace(pairs, weights=written_out(pairs.weights, THREADS))
     second_order = second_order_factors(pairs, max(dims))
     pmi = pmi_embedding(written, max(dims), smoothing=PMI_SMOOTHING)
-    shared = {"weighting": "none", "max_iter": max_iter, "tol": DEFAULT_TOL}
+    shared = {"weighting": "none", "max_iter": max_iter, "tol": tuning.TOL}
     for dim in dims:
         softmax = ev.fit(pairs, dim, full=True, **shared)
         sgns = ev.fit(written, dim, method="sgns", penalty=softmax.definition.penalty, **shared)

@@ -17,9 +17,9 @@ from scipy import sparse
 import exactvec as ev
 from common import describe_machine
 from exactvec import _core
-from exactvec.solve.partition import blocked_partition
+from exactvec.linalg.partition import blocked_partition
 from exactvec.support.display import text_table
-from exactvec.support.threads import resolve_threads, serial_blas
+from exactvec.support.resources import resolve_threads, serial_blas
 
 # The fastest of 2¹³ to 2²⁰, by a little: NumPy's time goes on exp.
 BLOCK_COLUMNS = 1 << 17

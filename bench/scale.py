@@ -19,7 +19,7 @@ import numpy as np
 
 from common import EXACTVEC, bench_parser, describe_machine, measure
 from exactvec.cli import exactvec
-from exactvec.support.memory import resolve_memory
+from exactvec.support.resources import resolve_memory
 
 LINE_TOKENS = 20
 BLOCK_LINES = 50_000

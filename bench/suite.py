@@ -23,6 +23,7 @@ import exactvec as ev
 import graphs
 import text
 from common import PUBLIC_DATA, bench_parser, describe_machine, measure
+from exactvec import tuning
 from exactvec.support.digest import digest_files
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -75,7 +76,10 @@ def graph_cases(folder, options):
     for graph, window in graphs.WINDOWS.items():
         edges = graphs.unpacked(graph, options.data / "graphs", folder)
         for dim in sorted({*DIMS, *MORE_DIMS.get(graph, ())}):
-            count, peer = partial(ev.graph_pairs, edges, window), partial(deepwalk, graph, edges, dim)
+            count, peer = (
+                partial(ev.graph_pairs, edges, window),
+                partial(deepwalk, graph, edges, dim),
+            )
             yield Case(f"{graph}-{dim}", count, partial(score, graph), dim, edges, peer)
 
 
@@ -123,7 +127,10 @@ def main():
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "exactvec-bench")
     parser.add_argument("--only", nargs="+", default=[""], help="cases whose names hold these")
     parser.add_argument("--long", action="store_true", help=f"also fit with {LONG_FIT}")
+    parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="in tuning.py")
     options = parser.parse_args()
+    for name, value in (change.split("=") for change in options.set):
+        setattr(tuning, name, type(getattr(tuning, name))(value))
 
     print(f"{describe_machine(options.threads)}; in brackets, our lead over the peer")
     print(f"{'case':<22}{'seconds':>8}{'iter.':>6}{'true':>10}{'error':>8}  scores")

@@ -76,7 +76,7 @@ def read_vectors(output):
 
 
 def scores_of(model, data):
-    """Spearman's ρ on each similarity set and their mean, and accuracy on each half of the analogies."""
+    """Spearman's ρ on each set, their mean, and the accuracy on each half of the analogies."""
     from gensim.test.utils import datapath
 
     scores = {
@@ -129,7 +129,9 @@ def draw(table, path):
             axes.annotate(
                 label, (seconds, score), offset, textcoords="offset points", ha="center", size=8
             )
-    axes.set(xscale="log", xlabel="seconds, from corpus to file", ylabel="mean of five similarity sets")
+    axes.set(
+        xscale="log", xlabel="seconds, from corpus to file", ylabel="mean of five similarity sets"
+    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.12)
     axes.legend(loc="lower right")
@@ -152,9 +154,7 @@ def main():
         table = summarise(run_all(corpus, folder, options), options.data)
 
     print(describe_machine(options.threads))
-    print(
-        f"{'':<28}", *(f"{title:>10}" for title in ("seconds", "GB", *SCORES))
-    )
+    print(f"{'':<28}", *(f"{title:>10}" for title in ("seconds", "GB", *SCORES)))
     for name, (seconds, gigabytes, *scores) in table.items():
         print(f"{name:<28} {seconds:>10.1f} {gigabytes:>10.2f}", *(f"{x:>10.3f}" for x in scores))
     if options.plot:

@@ -11,7 +11,7 @@ import numpy as np
 
 import exactvec as ev
 from common import bench_parser, describe_machine
-from exactvec.solve.likelihood import log_likelihood
+from exactvec.model.evaluation.held_out import log_likelihood
 
 
 def exact_objective(model, pairs, threads):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from exactvec import tuning
 from exactvec.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -104,7 +105,17 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def rough_start(monkeypatch):
+def tune(monkeypatch):
+    """Set constants of `exactvec.tuning` for this test."""
+
+    def change(**constants):
+        for name, value in constants.items():
+            monkeypatch.setattr(tuning, name, value)
+
+    return change
+
+
+@pytest.fixture
+def rough_start(tune):
     """Makes a full softmax of a hundred keys begin on a rough far field."""
-    monkeypatch.setattr("exactvec.solve.rough.FEWEST_CONTEXTS", 24)
-    monkeypatch.setattr("exactvec.solve.rough.LEAST_SAVING", 0)
+    tune(FEWEST_CONTEXTS=24, LEAST_SAVING=0)

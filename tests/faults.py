@@ -57,7 +57,7 @@ def far_points(size=1.0, strays=1):
 
 
 def community_links(nodes, communities, count, inside, seed=0):
-    """Random links, of which the share `inside` stay in the community, which is node mod so many."""
+    """Random links. The share `inside` stay in their community: the node mod `communities`."""
     random = np.random.default_rng(seed)
     sources, anywhere = random.integers(nodes, size=(2, count))
     near = anywhere // communities * communities + sources % communities

@@ -22,7 +22,10 @@ SECTIONS = {
 }
 CLASSES = [owner for owner in SECTIONS if inspect.isclass(resolve_name(owner))]
 # Other stages use these, and users have no need to.
-INTERNAL = {"exactvec.Pairs": {"weights", "recount"}, "exactvec.Embedding": {"space"}}
+INTERNAL = {
+    "exactvec.Pairs": {"weights", "recount"},
+    "exactvec.Embedding": {"space", "conditional"},
+}
 
 
 def listed(owner):

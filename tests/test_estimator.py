@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 
@@ -57,4 +56,4 @@ def test_only_the_estimator_needs_scikit_learn():
     code += "from exactvec import ExactEmbedding"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "imported\n"
-    assert re.search(r"pip install '(\.|exactvec)\[sklearn\]", result.stderr)
+    assert "pip install scikit-learn" in result.stderr

@@ -1,6 +1,8 @@
-"""Imports run one way."""
+"""Imports run one way, and folders stay small."""
 
 import re
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import exactvec
@@ -8,9 +10,14 @@ import exactvec
 LAYERS = [
     "__version__",
     "_core",
+    "tuning",
     "support",
     "tables",
+    "linalg",
+    "matrices",
     "pairs",
+    "optimize",
+    "objective",
     "solve",
     "model",
     "fitting",
@@ -19,15 +26,40 @@ LAYERS = [
     "cli",
     "__main__",
 ]
-IMPORT = re.compile(r"^\s*from exactvec(?:\.| import )(\w+)", re.MULTILINE)
+IMPORT = re.compile(r"^\s*from exactvec\.?([\w.]*) import \(?\s*([\w, ]+)", re.MULTILINE)
+PACKAGE = Path(exactvec.__file__).parent
+FILES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imported_by(path):
+    """Modules, also those that are imported inside a function or for types alone."""
+    for home, names in IMPORT.findall(path.read_text("utf-8")):
+        for name in re.findall(r"\w+", names):
+            yield f"{home}.{name}" if f"{home}.{name}" in FILES else home or name
+
+
+IMPORTS = {module: set(imported_by(path)) for module, path in FILES.items()}
+
+
+def layer(module):
+    return LAYERS.index(module.partition(".")[0])
 
 
 def test_no_module_imports_from_a_layer_above_it():
-    package = Path(exactvec.__file__).parent
-    imports = {
-        (path.relative_to(package).parts[0].removesuffix(".py"), imported)
-        for path in package.rglob("*.py")
-        for imported in IMPORT.findall(path.read_text("utf-8"))
-    }
-    assert ("solve", "pairs") in imports
-    assert not {(user, used) for user, used in imports if LAYERS.index(used) > LAYERS.index(user)}
+    assert "matrices.weights" in IMPORTS["solve.plan"]
+    edges = [(user, used) for user in IMPORTS for used in IMPORTS[user]]
+    assert not [(user, used) for user, used in edges if layer(used) > layer(user)]
+
+
+def test_there_is_no_cycle():
+    assert set(TopologicalSorter(IMPORTS).static_order()) >= set(FILES)
+
+
+def test_no_folder_has_over_fifteen_files():
+    assert (
+        max(Counter(path.parent for path in FILES.values() if path.stem != "__init__").values())
+        <= 15
+    )

@@ -24,7 +24,7 @@ from exactvec.pairs.kernel import MAX_DENSE_POINTS
 from exactvec.pairs.pairs import MAX_WINDOW
 from exactvec.solve.settings import MAX_DIM, MAX_REPLICATES
 from exactvec.support.files import MAX_LINE_CHARACTERS
-from exactvec.support.threads import MAX_THREADS
+from exactvec.support.resources import MAX_THREADS
 from exactvec.tables.arrays import MAX_ROWS_WITHOUT_ENTRIES
 from exactvec.tables.rows import MAX_ROW_CELLS
 from exactvec.theory.paper import samples

@@ -8,8 +8,8 @@ import pytest
 
 import exactvec as ev
 import reference
+from exactvec.objective.parameters import Free
 from exactvec.solve.checkpoint import Checkpoint
-from exactvec.solve.parameters import Layout
 
 FIRST = Path(__file__).parent / "stored" / "1"
 SECOND = FIRST.with_name("2")
@@ -40,7 +40,7 @@ def test_a_model_opens_whole():
 
 def test_a_checkpoint_resumes(tmp_path):
     folder = shutil.copytree(FIRST / "checkpoint", tmp_path / "checkpoint")
-    saved = Checkpoint(folder).load("fitting").reached
+    saved = Checkpoint(folder).load("fitting").state
     model = ev.fit(ev.load_pairs(FIRST / "counts.npz"), dim=2, checkpoint=folder)
     assert saved.iterations == 2
     assert model.report.history[:3] == saved.history
@@ -50,7 +50,7 @@ def test_a_checkpoint_resumes(tmp_path):
 def resumed(folder, tmp_path):
     """The state that was saved, and the fit that carries on from it."""
     copy = shutil.copytree(folder, tmp_path / "checkpoint")
-    saved = Checkpoint(copy).load("fitting").reached
+    saved = Checkpoint(copy).load("fitting").state
     return saved, ev.fit(ev.load_pairs(FIRST / "groups.npz"), dim=2, checkpoint=copy)
 
 
@@ -58,7 +58,7 @@ def test_a_checkpoint_of_the_first_far_field_is_evaluated_again_and_resumes(tmp_
     saved, model = resumed(FIRST / "far-checkpoint", tmp_path)
     counts = ev.load_pairs(FIRST / "groups.npz").matrix
     counts, definition = counts / model.definition.unit, model.definition
-    words, contexts, bias = Layout(30, 30, 2).split(saved.point.astype(float))
+    words, contexts, bias = Free(30, 2, 30).split(saved.point.astype(float))
     exact, penalty = (counts > 0) | np.eye(30, dtype=bool), definition.penalty / definition.unit
     now = reference.far_objective(
         counts, exact, words, contexts, bias, definition.clusters, penalty
@@ -79,7 +79,9 @@ def test_a_model_of_the_second_version_opens():
     assert (report.rough_iterations, report.iterations, len(report.history)) == (12, 16, 17)
 
 
-def test_a_checkpoint_of_rough_iterations_resumes_and_ends_on_the_full_softmax(tmp_path):
+def test_a_checkpoint_of_rough_iterations_resumes_and_ends_on_the_full_softmax(
+    tmp_path, rough_start
+):
     saved, model = resumed(SECOND / "checkpoint", tmp_path)
     assert np.allclose(model.report.history[:3], model.definition.unit * np.array(saved.history))
     assert model.report.solved == "full softmax"

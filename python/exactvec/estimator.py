@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 
 from exactvec.fitting import fit
+from exactvec.matrices.weights import Weights
 from exactvec.pairs.checks import checked_keys
 from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, GaussianKernel
 from exactvec.pairs.matrix import as_weights, matrix_pairs
 from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.points import checked_points
-from exactvec.pairs.weights import Weights
 from exactvec.solve.fold_in import fold_in
 from exactvec.solve.settings import Settings
-from exactvec.support.errors import InputError, check_choice, check_whole
-from exactvec.support.extras import import_extra
-from exactvec.support.threads import resolve_threads, serial_blas
+from exactvec.support.errors import InputError, check_choice, check_whole, import_extra
+from exactvec.support.resources import resolve_threads, serial_blas
 from exactvec.support.types import Array
 from exactvec.tables.options import refuse_options
 

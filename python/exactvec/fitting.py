@@ -1,37 +1,38 @@
 """Pairs in, Embedding out."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from exactvec.model.continuation import earlier_fit, settings_from
+from exactvec import tuning
+from exactvec.linalg.dense import best_rotation, principal_axes, transform
 from exactvec.model.embedding import Embedding
-from exactvec.model.provenance import provenance_of
-from exactvec.pairs.corpus.options import Resources
+from exactvec.model.provenance import provenance_of, settings_from, settings_record, warm_start
+from exactvec.objective.objective import Objective
+from exactvec.objective.remote import check_workers
 from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.bootstrap import replicate_points
-from exactvec.solve.canonical import principal_axes
-from exactvec.solve.checkpoint import Checkpoint, checkpointing
-from exactvec.solve.climb import report_on
-from exactvec.solve.far_field import FULL_LIMIT
-from exactvec.solve.footprint import Size, check_room, workspace_for
-from exactvec.solve.job import Job
-from exactvec.solve.objective import Objective
+from exactvec.solve.checkpoint import Checkpoint
+from exactvec.solve.climb import Job, climb
+from exactvec.solve.footprint import check_room, resources_for
+from exactvec.solve.plan import Plan
+from exactvec.solve.report import report_on
 from exactvec.solve.settings import Settings
-from exactvec.solve.spectral import transform
-from exactvec.solve.warm import Earlier, best_rotation
+from exactvec.solve.start import spectral_start
 from exactvec.support.cluster import connect
 from exactvec.support.errors import InputError
-from exactvec.support.progress import ProgressOption
-from exactvec.support.threads import serial_blas
+from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.resources import Resources, serial_blas
 from exactvec.support.types import Array, PathLike
 
 logger = logging.getLogger(__name__)
 
+# The name of the climb, in the progress and in a checkpoint.
+FITTING = "fitting"
 # For these kinds a key plays the same part as a word and as a context, and W + C scores best.
 WORD_LIKE = ("text", "tokens")
 
@@ -51,7 +52,7 @@ def fit(
     dtype: str = Settings.dtype,
     bootstrap: int | None = None,
     start: Embedding | None = None,
-    checkpoint: PathLike | Checkpoint | None = None,
+    checkpoint: PathLike | None = None,
     client: Any = None,
     memory: int | str | None = None,
     temp_dir: PathLike | None = None,
@@ -103,56 +104,85 @@ def fit(
         dtype=dtype,
         bootstrap=bootstrap,
     )
-    _check_input(pairs, settings)
-    size, resources = Size.of(pairs.weights), Resources.resolve(threads, memory, temp_dir)
-    check_room(size, settings, memory)
-    space = workspace_for(size, settings, resources)
-    earlier = None if start is None else earlier_fit(start, pairs)
-    provenance = provenance_of(pairs, settings, start, space.threads)
-    with connect(client) as cluster, checkpointing(checkpoint) as saves, serial_blas():
-        if saves:
-            source = provenance["input"]
-            saves.claim("settings", provenance["settings"])
-            saves.claim("pairs", source["settings"] | {"the pairs' digest": source["digest"]})
-        model = _solve(Job(settings, space, cluster, saves, progress), pairs, earlier)
-    return replace(model, provenance=provenance)
-
-
-def _check_input(pairs: Pairs, settings: Settings) -> None:
     check_pairs("fit", pairs)
+    resources = Resources.resolve(threads, memory, temp_dir)
+    with open_job(settings, start, resources, checkpoint, client, progress) as job:
+        return fit_on(job, pairs, settings, start)
+
+
+@contextmanager
+def open_job(
+    settings: Settings,
+    start: Embedding | None,
+    resources: Resources,
+    checkpoint: PathLike | None,
+    client: Any,
+    progress: ProgressOption,
+) -> Iterator[Job]:
+    """Reach the workers and claim the checkpoint, which is cleared if the block runs to its end."""
+    with connect(client) as cluster:
+        if cluster:
+            check_workers(cluster)
+        if saves := None if checkpoint is None else Checkpoint(checkpoint):
+            saves.claim("settings", settings_record(settings, start, resources.threads))
+        yield Job(resources, cluster, saves, progress)
+        if saves:
+            saves.clear()
+
+
+def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) -> Embedding:
+    """Plan, weigh, start, climb, finish."""
     if settings.bootstrap and pairs.recount is None:
         raise InputError(
             "bootstrap reweights documents, and these pairs have none; "
             "count text, tokens or baskets with keep_documents=True"
         )
+    plan = Plan.of(settings, pairs.weights.size, warm=start is not None)
+    check_room(plan, job.resources)
+    job, threads = replace(job, resources=resources_for(plan, job.resources)), job.resources.threads
+    warm = None if start is None else warm_start(start, pairs)
+    provenance = provenance_of(pairs, settings, start, threads)
+    if job.checkpoint:
+        digest = {"the pairs' digest": provenance["input"]["digest"]}
+        job.checkpoint.claim("pairs", pairs.settings | digest)
+    _state_cost(plan)
 
+    with serial_blas():
+        at = job.saved(FITTING)
+        with stage(job.progress, "resuming" if at else "warm start" if warm else "spectral start"):
+            counts, definition = plan.weigh(pairs.weights, job.resources)
+            if at is None:
+                at = (warm.position if warm else spectral_start)(
+                    plan, counts, definition, job.resources
+                )
+                job.offer(FITTING, at)
 
-def _solve(job: Job, pairs: Pairs, earlier: Earlier | None) -> Embedding:
-    threads = job.space.threads
-    begin = partial(earlier.begin, threads) if earlier else None
-    objective, reached = job.prepare(pairs.weights, begin, job.saved())
-    _state_cost(objective, job.settings)
-    outcome = job.finish(objective, reached)
-    del reached  # It may hold all of the solver's memory.
+        def objective_of(clusters: Array | None) -> Objective:
+            defined = replace(definition, clusters=clusters)
+            return Objective(counts, defined, plan.parameters, job.resources, job.place)
 
-    words, contexts, bias = objective.layout.split(outcome.point)
-    words, contexts = (earlier.turn_back if earlier else principal_axes)(words, contexts, threads)
-    vectors, replicates = _vectors(pairs, words, contexts), None
-    if job.settings.bootstrap and pairs.recount:
-        points = replicate_points(job, objective, outcome.point, pairs.recount)
-        refits = (_vectors(pairs, *objective.layout.split(point)[:2]) for point in points)
-        replicates = _aligned(refits, job.settings.bootstrap, vectors, threads)
-    return Embedding(
-        keys=pairs.keys,
-        vectors=vectors,
-        context_keys=pairs.context_keys,
-        word_vectors=words,
-        context_vectors=contexts,
-        bias=bias + objective.exclusion,
-        definition=objective.definition,
-        report=report_on(objective, outcome),
-        replicates=replicates,
-    )
+        objective = climb(FITTING, plan.phases, objective_of, at, job)
+
+        words, contexts, bias = objective.masked(plan.parameters.split(at.state.point))
+        words, contexts = (warm.turn_back if warm else principal_axes)(words, contexts, threads)
+        vectors, replicates = _vectors(pairs, words, contexts), None
+        if settings.bootstrap and pairs.recount:
+            job.keep(FITTING, at)  # More climbs follow, and the end is small.
+            points = replicate_points(plan, objective, at.state.point, pairs.recount, job)
+            refits = (_vectors(pairs, *plan.parameters.split(point)[:2]) for point in points)
+            replicates = _aligned(refits, settings.bootstrap, vectors, threads)
+        return Embedding(
+            keys=pairs.keys,
+            vectors=vectors,
+            context_keys=pairs.context_keys,
+            word_vectors=words,
+            context_vectors=contexts,
+            bias=bias,
+            definition=objective.definition,
+            report=report_on(objective, at),
+            provenance=provenance,
+            replicates=replicates,
+        )
 
 
 def _vectors(pairs: Pairs, words: Array, contexts: Array) -> Array:
@@ -167,9 +197,9 @@ def _aligned(refits: Iterable[Array], count: int, vectors: Array, threads: int) 
     return stack
 
 
-def _state_cost(objective: Objective, settings: Settings) -> None:
-    rows, columns, dim = objective.layout
-    if (objective.far_field is None or settings.full) and columns > FULL_LIMIT:
+def _state_cost(plan: Plan) -> None:
+    rows, columns, dim = plan.size.rows, plan.size.columns, plan.settings.dim
+    if plan.phases[-1].far is None and columns > tuning.FULL_LIMIT:
         logger.warning(
             f"all {rows:,} × {columns:,} terms are kept: "
             f"each evaluation costs {6e-12 * rows * columns * dim:.2g} TFLOP"

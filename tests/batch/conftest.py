@@ -2,7 +2,6 @@ import pytest
 
 import exactvec as ev
 from corpora import topic_lines, write_lines
-from exactvec.solve import far_field, shards
 
 LINES = topic_lines(600)
 
@@ -20,15 +19,13 @@ def run(command_line, tmp_path):
 
 
 @pytest.fixture
-def small_far_field(monkeypatch):
-    for name, value in {"FULL_LIMIT": 20, "EXACT_CONTEXTS": 8, "CLUSTERS": 6}.items():
-        monkeypatch.setattr(far_field, name, value)
+def small_far_field(tune):
+    tune(FULL_LIMIT=20, EXACT_CONTEXTS=8, CLUSTERS=6)
 
 
 @pytest.fixture
-def small_shards(monkeypatch):
-    monkeypatch.setattr(shards, "WORK_PER_CONTEXT", 1)
-    monkeypatch.setattr(shards, "FEWEST_ROWS", 8)
+def small_shards(tune):
+    tune(WORK_PER_CONTEXT=1, FEWEST_ROWS=8)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 import exactvec as ev
 from corpora import topic_lines
-from exactvec.pairs.sparse import SparseWeights
+from exactvec.matrices.weights import SparseWeights
 
 LINES, WORDS, DIM = 1200, 80, 5
 

@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 
 import exactvec as ev
-from exactvec.cli import main, train
+from exactvec.cli import main
+from exactvec.cli.commands import train
+from exactvec.optimize.lbfgs import State
 from exactvec.solve import checkpoint
-from exactvec.solve.checkpoint import PREFIX, Checkpoint, Saved
+from exactvec.solve.checkpoint import PREFIX, Checkpoint, Position
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 SETTINGS = {"dim": 4, "max_iter": 12, "tol": 1e-9}
@@ -57,7 +59,7 @@ def stopped(run, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(train, "fit", interrupt)
+        patch.setattr(train, "fit_on", interrupt)
         assert run(RESUMABLE)[0] == 130
 
 
@@ -92,7 +94,7 @@ def test_a_bootstrap_resumes_inside_a_replicate(pairs, eager, file_bytes, tmp_pa
 
     def save_then_stop(self, name, saved):
         save(self, name, saved)
-        if name == "replicate-0" and getattr(saved.reached, "iterations", 0) == 2:
+        if name == "replicate-0" and saved.state.iterations == 2:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -203,7 +205,7 @@ def test_a_full_disk_is_a_clear_error_and_the_last_checkpoint_still_works(run, e
     process.join()
     assert process.exitcode == 1
     assert f"error: saved/{PREFIX}fitting.npz: " in Path("errors").read_text()
-    assert Checkpoint("saved").load("fitting").reached.iterations > 0
+    assert Checkpoint("saved").load("fitting").state.iterations > 0
     assert run(f"{RESUMABLE} --dim 32")[0] == 0
     resumed = Path("a.npz").read_bytes()
     run(f"{TRAIN} --dim 32")
@@ -230,5 +232,5 @@ def test_saving_takes_under_a_twentieth_of_the_time(tmp_path, monkeypatch, cost)
     folder = Checkpoint(tmp_path)
     for _ in range(200):
         clock[0] += 10
-        folder.offer("fitting", Saved(np.zeros(1000), None))
+        folder.offer("fitting", Position(State.at(np.zeros(1000)), None))
     assert min(200, 0.02 * clock[0] / cost) <= len(saves) <= 0.05 * clock[0] / cost

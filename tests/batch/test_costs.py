@@ -15,9 +15,10 @@ import exactvec as ev
 from corpora import zipf_lines
 from exactvec.pairs.corpus import forecast
 from exactvec.pairs.text import read_corpus
-from exactvec.solve import footprint, workspace
+from exactvec.solve import footprint
+from exactvec.solve.plan import Plan
 from exactvec.solve.settings import Settings
-from exactvec.support import digest
+from exactvec.support import digest, resources
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +29,9 @@ def larger():
 def test_matrices_past_the_budget_go_to_files_and_change_no_byte(
     larger, small_far_field, file_bytes, tmp_path, monkeypatch
 ):
-    folders, allocate = [], workspace.file_backed_array
+    folders, allocate = [], resources.file_backed_array
     monkeypatch.setattr(
-        workspace, "file_backed_array", lambda *what: folders.append(what[2]) or allocate(*what)
+        resources, "file_backed_array", lambda *what: folders.append(what[2]) or allocate(*what)
     )
     roomy = file_bytes(ev.fit(larger, 4, max_iter=3, temp_dir=tmp_path))
     assert not folders
@@ -40,20 +41,20 @@ def test_matrices_past_the_budget_go_to_files_and_change_no_byte(
 
 def test_too_little_temporary_disk_is_refused(larger, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1000))
-    with pytest.raises(ev.InputError, match="--temp-dir"):
+    with pytest.raises(ev.InputError, match="`temp_dir`"):
         ev.fit(larger, 4, memory="1M")
 
 
 @pytest.mark.parametrize("options", [{"dim": 64}, {"dim": 16, "full": True, "dtype": "float64"}])
 def test_the_forecast_of_memory_is_near_what_a_fit_allocates(larger, small_far_field, options):
     options = {"max_iter": 8, "tol": 1e-9, **options}
-    sizing = footprint.Size.of(larger.weights), Settings(**options)
+    plan = Plan.of(Settings(**options), larger.weights.size)
     ev.fit(larger, 2, max_iter=1)  # Imports are not the fit's.
     tracemalloc.start()
     ev.fit(larger, **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    expected = footprint.vector_bytes(*sizing) + footprint.matrix_bytes(*sizing)
+    expected = footprint.vector_bytes(plan) + footprint.matrix_bytes(plan)
     assert expected == pytest.approx(peak, rel=0.2)
 
 
@@ -92,7 +93,7 @@ def test_a_job_too_large_is_refused_before_counting_and_each_cure_works(run, mon
 
 def test_fit_refuses_more_than_the_machine_has(larger, monkeypatch):
     monkeypatch.setattr(footprint, "available_memory", lambda: 1 << 29)
-    with pytest.raises(ev.InputError, match=r"needs .* of memory.*--dim \d+"):
+    with pytest.raises(ev.InputError, match=r"needs .* of memory.*dim=\d+"):
         ev.fit(larger, 4096)
 
 
@@ -114,3 +115,14 @@ def test_the_digest_follows_each_weight_and_key_but_not_the_threads(form, monkey
 
     assert digest_of() == digest_of(threads=3)
     assert len({digest_of(), digest_of(last=5), digest_of(keys="ac")}) == 3
+
+
+def test_a_graph_with_a_window_of_one_is_planned_as_the_matrix_that_it_is(run, monkeypatch):
+    Path("ring.txt").write_text("".join(f"n{at} n{(at + 1) % 50}\n" for at in range(50)))
+    plans, make = [], Plan.of
+    monkeypatch.setattr(Plan, "of", lambda *a, **k: plans.append(make(*a, **k)) or plans[-1])
+    for ending in "--dry-run", "-o a.npz":
+        assert run(f"train graph ring.txt --window 1 {ending}")[0] == 0
+    dry, fitted = plans
+    as_matrix = ev.matrix_pairs(ev.graph_pairs("ring.txt", 1).weights.edges.matrix)
+    assert dry == fitted == make(Settings(), as_matrix.weights.size)

@@ -9,7 +9,7 @@ import pytest
 import exactvec as ev
 from corpora import topic_lines
 from exactvec.model.neighbours import unit_rows
-from exactvec.solve.far_field import EXACT
+from exactvec.objective.far_field.clusters import EXACT
 
 LINES = topic_lines(2200, words=300, dim=8)
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import exactvec as ev
 from exactvec import _core
-from exactvec.solve import remote
+from exactvec.objective import remote
 
 pytestmark = pytest.mark.usefixtures("small_shards")
 SETTINGS = {"dim": 5, "max_iter": 4, "tol": 1e-9}

@@ -12,7 +12,7 @@ import pytest
 
 import exactvec as ev
 from corpora import write_lines, zipf_lines
-from exactvec.cli import train
+from exactvec.cli.commands import train
 
 LINES = zipf_lines(400, words=60)
 
@@ -114,7 +114,7 @@ def test_an_empty_vocabulary_leaves_no_output(run, tmp_path):
 
 def test_a_key_that_the_format_cannot_hold_is_refused_before_training(run, monkeypatch, tmp_path):
     ev.token_pairs([["New York", "Oslo"]] * 5).save(tmp_path / "pairs.npz")
-    monkeypatch.delattr(train, "fit")
+    monkeypatch.delattr(train, "fit_on")
     errors = run("train pairs pairs.npz -o a.txt")[2]
     assert "New York" in errors and ".npz" in errors
 
@@ -162,3 +162,10 @@ def test_the_demo_finds_that_months_are_like_years(run):
     status, output, _ = run("demo")
     assert status == 0
     assert "year" in next(line for line in output.splitlines() if line.startswith("month"))
+
+
+def test_a_fault_of_ours_is_not_shown_as_the_users_mistake(command_line, saved, monkeypatch):
+    saved("a b\nb c\n", "edges.txt")
+    monkeypatch.setattr(train, "fit_on", lambda *arguments: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        command_line("train graph edges.txt -o a.npz")

@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 
 import exactvec as ev
 from corpora import bits, entries, write_lines, zipf_lines
-from exactvec.pairs.corpus import window as window_module
-from exactvec.pairs.corpus.documents import MOST_DOCUMENT_TOKENS, document_weights
-from exactvec.pairs.corpus.options import MAX_WINDOW, CorpusOptions
+from exactvec import tuning
+from exactvec.pairs.corpus.corpus import document_weights
+from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.window import default_sample, window_rule
+from exactvec.pairs.pairs import MAX_WINDOW
 from exactvec.pairs.text import read_corpus
+from exactvec.tuning import MOST_DOCUMENT_TOKENS
 
 
 def expected_counts(lines, window, sample, min_count=1, flat=False, side="both"):
@@ -46,7 +48,7 @@ def expected_counts(lines, window, sample, min_count=1, flat=False, side="both")
 @pytest.mark.parametrize("flat", [False, True])
 @pytest.mark.parametrize("window", [1, 3, 5, 7, 12])
 def test_counts_are_the_expectation_over_survivals(monkeypatch, window, flat, side):
-    monkeypatch.setattr(window_module, "LEAST_FACTOR", 1e-9)
+    monkeypatch.setattr(tuning, "LEAST_FACTOR", 1e-9)
     lines = zipf_lines(12, words=25, longest=16)
     options = {"window": window, "sample": 0.015, "min_count": 2, "flat": flat, "side": side}
     expected = expected_counts(lines, **options)
@@ -56,7 +58,7 @@ def test_counts_are_the_expectation_over_survivals(monkeypatch, window, flat, si
 def test_stopping_early_loses_under_a_hundredth_of_the_weight(monkeypatch):
     lines = zipf_lines(100, longest=200)
     cut = ev.token_pairs(lines, sample=1e-3).matrix.sum()
-    monkeypatch.setattr(window_module, "LEAST_FACTOR", 1e-9)
+    monkeypatch.setattr(tuning, "LEAST_FACTOR", 1e-9)
     assert 0.99 < cut / ev.token_pairs(lines, sample=1e-3).matrix.sum() < 1
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactvec import _core
-from exactvec.support.memory import cgroup_limits, resolve_memory
+from exactvec.support.resources import cgroup_limits, resolve_memory
 
 
 def window(reach=1):

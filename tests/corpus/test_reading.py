@@ -109,7 +109,7 @@ def test_a_stray_zero_in_a_record_only_separates_words():
 
 
 def test_latin1_is_refused_until_it_is_named(cases):
-    with pytest.raises(ev.InputError, match=r"text-latin1\.txt.*--encoding"):
+    with pytest.raises(ev.InputError, match=r"text-latin1\.txt.*encoding="):
         ev.text_pairs(cases / "text-latin1.txt")
     assert tally("text", cases / "text-latin1.txt", encoding="latin-1")["café"] == 2
 
@@ -161,7 +161,7 @@ def test_the_size_of_a_block_changes_nothing(monkeypatch, boundary):
         (ev.token_pairs, [[1, 2]], "not a Unicode str"),
         (ev.token_pairs, [], "empty"),
         (ev.token_pairs, [["a"]] * 5, "no pairs"),
-        (ev.token_pairs, [["a", "b"]], "after --min-count 5"),
+        (ev.token_pairs, [["a", "b"]], "after min_count=5"),
         (ev.text_pairs, [["a", "b"]], "use token_pairs"),
         (ev.text_pairs, ["..."], "no words"),
         (ev.text_pairs, ["a \ud800"], "surrogate"),
@@ -179,11 +179,11 @@ def test_a_wrong_corpus_is_told_the_right_form(build, source, message):
     ("name", "content", "field", "message"),
     [
         ("a.txt", b"", None, "a.txt is empty"),
-        ("a.txt", "a b".encode("utf-16-le"), None, "--encoding utf-16"),
+        ("a.txt", "a b".encode("utf-16-le"), None, "encoding='utf-16"),
         ("a.txt", b"a b", "text", "line 1 is not a JSON object"),
         ("a.txt.gz", b"\x1f\x8b\x08", None, "cut short"),
-        ("a.CSV", b"text\na b", None, "--field"),
-        ("a.jsonl.gz", b"", None, "--field"),
+        ("a.CSV", b"text\na b", None, "field="),
+        ("a.jsonl.gz", b"", None, "field="),
         ("a.jsonl", b'{"text": "a"}\n{"body": "b"}', "text", "line 2 has no field.*body"),
         ("a.jsonl", b'{"text": 3}', "text", "holds 3"),
     ],

@@ -8,10 +8,10 @@ import pytest
 
 import exactvec as ev
 from corpora import bits, entries, write_lines, zipf_lines
+from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.corpus.files import cut_into_pieces
 from exactvec.pairs.corpus.merge import merge_pairs
 from exactvec.pairs.corpus.options import CorpusOptions
-from exactvec.pairs.sparse import SparseWeights
 from exactvec.pairs.text import read_vocabulary
 from exactvec.support import cluster as cluster_module
 
@@ -99,7 +99,7 @@ def test_workers_count_the_same_bits(cluster, tmp_path, boundary):
 
 
 def test_bad_input_on_a_worker_is_the_same_error(cluster, cases):
-    with pytest.raises(ev.InputError, match="--encoding"):
+    with pytest.raises(ev.InputError, match="encoding="):
         ev.text_pairs(cases / "text-latin1.txt", client=cluster)
     with pytest.raises(ev.InputError, match="files only"):
         ev.token_pairs(LINES, client=cluster)

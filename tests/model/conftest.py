@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from exactvec import Embedding
-from exactvec.solve.report import Definition, Report
+from exactvec.objective.definition import Definition
+from exactvec.solve.report import Report
 
 
 @pytest.fixture

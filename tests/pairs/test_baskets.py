@@ -49,7 +49,7 @@ def test_an_item_keeps_its_spaces_where_commas_separate(saved):
     ["a,tea\na,milk\nb,tea\n", "1,tea,milk\n2,tea\n3,tea,jam\n", "7,3,1\n7,9,2\n3,7,1\n"],
 )
 def test_a_first_column_that_may_be_ids_needs_the_layout_named(saved, content):
-    with pytest.raises(ev.InputError, match="--layout"):
+    with pytest.raises(ev.InputError, match="layout="):
         ev.basket_pairs(saved(content))
 
 

@@ -132,7 +132,7 @@ def test_triples_with_the_same_keys_on_both_sides_give_them_one_order(saved):
 
 def test_three_columns_of_numbers_need_the_layout_named(saved):
     path = saved("1 1 5\n1 2 3\n2 1 4\n2 2 1\n")
-    with pytest.raises(ev.InputError, match="--layout"):
+    with pytest.raises(ev.InputError, match="layout="):
         ev.matrix_pairs(path)
     assert entries(ev.matrix_pairs(path, layout="triples")).tolist() == [[5, 3], [4, 1]]
     assert ev.matrix_pairs(path, layout="grid").shape == (4, 3)

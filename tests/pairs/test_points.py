@@ -93,11 +93,11 @@ def test_a_table_of_points_is_read_with_its_keys(saved, content, options, keys):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("1,0.5\n2,0.7\n3,0.1\n4,0.2\n", "--row-keys or --no-row-keys"),
-        ("0,1\n0.5,0.7\n0.3,0.1\n", "line 1: .*--header or --no-header"),
+        ("1,0.5\n2,0.7\n3,0.1\n4,0.2\n", "row_keys=True or row_keys=False"),
+        ("0,1\n0.5,0.7\n0.3,0.1\n", "line 1: .*header=True or header=False"),
         (",1.5\n0.5,0.7\n0.3,0.1\n", "line 1: the value is missing"),
         ("x,y\n0.5,0.7\n0.3,NaN\n", 'line 3: value "NaN"'),
-        ("x,y,kind\n0.5,1,a\n2,-1,a\n", 'line 2: value "a" .*--columns'),
+        ("x,y,kind\n0.5,1,a\n2,-1,a\n", 'line 2: value "a" .*`columns`'),
     ],
 )
 def test_a_doubtful_table_of_points_is_refused(saved, content, message):

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from exactvec import _core
-from exactvec.solve import far_field, shards
 
 
 @pytest.fixture(params=_core.instruction_sets())
@@ -19,10 +18,6 @@ def random():
 
 
 @pytest.fixture
-def small_far_field(monkeypatch):
+def small_far_field(tune):
     """Makes a few hundred keys a large problem: a far field, and several shards."""
-    monkeypatch.setattr(far_field, "FULL_LIMIT", 50)
-    monkeypatch.setattr(far_field, "EXACT_CONTEXTS", 20)
-    monkeypatch.setattr(far_field, "CLUSTERS", 30)
-    monkeypatch.setattr(shards, "FEWEST_ROWS", 40)
-    monkeypatch.setattr(shards, "WORK_PER_CONTEXT", 20)
+    tune(FULL_LIMIT=50, EXACT_CONTEXTS=20, CLUSTERS=30, FEWEST_ROWS=40, WORK_PER_CONTEXT=20)

@@ -11,7 +11,6 @@ from scipy.special import logsumexp
 import exactvec as ev
 import reference
 from corpora import topic_lines
-from exactvec.solve import far_error
 
 
 def parameters(model):
@@ -119,7 +118,7 @@ def test_the_default_penalty_never_drowns_a_weak_signal():
 
 
 def test_the_far_field_is_named_and_its_error_is_the_true_one(topics, small_far_field, monkeypatch):
-    monkeypatch.setattr(far_error, "SAMPLE_ROWS", 200_000)
+    monkeypatch.setattr("exactvec.objective.far_field.normaliser.SAMPLE_ROWS", 200_000)
     model, N = ev.fit(topics, dim=8), topics.matrix.toarray()
     words, contexts, bias = parameters(model)
     exact = (N > 0) | np.eye(len(N), dtype=bool)

@@ -11,8 +11,8 @@ from scipy import sparse
 import exactvec as ev
 import reference
 from exactvec import _core
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.solve.partition import blocked_partition
+from exactvec.linalg.partition import blocked_partition
+from exactvec.matrices.weights import SparseWeights
 from reference import relative_error
 
 TOLERANCES = {"float32": 1e-5, "float64": 1e-12}

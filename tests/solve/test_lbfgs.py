@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from exactvec.solve.lbfgs import Stopping, maximize, memory_length
+from exactvec.optimize.lbfgs import State, maximize, memory_length
+from exactvec.optimize.stopping import Stopping
 
 
 def valley(point, gradient):
@@ -18,22 +19,22 @@ def test_it_finds_scipys_optimum_in_about_as_many_evaluations():
     oracle = optimize.minimize(
         optimize.rosen, start, jac=optimize.rosen_der, method="L-BFGS-B", options=options
     )
-    found = maximize(valley, start, Stopping(1000, 1e-9))
-    assert found.converged
-    assert np.allclose(found.point, oracle.x, atol=1e-7)
-    assert found.evaluations < 1.5 * oracle.nfev
+    found = maximize(valley, State.at(start), Stopping(1000, 1e-9))
+    assert found.gradient_norm <= 1e-9
+    assert np.allclose(found.state.point, oracle.x, atol=1e-7)
+    assert found.state.evaluations < 1.5 * oracle.nfev
 
 
 def test_a_saved_state_carries_on_to_the_same_bits():
     states = []
     whole = maximize(
         valley,
-        np.zeros(20),
+        State.at(np.zeros(20)),
         Stopping(30),
         observe=lambda state: states.append(copy.deepcopy(state)),
-    )
+    ).state
     for state in states[::7]:
-        resumed = maximize(valley, state, Stopping(30))
+        resumed = maximize(valley, state, Stopping(30)).state
         assert resumed.point.tobytes() == whole.point.tobytes()
         assert (resumed.history, resumed.evaluations) == (whole.history, whole.evaluations)
 
@@ -43,8 +44,8 @@ def test_a_saved_state_carries_on_to_the_same_bits():
     [(Stopping(3), "limit"), (Stopping(1000, gain_tol=0.2, baseline=-19), "levelled off")],
 )
 def test_stopping_early_is_not_called_convergence(stopping, reason):
-    found = maximize(valley, np.zeros(20), stopping)
-    assert not found.converged
+    found = maximize(valley, State.at(np.zeros(20)), stopping)
+    assert found.gradient_norm > stopping.gradient_tol
     assert reason in found.stop_reason
 
 
@@ -53,7 +54,9 @@ def test_a_step_into_overflow_is_taken_back():
         gradient[:] = 0.1 - point
         return np.nan if point[0] > 0.2 else -((point[0] - 0.1) ** 2) / 2
 
-    assert maximize(cliff, np.array([-50.0]), Stopping(50, 1e-9)).point == pytest.approx(0.1)
+    assert maximize(
+        cliff, State.at(np.array([-50.0])), Stopping(50, 1e-9)
+    ).state.point == pytest.approx(0.1)
 
 
 def test_the_history_shortens_on_a_very_large_problem():

@@ -8,10 +8,11 @@ from scipy import sparse
 
 import exactvec as ev
 import reference
-from exactvec.solve.counts import weigh
-from exactvec.solve.objective import Objective
-from exactvec.solve.report import Definition
-from exactvec.solve.workspace import Workspace
+from exactvec.objective.counts import weigh
+from exactvec.objective.definition import Definition
+from exactvec.objective.objective import Objective
+from exactvec.objective.parameters import Free
+from exactvec.support.resources import Resources
 
 PENALTY = 0.7
 
@@ -23,11 +24,10 @@ def counts_of(random, rows=131, columns=307):
 
 
 def objective_of(weights, dim, dtype="float64", method="softmax", reflexive=False, **definition):
-    counts = replace(weigh(weights, "none", 1, np.dtype(dtype), Workspace(2)), reflexive=reflexive)
-    sums = counts.row_sums, counts.column_sums
-    return Objective(
-        counts, Definition(method, PENALTY, "none", *sums, **definition), dim, Workspace(2)
-    )
+    own = np.arange(weights.shape[0], dtype=np.int32) if reflexive else None
+    counts = replace(weigh(weights, "none", 1, np.dtype(dtype), Resources(2)), own=own)
+    defined = Definition(method, PENALTY, "none", counts.row_sums, counts.column_sums, **definition)
+    return Objective(counts, defined, Free(counts.shape[0], dim, counts.shape[1]), Resources(2))
 
 
 def check(random, weights, dim, formula, size=1.0, **definition):
@@ -37,12 +37,12 @@ def check(random, weights, dim, formula, size=1.0, **definition):
     gradient = np.empty_like(point)
 
     def expected(at):
-        return formula(*objective.layout.split(at))
+        return formula(*objective.parameters.split(at))
 
     assert objective(point, gradient) == pytest.approx(expected(point), rel=1e-12)
     for part in range(3):  # W, C and b in turn, so that none hides behind another.
         direction = np.zeros_like(point)
-        piece = objective.layout.split(direction)[part]
+        piece = objective.parameters.split(direction)[part]
         piece[:] = random.normal(size=piece.shape)
         assert gradient @ direction == pytest.approx(
             reference.slope(expected, point, direction), rel=1e-6

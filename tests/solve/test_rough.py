@@ -6,8 +6,9 @@ import pytest
 import exactvec as ev
 import reference
 from corpora import topic_lines
-from exactvec.solve import rough
-from exactvec.solve.lbfgs import recent_gain
+from exactvec.matrices.weights import Size
+from exactvec.optimize.stopping import recent_gain
+from exactvec.solve.plan import Plan
 from exactvec.solve.settings import Settings
 
 
@@ -75,4 +76,5 @@ def test_a_fall_at_the_change_of_objective_is_not_taken_for_levelling_off():
     ],
 )
 def test_it_is_used_only_where_it_saves_work(rows, contexts, entries, options, expected):
-    assert rough.begins_roughly(rows, contexts, entries, Settings(**options)) == expected
+    plan = Plan.of(Settings(**options), Size(rows, contexts, contexts, entries))
+    assert len(plan.phases) == 1 + expected

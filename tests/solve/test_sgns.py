@@ -52,8 +52,8 @@ def test_the_pmi_embedding_is_the_truncated_svd(random):
     assert np.allclose(words @ contexts.T, u[:, :4] * s[:4] @ vt[:4], atol=1e-3)
 
 
-def test_the_cost_of_a_large_vocabulary_is_stated(random, caplog, monkeypatch):
-    monkeypatch.setattr("exactvec.fitting.FULL_LIMIT", 10)
+def test_the_cost_of_a_large_vocabulary_is_stated(random, caplog, tune):
+    tune(FULL_LIMIT=10)
     with caplog.at_level(logging.WARNING):
         ev.fit(ev.matrix_pairs(random.poisson(2, (20, 20))), dim=2, method="sgns")
     assert "TFLOP" in caplog.text

@@ -100,7 +100,7 @@ def test_a_saved_table_gives_the_clean_result_or_names_the_cause(saved, reader, 
 def test_utf_16_is_refused_with_the_option_that_reads_it(saved, reader, encoding):
     read, header, body = READERS[reader]
     content = f"{header}\n{body}".replace("ë", "e").encode(encoding)
-    with pytest.raises(InputError, match="--encoding utf-16"):
+    with pytest.raises(InputError, match="encoding='utf-16"):
         read(saved(content, "saved.csv"))
 
 

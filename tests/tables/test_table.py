@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import exactvec as ev
 from exactvec import InputError
 from exactvec.pairs.graph import EDGE_ROLES
 from exactvec.tables import TableOptions, lines, read_field, read_table
@@ -72,8 +73,8 @@ REFUSED = {
     "a,b,1\nb,c,1_0\n": 'line 2: weight "1_0" is not a number',
     "a;b;1,250\nb;c;2\n": "could be 1250 or 1.250",
     "a;b;1,5\nb;c;2.5\n": 'line 1: weight "1,5" has a comma, but line 2',
-    "a,b,1,5\nb,c,2,5\n": "has 4 columns; say with --columns",
-    "id,person,friend\n1,a,b\n": "say with --columns",
+    "a,b,1,5\nb,c,2,5\n": "has 4 columns; say with `columns`",
+    "id,person,friend\n1,a,b\n": "say with `columns`",
     "a,b,1700000000\nb,c,1700000500\n": "looks like timestamps",
     "person,friend\na,b\nb,c\n": "line 1: .* could be a header",
     "from,to\nto,be\nbe,from\n": "line 1: .* looks like a header",
@@ -161,7 +162,7 @@ def test_where_the_chunks_end_changes_no_row_and_no_line(saved, monkeypatch, siz
 
 
 def test_a_wrong_encoding_or_a_cut_archive_names_the_file(saved):
-    with pytest.raises(InputError, match=r"input\.txt is not utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"input\.txt is not utf-8 text.*encoding="):
         edges(saved("é,b\n".encode("latin-1")))
     with pytest.raises(InputError, match=r"cut\.gz is cut short"):
         edges(saved(gzip.compress(MANY.encode())[:-20], "cut.gz"))
@@ -201,3 +202,17 @@ def test_an_unknown_field_lists_the_headings(saved):
         InputError, match=re.escape('no column "body"; its columns are "id", "text"')
     ):
         list(read_field(saved("id,text\n1,a\n"), "body"))
+
+
+def test_advice_names_an_argument_in_python_and_a_flag_on_the_command_line(saved, command_line):
+    path = saved("a,b,1,5\nb,c,2,5\n", "edges.csv")
+    with pytest.raises(InputError, match="say with `columns` which"):
+        ev.graph_pairs(path)
+    assert "say with --columns which" in command_line("train graph edges.csv -o a.npz")[2]
+
+
+def test_a_long_cell_is_read_and_the_processs_limit_is_left_as_it_was(saved):
+    before, key = csv.field_size_limit(), "k" * 200_000
+    assert before < len(key)
+    assert key in ev.graph_pairs(saved(f'"{key}",b\nb,c\n', "edges.csv"), header=False).keys
+    assert csv.field_size_limit() == before

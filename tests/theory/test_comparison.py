@@ -8,7 +8,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 import exactvec as ev
 from exactvec.pairs.matrix import as_weights
-from exactvec.theory.correlation import paper_rho, pearson
+from exactvec.theory.result import paper_rho, pearson
 from exactvec.theory.views import Banded
 
 

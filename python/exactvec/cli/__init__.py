@@ -1,4 +1,4 @@
-"""The command line. Each command is the `command` of the module that has its name."""
+"""The command line. Each command is the `command` of its module in `commands`."""
 
 import io
 import signal
@@ -11,6 +11,7 @@ import click
 
 from exactvec import __version__
 from exactvec.cli.menu import Menu
+from exactvec.support.errors import InputError
 
 # Listed here so that --help imports none of them.
 COMMANDS = {
@@ -33,7 +34,7 @@ COMMANDS = {
 exactvec = Menu(
     "command",
     COMMANDS,
-    lambda name: import_module(f"{__name__}.{name}").command,
+    lambda name: import_module(f"{__name__}.commands.{name}").command,
     help="word2vec solved exactly.\n\nFor example: exactvec train text book.txt -o vectors.txt",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -57,11 +58,13 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
         _fail("interrupted", 128 + signal.SIGINT)
+    except InputError as error:
+        _fail(error.with_flags)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError as error:
         _fail(f"out of memory: {error}")
-    except (ValueError, ModuleNotFoundError) as error:
+    except ModuleNotFoundError as error:
         _fail(str(error))
 
 

@@ -1,25 +1,26 @@
 """train --dry-run: what a job will need on this machine."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from exactvec.cli.source import Source
+from exactvec.cli.inputs import Input
 from exactvec.cli.summary import Summary
+from exactvec.matrices.weights import Size, Weights
 from exactvec.pairs.corpus.forecast import forecast_counts
-from exactvec.pairs.corpus.options import Resources
 from exactvec.pairs.text import read_corpus
-from exactvec.pairs.weights import Weights
 from exactvec.solve import footprint
-from exactvec.solve.footprint import Size
 from exactvec.solve.forecast import Rates, fit_seconds
-from exactvec.solve.settings import Settings
-from exactvec.support.memory import available_memory, size_text
+from exactvec.solve.plan import Plan
+from exactvec.support.resources import Resources, available_memory, size_text
 
 # Python, NumPy and the core, before any data.
 PROGRAM_BYTES = 50 << 20
 
 
-def forecast(source: Source, settings: Settings, resources: Resources, summary: Summary) -> Size:
+def forecast(
+    source: Input, plan_for: Callable[[Size], Plan], resources: Resources, summary: Summary
+) -> Plan:
     """Add the forecast to `summary`. A corpus is read and a part of it counted."""
     began = time.monotonic() - time.process_time()  # Starting Python is part of the job.
     sample: Weights
@@ -28,32 +29,34 @@ def forecast(source: Source, settings: Settings, resources: Resources, summary: 
         paths, progress = map(Path, source.inputs), source.progress
         corpus = read_corpus(source.kind.name, paths, progress, threads=source.threads, **options)
         reading, counts = time.monotonic() - began, forecast_counts(corpus)
-        sample, size = counts.sample, Size(*counts.sample.shape, counts.entries, counts.held)
+        sample, keys = counts.sample, counts.sample.shape[0]
+        size = Size(keys, keys, keys, counts.entries, counts.held)
         counting, counting_memory, disk = counts.seconds, counts.memory, counts.disk
     else:
         sample = source.pairs().weights
-        reading, size = time.monotonic() - began, Size.of(sample)
+        reading, size = time.monotonic() - began, sample.size
         counting, counting_memory, disk = 0, 0, 0
 
-    least, matrices = footprint.vector_bytes(size, settings), footprint.matrix_bytes(size, settings)
-    if footprint.workspace_for(size, settings, resources).mapped:
+    plan = plan_for(size)
+    least, matrices = footprint.vector_bytes(plan), footprint.matrix_bytes(plan)
+    if footprint.resources_for(plan, resources).mapped:
         disk += matrices
     sizes = {
         "memory": PROGRAM_BYTES + max(counting_memory, size.held + matrices + least),
         "least memory": least,
         "temporary disk": disk,
-        "checkpoint disk": footprint.checkpoint_bytes(size, settings),
+        "checkpoint disk": footprint.checkpoint_bytes(plan),
     }
-    summary.add({"vocabulary": size.rows, "contexts": size.columns, "pairs": size.entries})
+    summary.add({"vocabulary": size.rows, "contexts": size.columns, "pairs": size.observed})
     summary.add(
         {f"{name} bytes": value for name, value in sizes.items()},
         {name: size_text(value) for name, value in sizes.items()},
     )
     if least <= available_memory():  # The probe takes a part of that.
-        rates = Rates.measure(sample, size, settings, source.threads)
-        seconds = reading + counting + fit_seconds(size, settings, rates, counting)
+        rates = Rates.measure(sample, plan, source.threads)
+        seconds = reading + counting + fit_seconds(plan, rates, counting)
         summary.add({"expected seconds": round(seconds, 1)}, {"expected time": _in_words(seconds)})
-    return size
+    return plan
 
 
 def _in_words(seconds: float) -> str:

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from exactvec.cli.inputs import Input, Kind
 from exactvec.cli.menu import Menu
 from exactvec.cli.options import quiet_option, threads_option, together
-from exactvec.cli.source import Kind, Source
 from exactvec.cli.table_kinds import TABLE_KINDS
 from exactvec.cli.text_kinds import TEXT_KINDS
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 
 ALL_KINDS = [*TEXT_KINDS, *TABLE_KINDS]
 
@@ -55,7 +55,7 @@ def _subcommand(kind: Kind, run: Callable[..., None], shared: click.Command) -> 
         names = (str(option.name) for option in own)
         given = {name: values[name] for name in names if values[name] is not None}
         paths = list(inputs) if kind.many_inputs else [inputs]
-        source = Source(kind, paths, given, resolve_threads(threads), not quiet)
+        source = Input(kind, paths, given, resolve_threads(threads), not quiet)
         run(source, **{name: value for name, value in values.items() if name in shared_names})
 
     command.params[1:1] = [*(o for o in own if o.name not in shared_names), *shared.params]

@@ -1,31 +1,18 @@
-"""Options that commands of every sort share."""
+"""Options that several commands share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from exactvec.support.memory import DEFAULT_SHARE
+from exactvec.model.embedding import SIDES
+from exactvec.support.resources import DEFAULT_SHARE
+from exactvec.tables.options import TableOptions
+from exactvec.tables.separator import SEPARATORS
 
 Option = Callable[[Any], Any]
-
-threads_option = click.option("--threads", type=int, help="Threads to use.  [default: every core]")
-quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no summary.")
-memory_option = click.option(
-    "--memory",
-    metavar="SIZE",
-    help=f"Counts beyond this, such as 4G, go to disk.  [default: {DEFAULT_SHARE:.0%} of it all]",
-)
-temp_dir_option = click.option(
-    "--temp-dir", type=click.Path(), help="The folder for temporary files.  [default: $TMPDIR]"
-)
-scheduler_option = click.option(
-    "--scheduler", "client", metavar="ADDRESS", help="Work on this dask scheduler's workers."
-)
-
-
-def output_option(help: str) -> Option:
-    return click.option("--output", "-o", type=click.Path(), required=True, help=help)
 
 
 def together(options: Sequence[Option]) -> Option:
@@ -37,3 +24,82 @@ def together(options: Sequence[Option]) -> Option:
         return command
 
     return add
+
+
+def setting(flags: str, kind: Any, help: str, default: object = None, **more: Any) -> Option:
+    """An option that is None unless given, so that the library's default applies, which it shows.
+
+    `kind` is a type, a tuple of choices, or bool for a flag.
+    """
+    typed = {"type": click.Choice(kind) if isinstance(kind, tuple) else kind}
+    help += "" if default is None else f"  [default: {default}]"
+    more |= {"is_flag": True, "default": None} if kind is bool else typed
+    return click.option(*flags.split(), help=help, **more)
+
+
+TABLE_OPTION_NAMES = tuple(field.name for field in fields(TableOptions))
+TABLE_OPTIONS = [
+    setting(
+        "--columns", str, "The columns to read, by heading or by number from 1.", metavar="A,B,..."
+    ),
+    setting("--header/--no-header", bool, "Whether the first row names the columns."),
+    setting("--separator", str, f"One character, or {', '.join(SEPARATORS)}."),
+    setting(
+        "--comments/--no-comments",
+        bool,
+        "Whether lines that start with # are comments.",
+        "those that start with '# '",
+    ),
+    setting("--encoding", str, "The file's encoding.", TableOptions.encoding),
+]
+table_options = together(TABLE_OPTIONS)
+model_argument = click.argument("model_path", metavar="MODEL")
+side_option = click.option(
+    "--side",
+    type=click.Choice(SIDES),
+    default=SIDES[0],
+    show_default=True,
+    help="The rows of the matrix, or its columns. Contexts need an .npz model.",
+)
+
+threads_option = setting("--threads", int, "Threads to use.", "every core")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no summary.")
+memory_option = setting(
+    "--memory",
+    str,
+    "Counts beyond this, such as 4G, go to disk.",
+    f"{DEFAULT_SHARE:.0%} of it all",
+    metavar="SIZE",
+)
+temp_dir_option = setting("--temp-dir", click.Path(), "The folder for temporary files.", "$TMPDIR")
+scheduler_option = setting(
+    "--scheduler client", str, "Work on this dask scheduler's workers.", metavar="ADDRESS"
+)
+
+
+def output_option(help: str) -> Option:
+    return click.option("--output", "-o", type=click.Path(), required=True, help=help)
+
+
+def top_option(default: int, help: str) -> Option:
+    names = "--top", "--topn", "-n"
+    return click.option(
+        *names, type=click.IntRange(1), metavar="N", default=default, show_default=True, help=help
+    )
+
+
+def refuse_unused(names: Collection[str], reason: str) -> None:
+    """Refuse any of these options that the user gave, as it would be ignored."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        source = context.get_parameter_source(str(parameter.name))
+        # click 8.2 counts an argument of no words as given.
+        empty = context.params.get(str(parameter.name)) == ()
+        if parameter.name in names and source is not ParameterSource.DEFAULT and not empty:
+            raise click.UsageError(f"{parameter.get_error_hint(context)} {reason}")
+
+
+def given_table_options(values: Mapping[str, Any]) -> TableOptions:
+    given = {name: values[name] for name in TABLE_OPTION_NAMES if values[name] is not None}
+    return TableOptions(**given)

@@ -1,5 +1,6 @@
 """The summary that ends a run."""
 
+import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -7,7 +8,6 @@ from typing import Any
 
 import click
 
-from exactvec.cli.printing import print_json
 from exactvec.model.embedding import Embedding
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.report import Report
@@ -69,3 +69,7 @@ def _in_words(report: Report) -> dict[str, str | None]:
         "iterations": f"{report.iterations}{rough if report.rough_iterations else ''}",
         "stopped": report.stop_reason,
     }
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))

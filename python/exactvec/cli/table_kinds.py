@@ -2,9 +2,8 @@
 
 import click
 
-from exactvec.cli.options import Option
-from exactvec.cli.source import Kind
-from exactvec.cli.table_options import TABLE_OPTIONS
+from exactvec.cli.inputs import Kind
+from exactvec.cli.options import TABLE_OPTIONS, Option, setting
 from exactvec.pairs.basket_files import BASKET_LAYOUTS
 from exactvec.pairs.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
 from exactvec.pairs.graph import DEFAULT_WALK_WINDOW, graph_pairs
@@ -18,31 +17,24 @@ def _keys_option(flag: str, what: str) -> Option:
     return click.option(flag, type=click.Path(), help=f"A file that names {what}, one a line.")
 
 
-_ROW_KEYS = click.option(
-    "--row-keys/--no-row-keys", default=None, help="Whether a table's first column holds keys."
-)
+_ROW_KEYS = setting("--row-keys/--no-row-keys", bool, "Whether a table's first column holds keys.")
 
 TABLE_KINDS = [
     Kind(
         "graph",
         "An edge list, or an adjacency matrix as .mtx, .npz or .npy.",
         [
-            click.option(
-                "--window",
-                type=int,
-                help=f"Pair nodes up to this many steps apart.  [default: {DEFAULT_WALK_WINDOW}]",
+            setting(
+                "--window", int, "Pair nodes up to this many steps apart.", DEFAULT_WALK_WINDOW
             ),
-            click.option(
+            setting(
                 "--directed/--undirected",
-                default=None,
-                help="Whether walks follow the edges' direction.  "
-                "[default: edges are undirected; a matrix is directed unless symmetric]",
+                bool,
+                "Whether walks follow the edges' direction.",
+                "edges are undirected; a matrix is directed unless symmetric",
             ),
-            click.option(
-                "--bipartite",
-                is_flag=True,
-                default=None,
-                help="Keep the ids of the two columns apart, as user:7 and item:7.",
+            setting(
+                "--bipartite", bool, "Keep the ids of the two columns apart, as user:7 and item:7."
             ),
             _keys_option("--keys", "a matrix's nodes"),
             *TABLE_OPTIONS,
@@ -53,16 +45,12 @@ TABLE_KINDS = [
         "baskets",
         "Unordered sets of items: one a line, or one row for each item.",
         [
-            click.option(
+            setting(
                 "--layout",
-                type=click.Choice(BASKET_LAYOUTS),
-                help="One basket a line; the same after an id; or a basket and an item a row.",
+                BASKET_LAYOUTS,
+                "One basket a line; the same after an id; or a basket and an item a row.",
             ),
-            click.option(
-                "--min-count",
-                type=int,
-                help=f"Drop items in fewer baskets.  [default: {DEFAULT_BASKET_MIN_COUNT}]",
-            ),
+            setting("--min-count", int, "Drop items in fewer baskets.", DEFAULT_BASKET_MIN_COUNT),
             *TABLE_OPTIONS,
         ],
         lambda inputs, options, threads, progress: basket_pairs(inputs[0], **options),
@@ -71,19 +59,17 @@ TABLE_KINDS = [
         "points",
         "A row of coordinates for each point: a table, .npy or .npz.",
         [
-            click.option(
-                "--neighbors",
-                "--neighbours",
-                "neighbors",
-                type=int,
-                help="Keep each point's nearest neighbours only.  "
-                f"[default: all up to {DENSE_BY_DEFAULT:,} points, then {DEFAULT_NEIGHBORS}]",
+            setting(
+                "--neighbors --neighbours neighbors",
+                int,
+                "Keep each point's nearest neighbours only.",
+                f"all up to {DENSE_BY_DEFAULT:,} points, then {DEFAULT_NEIGHBORS}",
             ),
-            click.option(
+            setting(
                 "--scale",
-                type=float,
-                help="α in exp(−distance² / α).  [default: 2 × the largest squared distance to a "
-                "nearest neighbour]",
+                float,
+                "α in exp(−distance² / α).",
+                "2 × the largest squared distance to a nearest neighbour",
             ),
             _keys_option("--keys", "the points"),
             _ROW_KEYS,
@@ -97,10 +83,10 @@ TABLE_KINDS = [
         "matrix",
         "A non-negative matrix: a table, triples, .mtx, .npz or .npy.",
         [
-            click.option(
+            setting(
                 "--layout",
-                type=click.Choice(MATRIX_LAYOUTS),
-                help="A table of numbers, or a row, a column and a value on each line.",
+                MATRIX_LAYOUTS,
+                "A table of numbers, or a row, a column and a value on each line.",
             ),
             _keys_option("--keys", "the rows"),
             _keys_option("--context-keys", "the columns"),

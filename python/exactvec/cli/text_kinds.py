@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from exactvec.cli.options import memory_option, scheduler_option, temp_dir_option
-from exactvec.cli.source import Kind
+from exactvec.cli.inputs import Kind
+from exactvec.cli.options import memory_option, scheduler_option, setting, temp_dir_option
 from exactvec.pairs.corpus.options import BOUNDARIES, DEFAULT_MIN_COUNT, SIDES, CorpusOptions
 from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.text import count_corpus
@@ -15,38 +15,30 @@ from exactvec.support.progress import ProgressOption
 
 # These decide the vocabulary.
 KEY_OPTIONS = [
-    click.option("--min-count", type=int, help=f"Drop rarer keys.  [default: {DEFAULT_MIN_COUNT}]"),
-    click.option("--max-vocab", type=int, help="Keep at most this many keys, the most frequent."),
-    click.option("--field", help="The field to read, in a JSON Lines or CSV corpus."),
-    click.option("--encoding", help=f"The files' encoding.  [default: {CorpusOptions.encoding}]"),
+    setting("--min-count", int, "Drop rarer keys.", DEFAULT_MIN_COUNT),
+    setting("--max-vocab", int, "Keep at most this many keys, the most frequent."),
+    setting("--field", str, "The field to read, in a JSON Lines or CSV corpus."),
+    setting("--encoding", str, "The files' encoding.", CorpusOptions.encoding),
 ]
 _WINDOW_OPTIONS = [
-    click.option(
-        "--window",
-        type=int,
-        help=f"Pair keys up to this many places apart.  [default: {CorpusOptions.window}]",
-    ),
-    click.option(
+    setting("--window", int, "Pair keys up to this many places apart.", CorpusOptions.window),
+    setting(
         "--sample",
-        type=float,
-        help="Thin the keys that are more frequent than this; 0 keeps all.  "
-        "[default: by the corpus's size]",
+        float,
+        "Thin the keys that are more frequent than this; 0 keeps all.",
+        "by the corpus's size",
     ),
-    click.option("--flat", is_flag=True, default=None, help="Count near and far places alike."),
-    click.option(
-        "--window-side",
-        "side",
-        type=click.Choice(SIDES),
-        help=f"Where a key's contexts lie; right is what follows it.  [default: {SIDES[0]}]",
+    setting("--flat", bool, "Count near and far places alike."),
+    setting(
+        "--window-side side",
+        SIDES,
+        "Where a key's contexts lie; right is what follows it.",
+        SIDES[0],
     ),
 ]
-_BOUNDARY_OPTION = click.option(
-    "--boundary",
-    type=click.Choice(BOUNDARIES),
-    help=f"Where windows stop.  [default: {CorpusOptions.boundary}]",
-)
-_VOCABULARY_OPTION = click.option(
-    "--vocabulary", type=click.Path(), help="A file from `exactvec vocab`, to count a shard."
+_BOUNDARY_OPTION = setting("--boundary", BOUNDARIES, "Where windows stop.", CorpusOptions.boundary)
+_VOCABULARY_OPTION = setting(
+    "--vocabulary", click.Path(), "A file from `exactvec vocab`, to count a shard."
 )
 _LATER_OPTIONS = [
     *KEY_OPTIONS,

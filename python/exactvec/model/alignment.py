@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.linalg.dense import best_rotation
 from exactvec.model import intervals
 from exactvec.model.embedding import Embedding, check_model
 from exactvec.model.neighbours import DEFAULT_TOPN, Query, Space
-from exactvec.solve.warm import best_rotation
 from exactvec.support.display import html_table, text_table
 from exactvec.support.errors import InputError, check_whole
-from exactvec.support.threads import resolve_threads, serial_blas
+from exactvec.support.resources import resolve_threads, serial_blas
 from exactvec.support.types import Array
 
 DEFAULT_TOP = 20

@@ -3,23 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from exactvec.matrices.weights import SparseWeights, Weights
 from exactvec.model.neighbours import Ranking, Space, index_of, rows_of, top_rows
+from exactvec.objective.definition import Definition
 from exactvec.pairs.pairs import Pairs
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.pairs.weights import Weights
 from exactvec.solve.fold_in import fold_in
-from exactvec.solve.report import Definition
-from exactvec.solve.start import context_shares
 from exactvec.support.errors import InputError
-from exactvec.support.threads import serial_blas
+from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
-
-if TYPE_CHECKING:
-    from exactvec.model.embedding import Embedding
 
 
 @dataclass(frozen=True)
@@ -31,20 +26,9 @@ class Conditional:
     bias: Array
     definition: Definition
 
-    @classmethod
-    def of(cls, model: "Embedding") -> "Conditional":
-        contexts = model.side("contexts").space
-        if model.word_vectors is None or model.bias is None or model.definition is None:
-            raise InputError("this model lacks the word vectors, bias or definition of a fit")
-        return cls(model.word_vectors, contexts, model.bias, model.definition)
-
     @cached_property
     def log_prior(self) -> Array:
-        """b, but for negative sampling, where w·c is the log odds against the noise's q."""
-        if self.definition.smoothing is None:
-            return self.bias
-        noise = context_shares(self.definition.column_sums, self.definition.smoothing)
-        return np.asarray(self.bias + np.log(np.where(noise > 0, noise, 1)), self.bias.dtype)
+        return self.definition.loss.log_prior(self.bias, self.definition.column_sums)
 
     def logits(self, rows: Array) -> Array:
         return np.asarray(self.words[rows] @ self.contexts.vectors.T + self.log_prior)
@@ -94,13 +78,6 @@ class _Product(Weights):
     def __init__(self, left: Any, middle: Weights, right: Any) -> None:
         self._factors = [SparseWeights.from_scipy(left), middle, SparseWeights.from_scipy(right)]
         self.shape = (left.shape[0], right.shape[1])
-
-    @property
-    def matrix(self) -> Any:
-        from scipy.sparse.linalg import aslinearoperator
-
-        left, middle, right = (aslinearoperator(factor.matrix) for factor in self._factors)
-        return left @ middle @ right
 
     def times(self, x: Array, threads: int) -> Array:
         for factor in reversed(self._factors):

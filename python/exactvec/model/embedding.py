@@ -20,12 +20,19 @@ from exactvec.model.neighbours import (
     unit_rows,
     zero_vector_message,
 )
-from exactvec.model.summary import model_html
+from exactvec.objective.definition import Definition
 from exactvec.pairs.pairs import Pairs
-from exactvec.solve.report import Definition, Report
-from exactvec.support.errors import InputError, check_choice, check_type, check_whole
-from exactvec.support.extras import import_extra
-from exactvec.support.threads import resolve_threads
+from exactvec.solve.report import Report
+from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
+from exactvec.support.errors import (
+    InputError,
+    check_choice,
+    check_type,
+    check_whole,
+    import_extra,
+    option,
+)
+from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array, PathLike
 
 SIDES = ("keys", "contexts")
@@ -99,6 +106,13 @@ class Embedding:
     @cached_property
     def space(self) -> Space:
         return Space(self.keys, self.vectors)
+
+    @cached_property
+    def conditional(self) -> Conditional:
+        contexts = self._contexts.space
+        if self.word_vectors is None or self.bias is None or self.definition is None:
+            raise InputError("this model lacks the word vectors, bias or definition of a fit")
+        return Conditional(self.word_vectors, contexts, self.bias, self.definition)
 
     def side(self, side: str) -> "Embedding":
         """This model for "keys"; for "contexts", the context keys with their vectors C."""
@@ -181,7 +195,7 @@ class Embedding:
     def predict(self, key: str, topn: int = DEFAULT_TOPN) -> Ranking:
         """The likeliest contexts of `key`, each with its probability under the full softmax."""
         check_whole("topn", topn, 1)
-        return Conditional.of(self).likeliest(self.space.solved_row(key), topn)
+        return self.conditional.likeliest(self.space.solved_row(key), topn)
 
     def embed(
         self, pairs: Pairs, keys: Sequence[str] | None = None, threads: int | None = None
@@ -192,14 +206,14 @@ class Embedding:
         """
         check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
         keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
-        return Embedding(keys, Conditional.of(self).fold_in(pairs, keys, resolve_threads(threads)))
+        return Embedding(keys, self.conditional.fold_in(pairs, keys, resolve_threads(threads)))
 
     def save(self, path: PathLike, side: str = "keys", threads: int | None = None) -> None:
         """Write .npz (the whole model), .txt, .vec, .bin, or .tsv (TensorBoard's projector)."""
         model, threads = self.side(side), resolve_threads(threads)
         formats.check_format(path, model.keys)
         if formats.suffix_of(path) == formats.MODEL:
-            stored.write_model(path, model)
+            stored.write_model(path, vars(model))
         elif len(set(model.keys)) < len(model) or not np.isfinite(model.vectors).all():
             raise InputError(f"{path}: a vector file holds each key once, with finite numbers")
         else:
@@ -218,14 +232,19 @@ class Embedding:
 
     def _replicates(self) -> Array:
         if self.replicates is None:
-            raise InputError("the model has no replicates; train it with --bootstrap, to an .npz")
+            raise InputError(
+                f"the model has no replicates; train it with {option('bootstrap')}, to an .npz"
+            )
         return self.replicates
 
     def __repr__(self) -> str:
         return f"<Embedding: {len(self):,} keys × {self.dim:,} dimensions>"
 
     def _repr_html_(self) -> str:
-        return model_html(self)
+        description = describe_model(self)
+        source = description.pop("provenance", {}).get("input", {})
+        description |= {"input": source.get("kind")} | source.get("summary", {})
+        return html_table("Embedding", flat_rows(description))
 
 
 def check_model(name: str, value: object) -> None:
@@ -245,3 +264,28 @@ def load(path: PathLike) -> Embedding:
     if formats.suffix_of(path) == formats.MODEL:
         return stored.read_model(path, Embedding)
     return Embedding(*formats.read_vectors(path))
+
+
+def describe_model(model: Embedding) -> dict[str, Any]:
+    """JSON values, for `exactvec info` and for notebooks."""
+    description = {
+        "keys": len(model.keys),
+        "contexts": model.context_keys and len(model.context_keys),
+        "dim": model.dim,
+        "dtype": model.vectors.dtype.name,
+        "first_keys": model.keys[:KEYS_SHOWN],
+        "zero_vectors": int(model.space.is_zero.sum()),
+        "replicates": None if model.replicates is None else len(model.replicates),
+        "definition": model.definition and _scalars(model.definition),
+        "report": model.report and _scalars(model.report),
+        "provenance": model.provenance or None,
+    }
+    return {name: value for name, value in description.items() if value is not None}
+
+
+def _scalars(record: object) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in vars(record).items()
+        if value is not None and not isinstance(value, np.ndarray | list)
+    }

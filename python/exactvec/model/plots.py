@@ -8,10 +8,9 @@ import numpy as np
 
 from exactvec.model.embedding import Embedding
 from exactvec.support.display import cell_text
-from exactvec.support.errors import InputError, check_choice
-from exactvec.support.extras import import_extra
+from exactvec.support.errors import InputError, check_choice, import_extra
 from exactvec.support.figures import new_figure
-from exactvec.support.threads import serial_blas
+from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ Importing SciPy takes longer than all of this does on a million edges, so it is 
 
 import numpy as np
 
-from exactvec.pairs.sparse import SparseWeights
+from exactvec.matrices.weights import SparseWeights
 from exactvec.support.types import Array
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactvec.support.errors import InputError, check_choice
+from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.files import is_sheet
 from exactvec.support.types import Array, PathLike
 from exactvec.tables.columns import KeyCollector, Keys, Table
@@ -134,7 +134,8 @@ def _layout(rows: Rows) -> str:
     if _are_plain_lines([row.cells for row in rows.head[rows_above_gap(rows.head) :]]):
         return "lines"
     raise InputError(
-        f"{rows.name}: say how the baskets are laid out: --layout lines (one basket a line), "
+        f"{rows.name}: say how the baskets are laid out: "
+        f"{option('layout', 'lines')} (one basket a line), "
         "labelled (the same, after the basket's id) or long (a basket and an item on each row)"
     )
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.basket_files import BASKET_ROLES, Purchases, read_purchases
 from exactvec.pairs.pairs import Pairs
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.support.errors import InputError, check_whole
+from exactvec.support.errors import InputError, check_whole, option
 from exactvec.support.types import Array
 from exactvec.tables.columns import keys_by_frequency
 from exactvec.tables.frames import frame_table, is_frame, key_text
@@ -98,11 +98,11 @@ def read_baskets(
     if sizes.max() > MAX_BASKET_ITEMS:
         raise InputError(
             f"{found.place(int(sizes.argmax()))}: the basket has {sizes.max():,} items; "
-            f"the limit is {MAX_BASKET_ITEMS:,}. Split it, or raise --min-count"
+            f"the limit is {MAX_BASKET_ITEMS:,}. Split it, or raise {option('min_count')}"
         )
     if sizes.max() < 2:
         rare = f" that are each in {min_count} baskets" if min_count > 1 else ""
-        advice = "; check --separator and --layout" * is_path(baskets)
+        advice = f"; check {option('separator')} and {option('layout')}" * is_path(baskets)
         raise InputError(f"{found.name}: no basket has two different items{rare}{advice}")
     details = {
         "items below the minimum count": len(order) - len(kept),

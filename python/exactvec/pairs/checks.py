@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from exactvec.pairs.sparse import SparseWeights
+from exactvec.matrices.weights import SparseWeights
 from exactvec.support.errors import InputError
 from exactvec.support.files import inner_suffix
-from exactvec.support.memory import check_fits
+from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 from exactvec.tables.frames import key_text
 from exactvec.tables.options import TableOptions, is_path

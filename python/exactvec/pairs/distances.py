@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactvec.support.progress import ProgressOption, stage
-from exactvec.support.threads import serial_blas
+from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
 
 # On 30,000 Gaussian points a k-d tree beats blocked products 2.6× in 8 dimensions, and loses 3.4×

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.matrices.walks import WalkWeights
+from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.adjacency import adjacency_of, count_edges, describe_graph
 from exactvec.pairs.checks import checked_keys
 from exactvec.pairs.matrix import as_weights
 from exactvec.pairs.pairs import MAX_WINDOW, Pairs
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.pairs.walks import WalkWeights
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.types import Array
 from exactvec.tables.arrays import is_array_file, read_array

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from exactvec.pairs.dense import DenseWeights
+from exactvec import tuning
+from exactvec.matrices.dense import DenseWeights
+from exactvec.matrices.weights import SparseWeights, Weights
 from exactvec.pairs.distances import Distances
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.pairs.weights import Weights
 from exactvec.support.errors import InputError, check_non_negative, check_whole
 from exactvec.support.progress import ProgressOption
 from exactvec.support.types import Array
@@ -16,8 +16,6 @@ from exactvec.support.types import Array
 DENSE_BY_DEFAULT = 5_000
 DEFAULT_NEIGHBORS = 15
 MAX_DENSE_POINTS = 20_000
-# The sparse form spreads a repeated point's weight over only so many of its copies.
-MAX_COPIES = 4
 
 
 class GaussianKernel:
@@ -138,6 +136,6 @@ def _spread_over_copies(which: Array) -> Any:
     copies = np.bincount(which)
     order = np.argsort(which, kind="stable")
     rank = np.arange(len(which)) - np.repeat(np.cumsum(copies) - copies, copies)
-    kept = order[rank < MAX_COPIES]
-    shares = (copies / np.minimum(copies, MAX_COPIES))[which[kept]]
+    kept = order[rank < tuning.MAX_COPIES]
+    shares = (copies / np.minimum(copies, tuning.MAX_COPIES))[which[kept]]
     return sparse.csr_array((shares, (which[kept], kept)), (len(copies), len(which)))

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.matrices.dense import DenseWeights, OperatorWeights
+from exactvec.matrices.weights import Weights
 from exactvec.pairs.checks import (
     Place,
     check_entries,
@@ -12,10 +14,8 @@ from exactvec.pairs.checks import (
     real_array,
     sparse_weights,
 )
-from exactvec.pairs.dense import DenseWeights, OperatorWeights
 from exactvec.pairs.matrix_files import Labelled, read_matrix
 from exactvec.pairs.pairs import Pairs
-from exactvec.pairs.weights import Weights
 from exactvec.support.errors import InputError
 from exactvec.tables.frames import is_frame
 from exactvec.tables.options import is_path, refuse_options

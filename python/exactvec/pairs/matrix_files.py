@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactvec.pairs.checks import Place
-from exactvec.support.errors import InputError, check_choice
+from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.types import PathLike
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.columns import Keys
@@ -74,7 +74,7 @@ def _layout(rows: Rows, options: TableOptions) -> str:
         return "grid"
     raise InputError(
         f"{rows.name} could be a grid of numbers or (row, column, value) triples; "
-        "pass --layout grid or --layout triples"
+        f"pass {option('layout', 'grid')} or {option('layout', 'triples')}"
     )
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from exactvec.pairs.dense import DenseWeights
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.pairs.walks import WalkWeights
-from exactvec.pairs.weights import Weights
-from exactvec.support.archive import Format, pack_keys, read_archive, unpack_keys, write_archive
+from exactvec.matrices.dense import DenseWeights
+from exactvec.matrices.walks import WalkWeights
+from exactvec.matrices.weights import SparseWeights, Weights
+from exactvec.support.archive import Format, pack_json, read_archive, unpack_keys, write_archive
 from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
 from exactvec.support.errors import InputError, check_type
 from exactvec.support.types import PathLike
@@ -69,7 +68,7 @@ class Pairs:
             "storage": self.weights.storage,
             "weights": fields,
         }
-        keys = {"keys": pack_keys(self.keys), "context_keys": pack_keys(self.context_keys)}
+        keys = {"keys": pack_json(self.keys), "context_keys": pack_json(self.context_keys)}
         write_archive(path, PAIRS_FORMAT, header, {**keys, **arrays})
 
     def describe(self) -> dict[str, Any]:
@@ -79,7 +78,7 @@ class Pairs:
             "keys": self.shape[0],
             "contexts": self.shape[1],
             "first_keys": self.keys[:KEYS_SHOWN],
-            "storage": getattr(self.weights, "storage", "operator"),
+            "storage": self.weights.storage,
             "settings": self.settings,
             "summary": self.summary,
         }

@@ -10,7 +10,7 @@ from exactvec.pairs.matrix_files import Labelled
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array, PathLike
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.frames import is_frame

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from exactvec.pairs.corpus.corpus import Corpus
-from exactvec.pairs.corpus.options import CorpusOptions, Resources
+from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.sources import open_source
 from exactvec.pairs.corpus.tokenise import tokenise
 from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary, load_vocabulary
@@ -113,7 +113,7 @@ def read_vocabulary(
 ) -> Vocabulary:
     """The keys of a corpus and their counts, with no pairs and no temporary file."""
     chosen = CorpusOptions(kind, **options)
-    opened, threads = open_source(source, chosen), Resources.of(chosen).threads
+    opened, threads = open_source(source, chosen), chosen.resources().threads
     tally = tokenise(opened.fragments, chosen, threads, None, progress, opened.size)
     return choose_vocabulary(tally, chosen, opened.name)
 

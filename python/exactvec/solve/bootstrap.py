@@ -2,32 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from exactvec import _core
+from exactvec.linalg.dense import add_to, dot, reciprocal
+from exactvec.objective.objective import Objective
+from exactvec.optimize.lbfgs import State
 from exactvec.pairs.pairs import Pairs
-from exactvec.solve.counts import reciprocal
-from exactvec.solve.job import Job
-from exactvec.solve.lbfgs import Outcome
-from exactvec.solve.objective import Objective
-from exactvec.solve.settings import Settings
+from exactvec.solve.checkpoint import Position
+from exactvec.solve.climb import Job, climb
+from exactvec.solve.plan import Plan
 from exactvec.support.progress import stage
 from exactvec.support.types import Array
 
-SEED = 0
-# A replicate stops when three iterations add less than this share of its own gain. On text,
-# 0.1 gave 80% of the spread between disjoint samples, this 93%, and less gave no more.
-REPLICATE_TOL = 0.01
 
-
-class Tilted(Objective):
+class ReplicateObjective(Objective):
     """A recount's objective, less the slope that the fit had left where it stopped.
 
-    Without the tilt, every replicate would first finish the fit's own climb, and that would pass
-    for noise. With it, all that there is to gain comes from the change in the counts.
+    Otherwise every replicate would first finish the fit's own climb, and that would pass
+    for noise. This way, all that there is to gain comes from the change in the counts.
 
     The bias has no penalty to bound it. So its slope is given for a unit of a context's weight,
     which may now be far less, and is made to sum to zero.
@@ -36,43 +30,44 @@ class Tilted(Objective):
     def __init__(self, origin: Array, slope: Array, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._origin, self._slope = origin, slope.copy()
-        of_bias, sums = self.layout.split(self._slope)[2], self.counts.column_sums
+        of_bias, sums = self.parameters.split(self._slope).bias, self.counts.column_sums
         of_bias[:] = sums * (of_bias - np.average(of_bias, weights=sums))
 
     def __call__(self, point: Array, gradient: Array) -> float:
-        value, threads = super().__call__(point, gradient), self.space.threads
-        _core.combine([1, -1], [gradient, self._slope], gradient, threads)
-        return value - float(_core.dots([point], [self._slope], threads)[0, 0])
+        value = super().__call__(point, gradient)
+        add_to(gradient, self._slope, self.threads, -1)
+        return value - dot(point, self._slope, self.threads)
 
     def baseline(self) -> float:
         return self(self._origin, np.empty_like(self._origin))
 
 
-def replicate_settings(settings: Settings) -> Settings:
-    """A replicate that stopped early would understate the noise, so it has limits of its own."""
-    return replace(settings, tol=REPLICATE_TOL, max_iter=None)
-
-
 def replicate_points(
-    job: Job, objective: Objective, point: Array, recount: Callable[[Sequence[int]], Pairs]
+    plan: Plan,
+    objective: Objective,
+    point: Array,
+    recount: Callable[[Sequence[int]], Pairs],
+    job: Job,
 ) -> Iterator[Array]:
     """Where each refit ends. All start at `point`, and keep its penalty and its clusters."""
-    definition, count = objective.definition, job.settings.bootstrap or 0
-    slope = np.empty_like(point)
+    fitted, count, slope = objective.definition, plan.settings.bootstrap or 0, np.empty_like(point)
     objective(point, slope)
-    objective.layout.split(slope)[2][:] *= reciprocal(objective.counts.column_sums)
-    settings = replace(replicate_settings(job.settings), penalty=definition.penalty)
+    objective.parameters.split(slope).bias[:] *= reciprocal(objective.counts.column_sums)
+    plan = replace(plan, settings=replace(plan.settings, penalty=fitted.penalty))
 
     def refit(index: int) -> Array:
-        each = replace(job, settings=settings, progress=None, name=f"replicate-{index}")
-        saved = each.saved()
-        if saved and isinstance(saved.reached, Outcome):
-            return saved.point
-        weights, tilted = recount((SEED, index)).weights, partial(Tilted, point, slope)
-        prepared = each.prepare(
-            weights, lambda *_: (point.copy(), definition.clusters), saved, tilted
-        )
-        return each.finish(*prepared).point
+        name = f"replicate-{index}"
+        at = job.saved(name) or Position(State.at(point.copy()), fitted.clusters)
+        if not at.stop_reason:
+            counts, definition = plan.weigh(recount((0, index)).weights, job.resources)
+
+            def objective_of(clusters: Array | None) -> Objective:
+                parts = counts, replace(definition, clusters=clusters), objective.parameters
+                return ReplicateObjective(point, slope, *parts, job.resources, job.place)
+
+            climb(name, [plan.replicate], objective_of, at, replace(job, progress=None))
+            job.keep(name, at)
+        return at.state.point
 
     with stage(job.progress, "bootstrap", count, "replicates") as replicating:
         for index in range(count):

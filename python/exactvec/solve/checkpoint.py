@@ -3,13 +3,12 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from exactvec.solve.lbfgs import Outcome, State
+from exactvec.optimize.lbfgs import State
 from exactvec.support.archive import Format, read_archive, write_archive
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write, check_output
@@ -26,24 +25,24 @@ SAVING_SHARE = 0.03
 ASSUMED_BYTES_A_SECOND = 300e6
 
 
-@dataclass(frozen=True)
-class Saved:
-    """How far a climb has got (its first point, an iteration, or its end).
+@dataclass
+class Position:
+    """How far a climb has got.
 
     Attributes:
         clusters: Those of the objective's far field.
         rough: Whether that is the rough one of the early iterations.
-        outdated: Whether the value and gradient are those of an earlier release's objective.
+        outdated: Whether the state's value and gradient are those of another objective.
+        gradient_norm, stop_reason: Set at the end.
     """
 
-    reached: Array | State | Outcome
+    state: State
     clusters: Array | None
     rough: bool = False
+    rough_iterations: int = 0
     outdated: bool = False
-
-    @property
-    def point(self) -> Array:
-        return self.reached.point if isinstance(self.reached, State | Outcome) else self.reached
+    gradient_norm: float = 0.0
+    stop_reason: str = ""
 
 
 class Checkpoint:
@@ -92,18 +91,17 @@ class Checkpoint:
         self._seconds_a_byte = seconds / self.path(name).stat().st_size
         logger.info("saved %s in %.3f s", self.path(name), seconds)
 
-    def offer(self, name: str, saved: Saved) -> None:
+    def offer(self, name: str, position: Position) -> None:
         """Save, if that keeps all the saving within its share of the time so far."""
-        cost = self._seconds_a_byte * sum(array.nbytes for array in _flatten(saved)[1].values())
+        cost = self._seconds_a_byte * sum(array.nbytes for array in _flatten(position)[1].values())
         if self._spent + cost <= SAVING_SHARE * (time.monotonic() - self._began):
-            self.save(name, saved)
+            self.save(name, position)
 
-    def save(self, name: str, saved: Saved) -> None:
-        fields, arrays = _flatten(saved)
-        header = fields | {"rough": saved.rough}
+    def save(self, name: str, position: Position) -> None:
+        header, arrays = _flatten(position)
         self.write(name, lambda path: write_archive(path, FORMAT, header, arrays))
 
-    def load(self, name: str) -> Saved | None:
+    def load(self, name: str) -> Position | None:
         if not self.path(name).exists():
             return None
         with read_archive(self.path(name), FORMAT) as (header, arrays):
@@ -127,45 +125,42 @@ class Checkpoint:
             path.unlink(missing_ok=True)
 
 
-@contextmanager
-def checkpointing(folder: PathLike | Checkpoint | None) -> Iterator[Checkpoint | None]:
-    """A checkpoint that is opened here is cleared here, if the block runs to its end."""
-    if folder is None or isinstance(folder, Checkpoint):
-        yield folder
-    else:
-        yield (checkpoint := Checkpoint(folder))
-        checkpoint.clear()
-
-
 def _shown(value: object) -> str:
     return "not given" if value is None else str(value)
 
 
-def _flatten(saved: Saved) -> tuple[dict[str, Any], dict[str, Array]]:
-    reached = saved.reached
-    parts = {"point": saved.point, "clusters": saved.clusters}
-    arrays = {name: array for name, array in parts.items() if array is not None}
-    if not isinstance(reached, State | Outcome):
-        return {}, arrays
-    fields = {name: value for name, value in vars(reached).items() if name != "point"}
-    if isinstance(reached, Outcome):
-        return {"outcome": fields | {"converged": bool(reached.converged)}}, arrays
-    arrays["gradient"] = fields.pop("gradient")
-    for name in "steps", "changes":
-        arrays |= {f"{name}{index}": array for index, array in enumerate(fields.pop(name))}
-    return {"state": fields}, arrays
-
-
-def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
-    reached: Array | State | Outcome = arrays["point"]
-    if "outcome" in header:
-        reached = Outcome(arrays["point"], **header["outcome"])
-    if "state" in header:
-        memory: dict[str, Any] = {
-            part: [array for name, array in arrays.items() if name.startswith(part)]
-            for part in ("steps", "changes")
+def _flatten(at: Position) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header has "state" once the point has been evaluated, or "outcome" at the end."""
+    state, header = at.state, dict[str, Any](rough=at.rough)
+    arrays = {"point": state.point} | ({} if at.clusters is None else {"clusters": at.clusters})
+    work = {"history": state.history, "evaluations": state.evaluations}
+    work["rough_iterations"] = at.rough_iterations
+    if at.stop_reason:
+        header["outcome"] = work | {
+            "gradient_norm": at.gradient_norm,
+            "stop_reason": at.stop_reason,
         }
-        reached = State(arrays["point"], arrays["gradient"], **header["state"], **memory)
-    # In version 1, the far field did not treat each row's own column exactly.
-    outdated = header["version"] == 1 and "clusters" in arrays
-    return Saved(reached, arrays.get("clusters"), header.get("rough", False), outdated)
+    elif state.history:
+        header["state"], arrays["gradient"] = work | {"scale": state.scale}, state.gradient
+        for name in "steps", "changes":
+            arrays |= {f"{name}{index}": array for index, array in enumerate(getattr(state, name))}
+    return header, arrays
+
+
+def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
+    state, work = State.at(arrays["point"]), header.get("state") or header.get("outcome") or {}
+    at = Position(state, arrays.get("clusters"), header.get("rough", False))
+    if work:
+        state.history, state.evaluations = work["history"], work["evaluations"]
+        at.rough_iterations = work.get("rough_iterations", 0)
+    if "outcome" in header:
+        at.gradient_norm, at.stop_reason = work["gradient_norm"], work["stop_reason"]
+    if "state" in header:
+        state.gradient, state.scale = arrays["gradient"], work["scale"]
+        state.steps, state.changes = (
+            [array for name, array in arrays.items() if name.startswith(part)]
+            for part in ("steps", "changes")
+        )
+        # In version 1, the far field did not treat each row's own column exactly.
+        at.outdated = header["version"] == 1 and "clusters" in arrays
+    return at

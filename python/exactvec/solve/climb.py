@@ -1,101 +1,90 @@
-"""Running the solver on a problem, and saying truthfully how that went."""
+"""Taking the solver through the phases of a plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from exactvec.pairs.walks import WalkWeights
-from exactvec.solve.far_error import far_field_error
-from exactvec.solve.lbfgs import (
-    GAIN_WINDOW,
-    Outcome,
-    State,
-    Stopping,
-    maximize,
-    recent_gain,
-)
-from exactvec.solve.objective import Objective
-from exactvec.solve.preconditioner import metric_at
-from exactvec.solve.report import Report
-from exactvec.solve.settings import DEFAULT_TOL, Settings
-
-# A fit has converged if its gradient is this small beside the row sums.
-VANISHING_GRADIENT = 1e-5
-# Fits of text took 8 to 11 iterations to reach the default tolerance.
-TYPICAL_COURSE = 10, DEFAULT_TOL
+from exactvec.objective.far_field.clusters import choose_clusters
+from exactvec.objective.objective import Objective
+from exactvec.objective.remote import RemoteShardSum
+from exactvec.objective.shards import LocalShardSum, Placement
+from exactvec.optimize.lbfgs import Outcome, State, maximize
+from exactvec.solve.checkpoint import Checkpoint, Position
+from exactvec.solve.plan import Phase
+from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.resources import Resources
+from exactvec.support.types import Array
 
 
-def stopping_for(objective: Objective, settings: Settings) -> Stopping:
-    walks = isinstance(objective.counts.operator, WalkWeights)
-    return stopping_of(settings, walks, objective.counts.gradient_scale, objective.baseline())
+@dataclass(frozen=True)
+class Job:
+    """Where a fit runs, what it saves and whom it tells. None of it changes the result."""
 
+    resources: Resources
+    client: Any = None
+    checkpoint: Checkpoint | None = None
+    progress: ProgressOption = None
 
-def stopping_of(settings: Settings, walks: bool, scale: float = 1, baseline: float = 0) -> Stopping:
-    tol = settings.tolerance(walks)
-    return Stopping(
-        max_iter=settings.most_iterations,
-        gradient_tol=min(tol, VANISHING_GRADIENT) * scale,
-        gain_tol=tol if tol > VANISHING_GRADIENT else 0,
-        baseline=baseline,
-    )
+    @property
+    def place(self) -> Placement:
+        return LocalShardSum if self.client is None else partial(RemoteShardSum, self.client)
+
+    def saved(self, name: str) -> Position | None:
+        return self.checkpoint.load(name) if self.checkpoint else None
+
+    def offer(self, name: str, position: Position) -> None:
+        if self.checkpoint:
+            self.checkpoint.offer(name, position)
+
+    def keep(self, name: str, position: Position) -> None:
+        if self.checkpoint:
+            self.checkpoint.save(name, position)
 
 
 def climb(
-    objective: Objective, state: State, stopping: Stopping, observe: Callable[[State], None]
-) -> Outcome:
-    threads = objective.space.threads
-    return maximize(objective, state, stopping, threads, partial(metric_at, objective), observe)
+    name: str,
+    phases: Sequence[Phase],
+    objective_of: Callable[[Array | None], Objective],
+    at: Position,
+    job: Job,
+) -> Objective:
+    """Move `at` to the end of the last phase, and return that phase's objective.
 
+    `objective_of` takes a far field's clusters. `name` labels the progress and the checkpoint.
+    """
+    state, threads, objective = at.state, job.resources.threads, objective_of(at.clusters)
+    if at.stop_reason:
+        return objective
+    last = phases[-1].stopping(objective.counts.gradient_scale, objective.baseline())
+    with stage(job.progress, name, last.expected_iterations(), "iterations") as shown:
 
-def carry_over(state: State, objective: Objective) -> None:
-    """Make the state of a climb on one objective serve another that is much like it."""
-    state.history[-1] = objective(state.point, state.gradient)
-    state.evaluations += 1
+        def observe(state: State) -> None:
+            job.offer(name, at)
+            note = f"{state.history[-1] / objective.counts.total:.4f} nats a pair"
+            shown.reach(state.iterations, last.expected_iterations(state.history), note)
 
+        def run(phase: Phase) -> Outcome:
+            if at.outdated:
+                state.evaluate(objective)
+                at.outdated = False
+            scale = objective.counts.gradient_scale
+            stopping = phase.stopping(scale, last.baseline, at.rough_iterations)
+            return maximize(objective, state, stopping, threads, objective.metric, observe)
 
-def expected_iterations(history: list[float], stopping: Stopping) -> int:
-    """A guess, and the least certain part of any forecast of time."""
-    if not stopping.gain_tol:
-        return stopping.max_iter
-    done, (seen, gain) = len(history) - 1, TYPICAL_COURSE
-    if done >= 2 * GAIN_WINDOW and history[-1] > stopping.baseline:
-        seen, gain = done, recent_gain(history) / (history[-1] - stopping.baseline)
-    guess = seen * (gain / stopping.gain_tol) ** 0.4  # The gains fall as a power of the iterations.
-    return min(max(round(guess), done + 1), stopping.max_iter)
-
-
-def report_on(objective: Objective, outcome: Outcome) -> Report:
-    definition, unit = objective.definition, objective.definition.unit
-    converged = outcome.gradient_norm <= VANISHING_GRADIENT * objective.counts.gradient_scale
-    reason = outcome.stop_reason
-    if definition.method == "spectral":
-        reason = "the spectral start was all that was asked for"
-    if definition.penalty == 0 and not objective.counts.all_positive:
-        # The gradient also vanishes on the way to infinity.
-        converged = False
-        reason += "; with no penalty and pairs that never occur, there may be no maximum"
-    error = far_field_error(objective, outcome.point) if objective.far_field else (None, None)
-    return Report(
-        objective=unit * outcome.value,
-        gradient_norm=unit * outcome.gradient_norm,
-        iterations=outcome.iterations,
-        evaluations=outcome.evaluations,
-        converged=bool(converged),
-        stop_reason=reason,
-        solved=_describe(objective),
-        total_weight=unit * objective.counts.total,
-        far_field_error=error[0],
-        far_field_row_error=error[1],
-        history=[unit * value for value in outcome.history],
-        rough_iterations=outcome.rough_iterations,
-    )
-
-
-def _describe(objective: Objective) -> str:
-    definition, far = objective.definition, objective.far_field
-    if definition.method == "sgns":
-        name = f"exact negative sampling (k = {definition.negative:g})"
-    elif far:
-        name = f"softmax with a far field ({far.exact:,} exact contexts, {far.clusters:,} clusters)"
-    else:
-        name = "full softmax"
-    return name if definition.weighting == "none" else f"{name}, {definition.weighting} weighting"
+        if at.rough:
+            for phase in phases[:-1]:
+                run(phase)
+            # The vectors have left the first clusters behind.
+            contexts, sums = (
+                objective.parameters.split(state.point).contexts,
+                objective.counts.column_sums,
+            )
+            far = phases[-1].far
+            at.clusters = far and choose_clusters(contexts, sums, far, threads)
+            at.rough, at.rough_iterations, at.outdated = False, state.iterations, True
+            del objective  # Its memory goes before the next one's comes.
+            objective = objective_of(at.clusters)
+        _, at.gradient_norm, at.stop_reason = run(phases[-1])
+    state.forget()
+    return objective

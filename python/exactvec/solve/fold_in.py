@@ -2,20 +2,18 @@
 
 import numpy as np
 
-from exactvec import _core
-from exactvec.pairs.weights import Weights
-from exactvec.solve.climb import VANISHING_GRADIENT
-from exactvec.solve.counts import weigh, without_columns, written_out
-from exactvec.solve.lbfgs import Stopping, maximize
-from exactvec.solve.objective import Objective
-from exactvec.solve.preconditioner import RowMetric, row_factors
-from exactvec.solve.report import Definition
-from exactvec.solve.workspace import Workspace
+from exactvec import tuning
+from exactvec.linalg.dense import squared_lengths
+from exactvec.matrices.dense import written_out
+from exactvec.matrices.weights import SparseWeights, Weights
+from exactvec.objective.counts import weigh
+from exactvec.objective.definition import Definition
+from exactvec.objective.objective import Objective
+from exactvec.objective.parameters import FixedContexts, Spread
+from exactvec.optimize.lbfgs import State, maximize
+from exactvec.optimize.stopping import Stopping
+from exactvec.support.resources import Resources
 from exactvec.support.types import Array
-
-MOST_ITERATIONS = 300
-# Of the gradient's norm beside the row sums, by the size of a number in bytes.
-TOLERANCES = {4: VANISHING_GRADIENT, 8: 1e-11}
 
 
 def fold_in(
@@ -25,31 +23,29 @@ def fold_in(
 
     A row with no weight on a context that the model has a vector for gets a vector of zeros.
     """
-    contexts, space = np.ascontiguousarray(context_vectors), Workspace(threads)
-    known = definition.column_sums > 0
-    weights = without_columns(written_out(weights, threads), ~known)
-    counts = weigh(weights, definition.weighting, definition.unit, contexts.dtype, space)
-    shape = counts.shape[0], contexts.shape[1]
+    contexts, resources = np.ascontiguousarray(context_vectors), Resources(threads)
+    known, dtype = definition.column_sums > 0, contexts.dtype
+    weights = _without_columns(written_out(weights, threads), ~known)
+    counts = weigh(weights, definition.weighting, definition.unit, dtype, resources)
+    words = np.zeros((counts.shape[0], contexts.shape[1]), dtype)
     if not counts.total:
-        return np.zeros(shape, contexts.dtype)
+        return words
 
-    objective = Objective(counts, definition, shape[1], space)
-    bias, penalty = np.where(known, bias, 0).astype(contexts.dtype), objective.penalty
-    of_contexts = _core.row_dots(contexts, contexts, threads), definition.column_sums
+    spread = Spread(squared_lengths(contexts, threads), definition.column_sums)
+    parameters = FixedContexts(
+        len(words), contexts.shape[1], contexts, np.where(known, bias, 0).astype(dtype), spread
+    )
+    objective, state = Objective(counts, definition, parameters, resources), State.at(words.ravel())
+    tolerance = tuning.FOLD_IN_TOLS[dtype.name] * counts.gradient_scale
+    maximize(
+        objective, state, Stopping(tuning.FOLD_IN_ITERATIONS, tolerance), threads, objective.metric
+    )
+    return parameters.words(state.point)
 
-    def evaluate(point: Array, gradient: Array) -> float:
-        value, _ = objective.data_term(
-            point.reshape(shape), contexts, bias, gradient.reshape(shape)
-        )
-        _core.combine([1, -penalty], [gradient, point], gradient, threads)
-        return value - penalty / 2 * float(_core.dots([point], [point], threads)[0, 0])
 
-    def precondition(point: Array) -> RowMetric:
-        squares = _core.row_dots(point.reshape(shape), point.reshape(shape), threads)
-        factors = row_factors(squares, counts.row_sums, *of_contexts, objective)
-        return RowMetric(factors, shape[1], np.empty(0), threads)
-
-    tolerance = TOLERANCES[contexts.itemsize] * counts.gradient_scale
-    start = np.zeros(shape[0] * shape[1], contexts.dtype)
-    outcome = maximize(evaluate, start, Stopping(MOST_ITERATIONS, tolerance), threads, precondition)
-    return outcome.point.reshape(shape)
+def _without_columns(weights: Weights, unwanted: Array) -> Weights:
+    source = weights.entries()
+    if source is None or not unwanted.any():
+        return weights
+    values = np.where(unwanted[source.columns], 0, source.values)
+    return SparseWeights(source.starts, source.columns, values, source.shape, source.scale)

@@ -2,19 +2,16 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from exactvec import _core
-from exactvec.pairs.weights import Weights
-from exactvec.solve import far_error, far_field, kmeans, start
-from exactvec.solve.bootstrap import replicate_settings
-from exactvec.solve.climb import expected_iterations, stopping_of
-from exactvec.solve.footprint import Size, point_bytes, remembered_steps
-from exactvec.solve.partition import blocked_partition
-from exactvec.solve.rough import FEWEST_ITERATIONS, rough_sizes
-from exactvec.solve.settings import Settings
+from exactvec import _core, tuning
+from exactvec.linalg.partition import blocked_partition
+from exactvec.matrices.weights import Weights
+from exactvec.objective.far_field.normaliser import SAMPLE_ROWS
+from exactvec.solve.footprint import point_bytes, remembered_steps
+from exactvec.solve.plan import Phase, Plan
 
 PROBE_ROWS = 2048
 PROBE_BYTES = 1 << 26
@@ -32,57 +29,50 @@ class Rates:
     byte: float
 
     @classmethod
-    def measure(cls, sample: Weights, size: Size, settings: Settings, threads: int) -> "Rates":
+    def measure(cls, sample: Weights, plan: Plan, threads: int) -> "Rates":
         """`sample` has the shape of the counts, and may have fewer entries."""
+        size, settings = plan.size, plan.settings
         x = np.full((size.columns, settings.dim), 0.01, settings.dtype)
         w, v = np.full((min(size.rows, PROBE_ROWS), settings.dim), 0.01, x.dtype), x[:PROBE_ROWS]
-        flat = np.ones(min(point_bytes(size, settings), PROBE_BYTES) // x.itemsize, x.dtype)
+        flat = np.ones(min(point_bytes(plan), PROBE_BYTES) // x.itemsize, x.dtype)
         logits = _best_time(lambda: blocked_partition(w, v, threads, True))
         product = _best_time(lambda: sample.times(x, threads))
         reading = _best_time(lambda: _core.combine([1], [flat], flat, threads))
-        growth = max(size.entries, 1) / max(Size.of(sample).entries, 1)
+        growth = max(size.observed, 1) / max(sample.size.observed, 1)
         return cls(logits / (len(w) * len(v)), product * growth, reading / flat.nbytes)
 
 
-def fit_seconds(size: Size, settings: Settings, rates: Rates, recount_seconds: float) -> float:
-    weighing, iteration = WEIGHING_PRODUCTS * rates.product, _iteration(size, settings, rates)
-    climb = _evaluations(size, settings) * iteration
-    if size.is_rough(settings):
-        usual = _evaluations(size, replace(settings, tol=None))
-        spared = min(usual, _evaluations(size, settings)) - 1
-        rough = _iteration(size, settings, rates, sum(rough_sizes(size.columns)))
-        climb += spared * rough - (spared - 1) * iteration
-    elif size.is_far(settings) and settings.most_iterations >= FEWEST_ITERATIONS:
-        climb += 2 * iteration  # New clusters, and the evaluation on them.
-    seconds = weighing + _start(size, settings, rates) + climb
-    if settings.bootstrap:
-        climb = _evaluations(size, replicate_settings(settings)) * iteration
-        seconds += settings.bootstrap * (recount_seconds + weighing + climb)
-    return seconds
+def fit_seconds(plan: Plan, rates: Rates, recount_seconds: float) -> float:
+    weighing, done = WEIGHING_PRODUCTS * rates.product, 0
+    seconds = weighing + _start(plan, rates)
+    for phase in plan.phases:
+        iterations = max(phase.stopping().expected_iterations() - done, min(done, 1))
+        seconds += (1 + iterations) * _iteration(plan, phase, rates)
+        done += iterations
+    climb = (1 + plan.replicate.stopping().expected_iterations()) * _iteration(
+        plan, plan.replicate, rates
+    )
+    return seconds + (plan.settings.bootstrap or 0) * (recount_seconds + weighing + climb)
 
 
-def _evaluations(size: Size, settings: Settings) -> int:
-    return 1 + expected_iterations([], stopping_of(settings, walks=size.products_only))
-
-
-def _iteration(size: Size, settings: Settings, rates: Rates, anchors: int = 0) -> float:
-    """`anchors` are those of a far field that stands in for the full softmax."""
-    if size.is_far(settings):
-        anchors = far_field.EXACT_CONTEXTS + far_field.CLUSTERS
-    products = EVALUATION_PRODUCTS if anchors or size.products_only else 0
-    columns = anchors + 2 * settings.dim if anchors else size.columns
-    passes = 12 + 6 * remembered_steps(size, settings)
-    streaming = passes * point_bytes(size, settings) * rates.byte
+def _iteration(plan: Plan, phase: Phase, rates: Rates) -> float:
+    size = plan.size
+    products = EVALUATION_PRODUCTS if phase.far or size.products_only else 0
+    columns = sum(phase.far) + 2 * plan.settings.dim if phase.far else size.columns
+    streaming = (12 + 6 * remembered_steps(plan)) * point_bytes(plan) * rates.byte
     return size.rows * columns * rates.logit + products * rates.product + streaming
 
 
-def _start(size: Size, settings: Settings, rates: Rates) -> float:
-    """With the steps that follow the climb. A logit with no gradient costs a third as much."""
-    rows = 2 * (start.ROUNDS + 1) * (size.rows + size.columns) * settings.dim / size.columns
-    rows += 2 * np.log2(len(start.LENGTHS)) * min(start.TRIAL_ROWS, size.rows)
-    if size.is_far(settings):
-        rows += (kmeans.LLOYD_ROUNDS + 1) * far_field.CLUSTERS + far_error.SAMPLE_ROWS
-    return float((2 * start.ROUNDS + 1) * rates.product + rows * size.columns * rates.logit / 3)
+def _start(plan: Plan, rates: Rates) -> float:
+    """With the clusters and the last check. A logit with no gradient costs a third as much."""
+    size, rounds = plan.size, tuning.START_ROUNDS
+    rows = 2 * (rounds + 1) * (size.rows + size.columns) * plan.settings.dim / size.columns
+    rows += 2 * np.log2(len(tuning.LENGTHS)) * min(tuning.TRIAL_ROWS, size.rows)
+    rows += (tuning.LLOYD_ROUNDS + 1) * sum(
+        phase.far.clusters for phase in plan.phases if phase.far
+    )
+    rows += SAMPLE_ROWS if plan.phases[-1].far else 0
+    return float((2 * rounds + 1) * rates.product + rows * size.columns * rates.logit / 3)
 
 
 def _best_time(work: Callable[[], object]) -> float:

@@ -8,19 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from exactvec import tuning
+from exactvec.linalg.dense import principal_axes
+from exactvec.linalg.svd import sparse_operator, svd_factors
+from exactvec.matrices.dense import MOST_WRITTEN_ENTRIES, written_out
+from exactvec.objective.counts import Counts, context_shares, weigh
+from exactvec.objective.losses import NegativeSampling
 from exactvec.pairs.pairs import Pairs, check_pairs
-from exactvec.solve.canonical import principal_axes
-from exactvec.solve.counts import MOST_WRITTEN_ENTRIES, Counts, weigh, written_out
 from exactvec.solve.settings import Settings
-from exactvec.solve.spectral import svd_factors
-from exactvec.solve.start import context_shares, positive_pmi_rows, sparse_operator
-from exactvec.solve.workspace import Workspace
+from exactvec.solve.start import positive_pmi_rows
 from exactvec.support.errors import InputError
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import Resources, resolve_threads
 from exactvec.support.types import Array
-
-# The fit's start makes do with fewer, since the solver mends what they miss.
-SVD_ROUNDS = 8
 
 
 def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
@@ -32,7 +31,7 @@ def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
             f"a dense {rows:,} × {columns:,} matrix is past the limit of "
             f"{MOST_WRITTEN_ENTRIES:,} entries; positive_pmi is sparse"
         )
-    counts = _counts(pairs, negative, smoothing, Workspace())
+    counts = _counts(pairs, negative, smoothing, Resources())
     assert counts.entries is not None
     starts, indices, values = counts.entries
     at = np.repeat(np.arange(rows), np.diff(starts)), indices
@@ -48,9 +47,9 @@ def positive_pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Any
     """max(0, PMI − log k), as a SciPy sparse array."""
     from scipy import sparse
 
-    space = Workspace(resolve_threads(None))
-    counts = _counts(pairs, negative, smoothing, space)
-    starts, columns, values = positive_pmi_rows(counts, negative, smoothing, space)
+    resources = Resources(resolve_threads(None))
+    counts = _counts(pairs, negative, smoothing, resources)
+    starts, columns, values = positive_pmi_rows(counts, negative, smoothing, resources)
     return sparse.csr_array((values, columns, starts), pairs.shape)
 
 
@@ -63,15 +62,19 @@ def pmi_embedding(
 ) -> tuple[Array, Array]:
     """W = U√s and C = V√s, from a randomised SVD of `positive_pmi`, with a row for each key."""
     Settings(dim=dim)
-    space = Workspace(resolve_threads(threads))
+    resources = Resources(resolve_threads(threads))
     matrix = positive_pmi_rows(
-        _counts(pairs, negative, smoothing, space), negative, smoothing, space
+        _counts(pairs, negative, smoothing, resources), negative, smoothing, resources
     )
-    operator = sparse_operator(matrix, pairs.shape[1], space.threads)
-    return principal_axes(*svd_factors(operator, dim, SVD_ROUNDS, space.threads), space.threads)
+    operator = sparse_operator(matrix, pairs.shape[1], resources.threads)
+    return principal_axes(
+        *svd_factors(operator, dim, tuning.SVD_ROUNDS, resources.threads), resources.threads
+    )
 
 
-def _counts(pairs: Pairs, negative: float, smoothing: float, space: Workspace) -> Counts:
+def _counts(pairs: Pairs, negative: float, smoothing: float, resources: Resources) -> Counts:
     check_pairs("PMI", pairs)
-    Settings(method="sgns", negative=negative, smoothing=smoothing)  # Checks the two.
-    return weigh(written_out(pairs.weights, space.threads), "none", 1, np.dtype(float), space)
+    NegativeSampling(negative, smoothing)  # Checks the two.
+    return weigh(
+        written_out(pairs.weights, resources.threads), "none", 1, np.dtype(float), resources
+    )

@@ -2,33 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from exactvec.support.types import Array
-
-
-@dataclass(frozen=True)
-class Definition:
-    """All that defines a model's objective, given its pairs.
-
-    Attributes:
-        method: softmax, sgns or spectral.
-        penalty: λ, in the units of the weighted counts.
-        weighting: How the counts were damped before the fit.
-        row_sums, column_sums: The marginals of the weighted counts. A key whose sum is zero was
-            left out of the solve and has a zero vector; such a context has a bias of −inf.
-        negative, smoothing: For sgns: k, and the power on the context frequencies.
-        clusters: For the far field: each context's cluster, or −1 where it is always exact.
-        unit: The weight that counts as one observation.
-    """
-
-    method: str
-    penalty: float
-    weighting: str
-    row_sums: Array
-    column_sums: Array
-    negative: float | None = None
-    smoothing: float | None = None
-    clusters: Array | None = None
-    unit: float = 1.0
+from exactvec import tuning
+from exactvec.objective.objective import Objective
+from exactvec.solve.checkpoint import Position
 
 
 @dataclass(frozen=True)
@@ -61,3 +37,32 @@ class Report:
     far_field_row_error: float | None = None
     history: list[float] = field(default_factory=list, repr=False)
     rough_iterations: int = 0
+
+
+def report_on(objective: Objective, end: Position) -> Report:
+    definition, counts, state = objective.definition, objective.counts, end.state
+    converged = end.gradient_norm <= tuning.VANISHING_GRADIENT * counts.gradient_scale
+    reason, solved, unit = end.stop_reason, objective.normaliser.name, definition.unit
+    if definition.method == "spectral":
+        reason = "the spectral start was all that was asked for"
+    if definition.penalty == 0 and not counts.all_positive:
+        # The gradient also vanishes on the way to infinity.
+        converged = False
+        reason += "; with no penalty and pairs that never occur, there may be no maximum"
+    if definition.weighting != "none":
+        solved += f", {definition.weighting} weighting"
+    error = objective.normaliser.error(objective.masked(objective.parameters.split(state.point)))
+    return Report(
+        objective=unit * state.history[-1],
+        gradient_norm=unit * end.gradient_norm,
+        iterations=state.iterations,
+        evaluations=state.evaluations,
+        converged=bool(converged),
+        stop_reason=reason,
+        solved=solved,
+        total_weight=unit * counts.total,
+        far_field_error=error[0],
+        far_field_row_error=error[1],
+        history=[unit * value for value in state.history],
+        rough_iterations=end.rough_iterations,
+    )

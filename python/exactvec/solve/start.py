@@ -6,35 +6,42 @@ from functools import cache
 
 import numpy as np
 
-from exactvec import _core
-from exactvec.solve.counts import Counts, reciprocal
-from exactvec.solve.partition import blocked_partition
-from exactvec.solve.spectral import Operator, svd_factors
-from exactvec.solve.workspace import Workspace
+from exactvec import _core, tuning
+from exactvec.linalg.dense import reciprocal, squared_lengths
+from exactvec.linalg.partition import blocked_partition
+from exactvec.linalg.svd import Operator, sparse_operator, svd_factors
+from exactvec.objective.counts import Counts, context_shares
+from exactvec.objective.definition import Definition
+from exactvec.objective.far_field.clusters import choose_clusters
+from exactvec.objective.parameters import Factors
+from exactvec.optimize.lbfgs import State
+from exactvec.solve.checkpoint import Position
+from exactvec.solve.plan import Plan
+from exactvec.support.resources import Resources
 from exactvec.support.types import Array, SparseRows
-
-PMI_SMOOTHING = 0.75
-# The expansion is right about directions, but makes some rows far too long and most too short.
-# So lengths are evened out by this power, and capped at this multiple of their mean.
-LENGTH_POWER = 0.4
-LONGEST_ROW = 1.3
-# The mean lengths that are tried, on this many rows.
-LENGTHS = 0.25 * 1.2 ** np.arange(17)
-TRIAL_ROWS = 192
-ROUNDS = 3
 
 
 def spectral_start(
-    counts: Counts, dim: int, penalty: float, space: Workspace
-) -> tuple[Array, Array, Array]:
-    """W, C and b for the softmax."""
-    threads = space.threads
+    plan: Plan, counts: Counts, definition: Definition, resources: Resources
+) -> Position:
+    start = _softmax_start(
+        counts, plan.settings.dim, definition.penalty / definition.unit, resources
+    )
+    definition.loss.adapt_start(counts, start)
+    far = plan.phases[0].far
+    clusters = far and choose_clusters(start.contexts, counts.column_sums, far, resources.threads)
+    state = State.at(plan.parameters.join(start, counts.dtype))
+    return Position(state, clusters, rough=len(plan.phases) > 1)
+
+
+def _softmax_start(counts: Counts, dim: int, penalty: float, resources: Resources) -> Factors:
+    threads = resources.threads
     if counts.entries is None:
         words, contexts = _correspondence_factors(counts, dim, threads)
     else:  # Correspondence analysis overshoots on sparse counts, so they take its log.
-        matrix = positive_pmi_rows(counts, 1, PMI_SMOOTHING, space)
+        matrix = positive_pmi_rows(counts, 1, tuning.PMI_SMOOTHING, resources)
         operator = sparse_operator(matrix, counts.shape[1], threads)
-        words, contexts = svd_factors(operator, dim, ROUNDS, threads)
+        words, contexts = svd_factors(operator, dim, tuning.START_ROUNDS, threads)
     for vectors, sums in (words, counts.row_sums), (contexts, counts.column_sums):
         _even_out(vectors, sums, threads)
         # What all rows share belongs in the bias; what all contexts share, the softmax ignores.
@@ -46,15 +53,15 @@ def spectral_start(
     length = _best_length(counts, words, contexts, logit_bias, penalty, threads)
     for vectors in words, contexts:
         _core.scale_rows(vectors, np.full(len(vectors), length), None, threads)
-    return words, contexts, bias
+    return Factors(words, contexts, bias)
 
 
 def _even_out(x: Array, sums: Array, threads: int) -> None:
     """Give the rows lengths near 1."""
-    lengths = np.sqrt(_core.row_dots(x, x, threads))
-    wanted = lengths**LENGTH_POWER
+    lengths = np.sqrt(squared_lengths(x, threads))
+    wanted = lengths**tuning.LENGTH_POWER
     if wanted.any():
-        wanted = np.minimum(wanted / np.average(wanted, weights=sums), LONGEST_ROW)
+        wanted = np.minimum(wanted / np.average(wanted, weights=sums), tuning.LONGEST_ROW)
         _core.scale_rows(x, wanted * reciprocal(lengths), None, threads)
 
 
@@ -68,46 +75,31 @@ def _best_length(
     counts: Counts, words: Array, contexts: Array, bias: Array, penalty: float, threads: int
 ) -> float:
     """The factor on both W and C that is best for the exact objective, on a sample of rows."""
-    rows, repeats = counts.sample_rows(TRIAL_ROWS)
+    rows, repeats = counts.sample_rows(tuning.TRIAL_ROWS)
     pulls = _core.row_dots(words, counts.times(contexts, threads), threads)
-    squares = sum(_core.row_dots(x, x, threads).sum() for x in (words, contexts))
+    squares = sum(squared_lengths(x, threads).sum() for x in (words, contexts))
     slope = np.average(pulls[rows] / counts.row_sums[rows], weights=repeats)
     slope -= penalty / 2 * squares / counts.total
 
     @cache
     def value(index: int) -> float:
-        square = float(LENGTHS[index]) ** 2
+        square = float(tuning.LENGTHS[index]) ** 2
         log_z = blocked_partition(square * words[rows], contexts, threads, False, bias)[0]
         return float(square * slope - np.average(log_z, weights=repeats))
 
     # The value is concave in the square, so look for the first step that loses.
-    steps = range(len(LENGTHS) - 1)
-    return float(LENGTHS[bisect_left(steps, True, key=lambda at: value(at + 1) < value(at))])
-
-
-def context_shares(column_sums: Array, smoothing: float) -> Array:
-    """q_j, in proportion to the column sums to the power `smoothing`."""
-    powers = np.where(column_sums > 0, column_sums**smoothing, 0)
-    return powers / powers.sum()
+    steps = range(len(tuning.LENGTHS) - 1)
+    return float(tuning.LENGTHS[bisect_left(steps, True, key=lambda at: value(at + 1) < value(at))])
 
 
 def positive_pmi_rows(
-    counts: Counts, negative: float, smoothing: float, space: Workspace
+    counts: Counts, negative: float, smoothing: float, resources: Resources
 ) -> SparseRows:
     """max(0, log(N_ij / (k r_i q_j)))"""
     assert counts.entries is not None
     shares = context_shares(counts.column_sums, smoothing)
     factors = reciprocal(negative * counts.row_sums), reciprocal(shares)
-    return _core.positive_logs(counts.entries, *factors, space.allocate, space.threads)
-
-
-def sparse_operator(matrix: SparseRows, columns: int, threads: int) -> Operator:
-    return Operator(
-        (len(matrix[0]) - 1, columns),
-        matrix[2].dtype,
-        lambda x: _core.sparse_product(matrix, x, threads),
-        lambda x: _core.transposed_sparse_product(matrix, columns, x, threads),
-    )
+    return _core.positive_logs(counts.entries, *factors, resources.allocate, resources.threads)
 
 
 def _correspondence_factors(counts: Counts, dim: int, threads: int) -> tuple[Array, Array]:
@@ -131,7 +123,7 @@ def _correspondence_factors(counts: Counts, dim: int, threads: int) -> tuple[Arr
         lambda x: product(x, counts.column_sums, by_column, counts.times, by_row),
         lambda x: product(x, counts.row_sums, by_row, counts.transposed_times, by_column),
     )
-    words, contexts = svd_factors(operator, dim, ROUNDS, threads)
+    words, contexts = svd_factors(operator, dim, tuning.START_ROUNDS, threads)
     _core.scale_rows(words, by_row, None, threads)
     _core.scale_rows(contexts, by_column, None, threads)
     return words, contexts

@@ -4,7 +4,7 @@ import json
 import math
 import struct
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,10 +50,6 @@ def unpack_keys(array: Array) -> list[str]:
     if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
         raise ValueError("its keys are not a list of strings")
     return keys
-
-
-def pack_keys(keys: Sequence[str]) -> Array:
-    return pack_json(list(keys))
 
 
 def write_archive(

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from exactvec.support.errors import InputError
-from exactvec.support.extras import import_extra
+from exactvec.support.errors import InputError, import_extra
 
 CONNECT_SECONDS = 4
 SECONDS_FOR_A_FIRST_WORKER = 60

@@ -1,12 +1,35 @@
-"""The error for bad input, and the checks that several settings share."""
+"""The errors for bad input and for a missing extra, and the checks that several settings share."""
 
 import math
+import re
 from collections.abc import Collection
+from importlib import import_module
 from numbers import Integral, Real
+from types import ModuleType
+
+# Each extra, and the module that shows it is installed. pip knows each by that name, but for one.
+EXTRAS = {"plot": "matplotlib", "sklearn": "sklearn", "dask": "distributed", "gensim": "gensim"}
+PACKAGES = EXTRAS | {"sklearn": "scikit-learn"}
+# Two noncharacters hold an option's two spellings in a message, and a third parts them.
+_OPTION = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2")
 
 
 class InputError(ValueError):
     """The input or a setting is wrong. The message names the cause and, if it can, the cure."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(_OPTION.sub(r"\1", message))
+        self.with_flags = _OPTION.sub(r"\2", message)
+
+
+def option(name: str, value: object = None) -> str:
+    """For an InputError: `header=False` to a Python caller, and --no-header on the command line."""
+    flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+    if value is None:
+        return f"\ufdd0`{name}`\ufdd1{flag}\ufdd2"
+    return (
+        f"\ufdd0{name}={value!r}\ufdd1{flag}{'' if isinstance(value, bool) else f' {value}'}\ufdd2"
+    )
 
 
 def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
@@ -29,3 +52,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 def check_type(name: str, value: object, expected: type, cure: str) -> None:
     if not isinstance(value, expected):
         raise InputError(f"{name} takes {expected.__name__}, not {type(value).__name__}; {cure}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import `module`, or name its package. `exactvec[plot]` would not do: we are not on PyPI."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"this needs {error.name}; run: pip install {PACKAGES[extra]}", name=error.name
+        ) from error

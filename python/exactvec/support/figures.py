@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from exactvec.support.errors import InputError
-from exactvec.support.extras import import_extra
+from exactvec.support.errors import InputError, import_extra
 from exactvec.support.output import atomic_write
 from exactvec.support.types import PathLike
 

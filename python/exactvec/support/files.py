@@ -1,15 +1,13 @@
 """Opening input files: plain or compressed, or `-` for standard input."""
 
 import io
-import lzma
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, AnyStr
+from typing import IO, Any, AnyStr
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.types import PathLike
 
 STANDARD_INPUT = "-"
@@ -36,16 +34,36 @@ def is_sheet(path: PathLike) -> bool:
 
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
-    """A failure to decompress inside the block becomes an error that names the file."""
+    """A failure to decompress becomes an error that names the file."""
     from xopen import xopen
 
     with xopen(os.fspath(path), "rb", threads=0) as file:
+        yield (
+            file if is_uncompressed(file) else io.BufferedReader(_Decompressed(file, path), 1 << 16)
+        )
+
+
+def is_uncompressed(file: IO[bytes]) -> bool:
+    return isinstance(getattr(file, "raw", None), io.FileIO)
+
+
+class _Decompressed(io.RawIOBase):
+    """Each decompressor has errors of its own, so they are known by where they are raised."""
+
+    def __init__(self, file: Any, path: PathLike) -> None:
+        self._file, self._path = file, path
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
         try:
-            yield file
+            return int(self._file.readinto(buffer))
         except Exception as error:
-            if not _is_damage(error):
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
-            raise InputError(f"{display_name(path)} is cut short or damaged: {error}") from error
+            name = display_name(self._path)
+            raise InputError(f"{name} is cut short or damaged: {error}") from error
 
 
 @contextmanager
@@ -67,7 +85,8 @@ def as_text(file: IO[bytes], path: PathLike, encoding: str) -> Iterator[IO[str]]
         except UnicodeError as error:
             raise InputError(
                 f"{display_name(path)} is not {encoding} text; save it as UTF-8 text or CSV, "
-                "or name its encoding, as in --encoding latin-1 or --encoding utf-16"
+                f"or name its encoding, as in {option('encoding', 'latin-1')} or "
+                f"{option('encoding', 'utf-16')}"
             ) from error
 
 
@@ -86,12 +105,3 @@ def numbered_lines(
 
 def line_too_long(name: str, number: int, limit: int = MAX_LINE_CHARACTERS) -> InputError:
     return InputError(f"{name}, line {number}: it runs past the limit of {limit:,} characters")
-
-
-def _is_damage(error: Exception) -> bool:
-    # xopen picks among several decompressors, and each has an error class of its own.
-    return (
-        isinstance(error, EOFError | lzma.LZMAError | zlib.error)
-        or (isinstance(error, OSError) and error.errno is None)
-        or type(error).__name__ in ("IsalError", "ZstdError", "error")
-    )

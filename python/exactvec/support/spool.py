@@ -6,13 +6,19 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from exactvec.support.errors import InputError, option
 from exactvec.support.types import Array, PathLike
 
 BLOCK_ITEMS = 1 << 18
+
+
+class NoRoomError(InputError, OSError):
+    """The temporary folder is full."""
 
 
 class Spool:
@@ -37,8 +43,10 @@ class Spool:
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
-            advice = "no room for temporary files; free some, or choose another --temp-dir"
-            raise OSError(error.errno, advice, self._folder) from error
+            raise NoRoomError(
+                f"{self._folder}: no room for temporary files; "
+                f"free some, or choose another {option('temp_dir')}"
+            ) from error
         self._length += len(items)
 
     def read(self, start: int, stop: int) -> Array:
@@ -59,3 +67,18 @@ def release_pages(array: Array) -> None:
     """Stop what has been read of a mapped array from counting as this process's memory."""
     if isinstance(array, np.memmap) and array.mode == "r" and isinstance(array.base, mmap.mmap):
         array.base.madvise(mmap.MADV_DONTNEED)
+
+
+def file_backed_array(size: int, dtype: np.dtype[Any], folder: PathLike | None = None) -> Array:
+    """An array on a nameless file, which the system pages out at need and removes after us."""
+    if size == 0:
+        return np.empty(0, dtype)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        if hasattr(os, "posix_fallocate"):
+            try:
+                # Claiming the space now makes a full disk an error, not a SIGBUS later.
+                os.posix_fallocate(file.fileno(), 0, size * dtype.itemsize)
+            except OSError as error:
+                place = os.fspath(folder or tempfile.gettempdir())
+                raise OSError(error.errno, error.strerror, place) from error
+        return np.memmap(file, dtype, "w+", shape=(size,))

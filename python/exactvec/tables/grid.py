@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.types import Array
 from exactvec.tables.header import ASK_HEADER, Start, find_start
 from exactvec.tables.numbers import Numbers, is_name, is_number
@@ -18,7 +18,7 @@ from exactvec.tables.rows import Row, Rows
 from exactvec.tables.table import layout_notes
 
 _KEY_HEADING = re.compile(r"|.*(?<![a-z])(id|ID|Id)|.*[a-z](ID|Id)|(?i:key|name|index|label|user)")
-_ADVICE = "; choose the columns of numbers with --columns"
+_ADVICE = f"; choose the columns of numbers with {option('columns')}"
 # Three ascending whole numbers are common in data; more of them are not.
 _RUN_OF_IDS = 4
 
@@ -106,7 +106,8 @@ def _has_row_keys(name: str, headings: Sequence[str] | None, data: Sequence[Row]
     others_differ = headings or not all(cell.isdecimal() for row in data for cell in row.cells)
     if len(first) >= _RUN_OF_IDS and _ascends(first) and others_differ:
         raise InputError(
-            f"{name}: the first column could hold keys or values; pass --row-keys or --no-row-keys"
+            f"{name}: the first column could hold keys or values; pass "
+            f"{option('row_keys', True)} or {option('row_keys', False)}"
         )
     return False
 
@@ -133,7 +134,8 @@ def _check_row_keys(rows: Rows, keys: Sequence[str], lines: Sequence[int]) -> No
             raise rows.error(
                 line,
                 f'"{key}" is also the key of line {first_lines[key]}; if the first column is not '
-                "keys, pass --no-row-keys and --columns, or --layout triples for a matrix",
+                f"keys, pass {option('row_keys', False)} and {option('columns')}, or "
+                f"{option('layout', 'triples')} for a matrix",
             )
 
 

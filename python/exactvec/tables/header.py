@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.options import TableOptions
 from exactvec.tables.roles import has_headings, named_columns
 from exactvec.tables.rows import Row, Rows
 
-ASK_HEADER = "pass --header or --no-header"
+ASK_HEADER = f"pass {option('header', True)} or {option('header', False)}"
 ASK_TITLE = "if it is a title, start it with '# '"
 
 
@@ -59,7 +59,9 @@ def find_start(
     """Pass over a title, if there is one, and judge the first row."""
     head, names = rows.head, named_columns(options.columns)
     if names and options.header is False:
-        raise InputError(f'with --no-header, give columns by number, not as "{names[0]}"')
+        raise InputError(
+            f'with {option("header", False)}, give columns by number, not as "{names[0]}"'
+        )
     width = Counter(len(row.cells) for row in head).most_common(1)[0][0]
     if options.header is not False:
         is_known = (lambda cells: has_headings(cells, names)) if names else is_known_header
@@ -86,7 +88,7 @@ def _known_header(
             if _is_preamble(above, row):
                 return Start(index, row, True)
             if is_certain or all(len(other.cells) != width for other in above[:-1]):
-                advice = "remove the lines above it, or pass --no-header"
+                advice = f"remove the lines above it, or pass {option('header', False)}"
                 raise rows.error(row.line, f"this looks like the header; {advice}")
     return None
 

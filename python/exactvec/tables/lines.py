@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import BYTE_ORDER_MARK, MAX_LINE_CHARACTERS, line_too_long
 
 # A chunk's cells stay in the cache.
@@ -80,7 +80,7 @@ def _chunks(file: IO[str], name: str) -> Iterator[str]:
             line += chunk.count("\n", 0, chunk.index("\0"))
             raise InputError(
                 f"{name}, line {line}: it holds a zero byte, so it is not plain text; "
-                "if it is UTF-16, pass --encoding utf-16-le"
+                f"if it is UTF-16, pass {option('encoding', 'utf-16-le')}"
             )
         chunk = chunk.removeprefix(BYTE_ORDER_MARK).removesuffix("\n") + "\n"
         line += chunk.count("\n")

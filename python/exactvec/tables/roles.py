@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 
 _MOST_LISTED = 12
 _TIMES = {"timestamp", "time", "date", "datetime", "ts", "createdat"}
@@ -86,7 +86,9 @@ def assign_roles(
         raise InputError(f"{name} has {width} column{'s' * (width > 1)}, but needs {wanted}")
     if headings is None:
         if width > len(roles):
-            raise InputError(f"{name} has {width} columns; say with --columns which are {wanted}")
+            raise InputError(
+                f"{name} has {width} columns; say with {option('columns')} which are {wanted}"
+            )
         return dict(zip(roles, range(width), strict=False))
     found = {role: place for role in roles if (place := role.find(headings)) is not None}
     missing = [role for role in required if role not in found]
@@ -97,7 +99,8 @@ def assign_roles(
     ]
     if (missing and len(spare) != len(missing)) or len(set(found.values())) < len(found):
         raise InputError(
-            f"{name} has the columns {listed(headings)}; say with --columns which are {wanted}"
+            f"{name} has the columns {listed(headings)}; say with "
+            f"{option('columns')} which are {wanted}"
         )
     found.update(zip(missing, spare, strict=False))
     return {role: found[role] for role in roles if role in found}

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from exactvec.support.errors import InputError
-from exactvec.support.files import MAX_LINE_CHARACTERS, display_name, open_text
+from exactvec.support.files import display_name, open_text
 from exactvec.support.types import Array, PathLike
 from exactvec.tables.lines import Lines, lines_of
 from exactvec.tables.options import TableOptions
@@ -17,6 +17,7 @@ from exactvec.tables.separator import (
     SAMPLE_CHARACTERS,
     SEPARATORS,
     even_separator,
+    long_cells,
     plain_columns,
     splitter,
 )
@@ -147,8 +148,7 @@ def open_rows(
     choose_separator: Callable[[Sequence[str]], str] = even_separator,
 ) -> Iterator[Rows]:
     """Open a file, compressed or not; `-` is standard input."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    with open_text(path, options.encoding) as file:
+    with long_cells(), open_text(path, options.encoding) as file:
         yield Rows(file, display_name(path), options, choose_separator)
 
 

@@ -2,9 +2,13 @@
 
 import csv
 import re
+import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+from exactvec.support.files import MAX_LINE_CHARACTERS
 
 # In order of preference: a cell is likelier to hold a comma than a tab or a semicolon.
 MARKS = ("\t", ";", ",", "|")
@@ -14,6 +18,8 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space":
 SAMPLE_CHARACTERS = 1 << 22
 _NUMBERS_AND_SPACES = re.compile(r"[-+.\d ]*")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
+_LIMIT_LOCK = threading.Lock()
+_limits_before: list[int] = []
 
 
 def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -84,3 +90,17 @@ def _keeps_decimals(rows: list[list[str]]) -> bool:
     cells = [cell for row in rows for cell in row if "," in cell]
     decimals = sum(map(bool, map(_DECIMAL_COMMA.fullmatch, cells)))
     return _evenness(rows) > 0 and (2 * decimals > len(cells) or not cells)
+
+
+@contextmanager
+def long_cells() -> Iterator[None]:
+    """csv has one limit for the whole process, so the last reader to finish puts it back."""
+    with _LIMIT_LOCK:
+        _limits_before.append(
+            csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+        )
+    try:
+        yield
+    finally:
+        with _LIMIT_LOCK:
+            csv.field_size_limit(_limits_before.pop())

@@ -1,22 +1,29 @@
-"""Tables whose columns have roles: edges, purchases, triples, labels, rated pairs."""
+"""Tables whose columns have roles: edges, purchases, triples, labels, rated pairs, texts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.types import PathLike
+from exactvec.tables.ambiguities import check_reading, look_alikes
 from exactvec.tables.columns import KeyCollector, Table
-from exactvec.tables.doubts import check_reading, look_alikes
 from exactvec.tables.header import Start, find_start
 from exactvec.tables.numbers import Numbers
 from exactvec.tables.options import TableOptions
-from exactvec.tables.roles import Role, assign_roles, listed, names_roles
+from exactvec.tables.roles import (
+    Role,
+    assign_roles,
+    column_index,
+    has_headings,
+    listed,
+    names_roles,
+)
 from exactvec.tables.rows import Rows, open_rows
-from exactvec.tables.separator import split_sample
+from exactvec.tables.separator import MARKS, even_separator, split_sample
 
-_LEAVE_OUT = "; to leave that column out, name the others with --columns"
+_LEAVE_OUT = f"; to leave that column out, name the others with {option('columns')}"
 
 
 def read_table(path: PathLike, roles: Sequence[Role], options: TableOptions | None = None) -> Table:
@@ -76,7 +83,8 @@ def _collect(rows: Rows, start: Start, headings: Sequence[str], places: dict[Rol
             values.extend(lines, columns[places[role]])
     if not all_lines:
         raise InputError(
-            f"{rows.name} has a header and no rows; if that is a row, pass --no-header"
+            f"{rows.name} has a header and no rows; if that is a row, pass "
+            f"{option('header', False)}"
         )
     return Table(
         rows.name,
@@ -86,3 +94,24 @@ def _collect(rows: Rows, start: Start, headings: Sequence[str], places: dict[Rol
         {role.name: headings[place] for role, place in places.items() if headings},
         layout_notes(rows, start) | unused_columns(headings, places),
     )
+
+
+def read_field(path: PathLike, field: str, encoding: str = TableOptions.encoding) -> Iterator[str]:
+    """Stream the cells under the heading `field`. No line is a comment, and a cell may be empty."""
+
+    def separator_of_header(lines: Sequence[str]) -> str:
+        # Prose is full of commas and spaces, so only the header can be trusted.
+        for line in lines:
+            for mark in (",", *MARKS):
+                if any(has_headings(cells, [field]) for cells in split_sample([line], mark)):
+                    return mark
+        return even_separator(lines)
+
+    options = TableOptions([field], header=True, comments=False, encoding=encoding)
+    with open_rows(path, options, separator_of_header) as rows:
+        start = find_start(rows, options, lambda cells: False)
+        width = len(start.row.cells)
+        place = column_index(field, start.row.cells, width, rows.name)
+        for row in rows.each(start.first_data):
+            rows.check_width(row, width)
+            yield row.cells[place] if place < len(row.cells) else ""

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exactvec.pairs.weights import Weights
-from exactvec.solve.lbfgs import Outcome, State, Stopping, maximize
+from exactvec.linalg.dense import inner, length
+from exactvec.matrices.weights import Weights
+from exactvec.optimize.lbfgs import Outcome, State, maximize
+from exactvec.optimize.stopping import Stopping
 from exactvec.support.progress import Stage
-from exactvec.support.threads import serial_blas
+from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
-from exactvec.theory.energy import energy_and_gradient, inner, length
+from exactvec.theory.energy import energy_and_gradient
 from exactvec.theory.spectral import as_output
 
 GRADIENT_TOLERANCE = 1e-6
@@ -96,13 +98,13 @@ class Ascent:
     def _to_maximum(self, point: Array, tol: float, max_iter: int) -> Maximum:
         pull = 100 * float(np.clip(tol, 1e-10, GRADIENT_TOLERANCE))
         while True:
-            end = self._climb(point, tol, max_iter - self._iterations)
+            end, gradient_norm, reason = self._climb(point, tol, max_iter - self._iterations)
             self._iterations += end.iterations
-            if not end.converged:
-                return self.result(end.point, end.stop_reason)
+            if gradient_norm > tol:
+                return self.result(end.point, reason)
             settled, point = self._probe(end.point, pull, max_iter)
             # What was left to gain on an endless slope is below tol·‖w‖. More means a saddle.
-            gain = self._energy(point)[0] - (end.value + self._offset)
+            gain = self._energy(point)[0] - (end.history[-1] + self._offset)
             if gain <= max(pull, tol) * (1 + length(point)):
                 break
             if self._iterations == max_iter:
@@ -111,7 +113,7 @@ class Ascent:
         if not settled:
             reason = "no maximum found: ‖w‖ keeps growing as a small penalty shrinks"
             return self.result(end.point, reason)
-        return self.result(end.point, end.stop_reason, converged=True)
+        return self.result(end.point, reason, converged=True)
 
     def _probe(self, point: Array, pull: float, max_iter: int) -> tuple[bool, Array]:
         """Climb again under shrinking penalties. Returns whether ‖w‖ settled, and the last point.
@@ -123,7 +125,7 @@ class Ascent:
         point = self._balanced(point) + nudge * (NUDGE / length(nudge))
         sizes, penalty = [inner(point, point)], pull / max(length(point), 1)
         for share in (1, 0.1, 0.01):
-            point = self._climb(point, share * pull / 100, max_iter, share * penalty).point
+            point = self._climb(point, share * pull / 100, max_iter, share * penalty).state.point
             sizes.append(inner(point, point))
             if abs(sizes[-1] - sizes[-2]) < SETTLED_CHANGE:
                 return True, point
@@ -141,7 +143,7 @@ class Ascent:
                 raise _RanOff(state)
 
         stopping = Stopping(max_iter=max_iter, gradient_tol=tol)
-        return maximize(objective, start, stopping, self._threads, observe=watch)
+        return maximize(objective, State.at(start.copy()), stopping, self._threads, observe=watch)
 
     def _is_unbounded(self, state: State) -> bool:
         return state.history[-1] + self._offset > UNBOUNDED_ENERGY

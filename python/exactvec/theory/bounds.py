@@ -10,12 +10,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from exactvec.pairs.weights import Weights
-from exactvec.support.threads import resolve_threads
+from exactvec.linalg.dense import length
+from exactvec.matrices.weights import Weights
+from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
-from exactvec.theory.energy import as_problem, length
-from exactvec.theory.normalization import is_row_stochastic
+from exactvec.theory.energy import as_problem
 from exactvec.theory.spectral import Norm, operator_norm
+from exactvec.theory.views import is_row_stochastic
 
 # A computed norm this close to 1 is 1.
 NORM_ROUNDING = 1e-9

@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
+from exactvec.matrices.weights import Weights
 from exactvec.pairs.pairs import Pairs
-from exactvec.pairs.weights import Weights
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.progress import ProgressOption, stage
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
 from exactvec.theory.ascent import Maximum
 from exactvec.theory.bounds import norm_bounds
-from exactvec.theory.correlation import aligned
 from exactvec.theory.maximum import maximize_energy
-from exactvec.theory.normalization import is_row_stochastic, normalized
-from exactvec.theory.result import Comparison
+from exactvec.theory.result import Comparison, aligned
 from exactvec.theory.spectral import as_square, leading_eigenvector, second_order_maximizer
-from exactvec.theory.views import for_many_products
+from exactvec.theory.views import for_many_products, is_row_stochastic, normalized
 
 DEFAULT_NORMALIZATION = "rows"
 # Energies closer than this for each row count as the same maximum.

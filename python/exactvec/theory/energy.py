@@ -1,6 +1,5 @@
 """The paper's energies (1) and (2), and the partition function inside them."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from exactvec import _core
+from exactvec.linalg.dense import inner
+from exactvec.linalg.partition import blocked_partition
+from exactvec.matrices.weights import Weights
 from exactvec.pairs.matrix import as_weights
-from exactvec.pairs.weights import Weights
-from exactvec.solve.partition import blocked_partition
 from exactvec.support.errors import InputError, check_choice
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
 
 ALGORITHMS = ("auto", "blocked", "interpolated")
@@ -88,15 +88,6 @@ def energy_and_gradient(
     if v is None:
         return Energy(value, (grad_w + grad_v).reshape(np.shape(w)), None)
     return Energy(value, grad_w.reshape(np.shape(w)), grad_v.reshape(np.shape(v)))
-
-
-def inner(a: Array, b: Array) -> float:
-    """Σ a·b in float64. NumPy's own sum is pairwise and, unlike BLAS's, ignores thread counts."""
-    return float((a * b).sum(dtype=np.float64))
-
-
-def length(a: Array) -> float:
-    return math.sqrt(inner(a, a))
 
 
 def as_problem(P: Any, w: ArrayLike, v: ArrayLike | None) -> tuple[Weights, Array, Array]:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactvec.support.threads import resolve_threads, serial_blas
-from exactvec.theory.energy import as_problem, inner
+from exactvec.linalg.dense import inner
+from exactvec.support.resources import resolve_threads, serial_blas
+from exactvec.theory.energy import as_problem
 
 
 def expansion(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from exactvec.support.threads import serial_blas
+from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
 
 Product = Callable[[Array], Array]

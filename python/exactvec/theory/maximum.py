@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.matrices.weights import Weights
 from exactvec.pairs.matrix import as_weights
-from exactvec.pairs.weights import Weights
 from exactvec.support.errors import InputError, check_choice, check_non_negative, check_whole
 from exactvec.support.progress import ProgressOption, stage
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
 from exactvec.theory.ascent import GRADIENT_TOLERANCE, Ascent, Maximum
 from exactvec.theory.energy import as_problem
 from exactvec.theory.krylov import step_limit
-from exactvec.theory.normalization import ROW_SUM_TOLERANCE, is_row_stochastic
 from exactvec.theory.spectral import as_square, second_order_maximizer, singular_vectors
+from exactvec.theory.views import ROW_SUM_TOLERANCE, is_row_stochastic
 
 
 def maximize_energy(

@@ -1,22 +1,24 @@
-"""What `compare` returns, and its tables and plot."""
+"""What `compare` returns, with its correlations, tables and plot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from exactvec.linalg.dense import inner, length
 from exactvec.support.display import html_table, text_table
 from exactvec.support.figures import new_figure, save_figure
 from exactvec.support.types import Array, PathLike
 from exactvec.theory.ascent import Maximum
 from exactvec.theory.bounds import Bound
-from exactvec.theory.correlation import paper_rho, pearson
-from exactvec.theory.energy import length
-from exactvec.theory.normalization import NORMALIZATIONS
-from exactvec.theory.overlay import draw_overlay
+from exactvec.theory.views import NORMALIZATIONS
 
+MAX_DRAWN = 2000
+# The paper's colours. Markers differ too, as the curves often coincide.
+STYLES = [("black", "o", 1.0), ("tab:blue", "+", 1.2), ("tab:red", ".", 0.7)]
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 SYMBOLS = {"w": "w", "w_hat": "ŵ", "u": "u"}
@@ -162,3 +164,39 @@ class Comparison:
 
 def shown(value: float | None, format: str = ".4f") -> str:
     return "-" if value is None else f"{value:{format}}"
+
+
+def draw_overlay(axes: "Axes", curves: Mapping[str, Array], order: Array, across: str) -> None:
+    """Draw up to three labelled vectors, with their entries in `order`."""
+    places = np.linspace(0, len(order) - 1, min(len(order), MAX_DRAWN)).astype(int)
+    size = float(np.clip(40 / np.sqrt(len(places)), 2, 7))
+    for (label, values), (color, marker, scale) in zip(curves.items(), STYLES, strict=False):
+        axes.plot(
+            places, values[order[places]], marker, color=color, markersize=size * scale, label=label
+        )
+    if len(places) < len(order):
+        across += f" ({len(places):,} of {len(order):,} drawn)"
+    axes.set_xlabel(across)
+    axes.locator_params("x", integer=True)
+    axes.legend(fontsize="small", markerscale=7 / size)
+
+
+def paper_rho(a: Array, b: Array) -> float | None:
+    """The paper's ρ. It centres the numerator only, so it is below 1 even for a = b off zero."""
+    scale = length(a) * length(b)
+    return inner(a - a.mean(), b - b.mean()) / scale if scale else None
+
+
+def pearson(a: Array, b: Array) -> float | None:
+    if _is_constant(a) or _is_constant(b):
+        return None
+    return paper_rho(a - a.mean(), b - b.mean())
+
+
+def aligned(a: Array, reference: Array) -> Array:
+    """a or −a, whichever correlates positively with `reference`. The energies are even in w."""
+    return -a if inner(a, reference - reference.mean()) < 0 else a
+
+
+def _is_constant(a: Array) -> bool:
+    return length(a - a.mean()) <= 1e-12 * length(a)

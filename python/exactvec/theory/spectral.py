@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.matrices.weights import Weights
 from exactvec.pairs.matrix import as_weights
-from exactvec.pairs.weights import Weights
 from exactvec.support.errors import InputError, check_whole
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
 from exactvec.theory.krylov import Eigenpairs, leading_eigenpairs
 

@@ -1,31 +1,26 @@
-"""Matrices that stand in for P and are known by their products."""
-
-from typing import Any
+"""P scaled so that the energy has a maximum, or reordered for speed, as products alone."""
 
 import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import LinearOperator
 
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.pairs.weights import Weights
+from exactvec.matrices.weights import SparseWeights, Weights
+from exactvec.support.errors import InputError, check_choice
 from exactvec.support.types import Array
+from exactvec.theory.spectral import operator_norm
 
+NORMALIZATIONS = {
+    "rows": "P was made row-stochastic",
+    "spectral": "P was divided by its spectral norm",
+    "none": "P was used as given",
+}
+# Wide enough for rows that were normalised in float32.
+ROW_SUM_TOLERANCE = 1e-6
+MAX_ROW_SUM = 1e100
 # Below this a vector stays in the cache, whatever order it is read in.
 FEWEST_ROWS_TO_REORDER = 100_000
 
 
-class _View(Weights):
-    @property
-    def matrix(self) -> Any:
-        return LinearOperator(
-            self.shape,
-            lambda x: self.times(np.array(x, np.float64).reshape(-1, 1), 1),
-            lambda x: self.transposed_times(np.array(x, np.float64).reshape(-1, 1), 1),
-            dtype=np.float64,
-        )
-
-
-class DividedRows(_View):
+class DividedRows(Weights):
     """Each row of `weights` over its divisor, without a copy of the entries."""
 
     def __init__(self, weights: Weights, divisors: Array) -> None:
@@ -39,7 +34,7 @@ class DividedRows(_View):
         return self._weights.transposed_times(np.divide(x, self._divisors, dtype=x.dtype), threads)
 
 
-class Banded(_View):
+class Banded(Weights):
     """The same square matrix, stored with its entries near the diagonal.
 
     A product with one vector waits on cache misses. The graphs that need the most products, those
@@ -62,3 +57,21 @@ class Banded(_View):
 def for_many_products(weights: Weights) -> Weights:
     large = weights.shape[0] >= FEWEST_ROWS_TO_REORDER
     return Banded(weights) if large and isinstance(weights, SparseWeights) else weights
+
+
+def normalized(weights: Weights, normalize: str, threads: int) -> Weights:
+    """Rows that are all zero stay so."""
+    check_choice("normalize", normalize, NORMALIZATIONS)
+    if normalize == "rows":
+        return DividedRows(weights, weights.row_sums)
+    if normalize == "spectral":
+        return DividedRows(weights, np.array([operator_norm(weights, threads).value]))
+    if (largest := weights.row_sums.max()) > MAX_ROW_SUM:
+        raise InputError(
+            f"a row of P sums to {largest:.3g}, and the energy overflows; normalise it"
+        )
+    return weights
+
+
+def is_row_stochastic(weights: Weights) -> bool:
+    return bool(np.abs(weights.row_sums - 1).max() <= ROW_SUM_TOLERANCE)

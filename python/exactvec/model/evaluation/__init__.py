@@ -1,8 +1,7 @@
 """Scores for a model, each with the share of the test that it could be given."""
 
+from exactvec.model.evaluation.held_out import evaluate_likelihood, evaluate_links
 from exactvec.model.evaluation.labels import evaluate_labels
-from exactvec.model.evaluation.likelihood import evaluate_likelihood
-from exactvec.model.evaluation.links import evaluate_links
 from exactvec.model.evaluation.score import Score
 from exactvec.model.evaluation.words import evaluate_analogies, evaluate_similarity
 

@@ -7,8 +7,7 @@ import numpy as np
 from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import rows_of
-from exactvec.support.errors import InputError, check_whole
-from exactvec.support.extras import import_extra
+from exactvec.support.errors import InputError, check_whole, import_extra
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
 from exactvec.tables import Role, Table, TableOptions, read_table

@@ -1,24 +1,25 @@
 """`Corpus`: a tokenised corpus, which can be counted any number of times."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from exactvec import _core
-from exactvec.pairs.corpus.documents import document_weights
-from exactvec.pairs.corpus.options import CorpusOptions, Resources
+from exactvec import _core, tuning
+from exactvec.matrices.weights import SparseWeights
+from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.runs import Run, add_runs, build_run, reduce_runs
 from exactvec.pairs.corpus.sources import Source
 from exactvec.pairs.corpus.tokenise import BREAK, Tally, tokenise
 from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary
 from exactvec.pairs.corpus.window import WindowRule, window_rule
 from exactvec.pairs.pairs import Pairs
-from exactvec.pairs.sparse import SparseWeights
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.resources import Resources
 from exactvec.support.spool import Spool
+from exactvec.support.types import Array
 
 # A token of a chunk takes an id and a place in the index, and the chunk a quarter of the budget.
 BUDGET_BYTES_PER_TOKEN = 32
@@ -52,7 +53,7 @@ class Corpus:
         vocabulary: Vocabulary | None,
         progress: ProgressOption = None,
     ) -> "Corpus":
-        resources = Resources.of(options)
+        resources = options.resources()
         tokens = Spool(np.int32, resources.temp_dir)
         tally = tokenise(
             source.fragments, options, resources.threads, tokens, progress, source.size
@@ -126,7 +127,7 @@ def as_pairs(
     if not run.values.size and options.vocabulary is None:
         raise InputError(
             "there are no pairs: no two kept keys share a line. "
-            "Put each sentence or session on one line, or lower --min-count"
+            f"Put each sentence or session on one line, or lower {option('min_count')}"
         )
     rule, keys = window_rule(vocabulary.counts, options), vocabulary.keys
     settings = {
@@ -163,3 +164,19 @@ def _keep(
         kept.append(ids[ids != _DROPPED])
         count += int(np.count_nonzero(ids > BREAK))
     return kept, count
+
+
+def document_weights(blocks: Iterable[Array], seed: int | Sequence[int]) -> Iterator[Array]:
+    """For each block of ids, the weight of each token's document, however the blocks are cut.
+
+    The weights are exponential with mean 1 (Rubin's Bayesian bootstrap), so no key vanishes.
+    """
+    random = np.random.default_rng(seed)
+    line_length, weight = 0, np.ones(1)
+    for ids in blocks:
+        places = np.arange(len(ids))
+        last_break = np.maximum.accumulate(np.where(ids == BREAK, places, -line_length - 1))
+        opens = (ids != BREAK) & ((places - last_break - 1) % tuning.MOST_DOCUMENT_TOKENS == 0)
+        weights = np.concatenate([weight, random.standard_exponential(np.count_nonzero(opens))])
+        yield weights[np.cumsum(opens)]
+        line_length, weight = int(places[-1] - last_break[-1]), weights[-1:]

@@ -10,7 +10,7 @@ from typing import IO
 
 from exactvec.pairs.corpus import stream
 from exactvec.pairs.corpus.options import CorpusOptions
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import (
     BYTE_ORDER_MARK,
     COMPRESSED,
@@ -19,6 +19,7 @@ from exactvec.support.files import (
     display_name,
     inner_suffix,
     is_sheet,
+    is_uncompressed,
     numbered_lines,
     open_bytes,
     open_text,
@@ -71,8 +72,7 @@ def find_files(paths: Iterable[PathLike], field: str | None) -> list[str]:
     for path in files:
         if field is None and (is_sheet(path) or inner_suffix(path) in _JSON_LINES):
             raise InputError(
-                f"{path} holds records; name the one field to read, "
-                'as in --field text (in Python, field="text")'
+                f"{path} holds records; name the one field to read, as in {option('field', 'text')}"
             )
     return files
 
@@ -90,7 +90,7 @@ def cut_into_pieces(path: str, options: CorpusOptions, piece_bytes: int) -> list
         return [Piece(path)]
     cuts = [0]
     with open_bytes(path) as file:
-        if not isinstance(getattr(file, "raw", None), io.FileIO):  # Compressed, despite its name.
+        if not is_uncompressed(file):  # Compressed, despite its name.
             return [Piece(path)]
         while cuts[-1] + 2 * piece_bytes < size:
             file.seek(cuts[-1] + piece_bytes)
@@ -139,7 +139,8 @@ def _from_json(line: str, name: str, options: CorpusOptions) -> Iterator[bytes]:
         record = None
     if not isinstance(record, dict):
         raise InputError(
-            f"{name} is not a JSON object; --field reads JSON Lines, or a file named .csv or .tsv"
+            f"{name} is not a JSON object; "
+            f"{option('field')} reads JSON Lines, or a file named .csv or .tsv"
         )
     if options.field not in record:
         raise InputError(f'{name} has no field "{options.field}"; it has {", ".join(record):.200}')

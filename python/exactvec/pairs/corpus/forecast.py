@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.corpus.corpus import BUDGET_BYTES_PER_TOKEN, Corpus
 from exactvec.pairs.corpus.runs import ENTRY_BYTES, FAN_IN, RESULT_SHARE, Run
-from exactvec.pairs.sparse import SparseWeights
 from exactvec.support.spool import Spool
 
 # A corpus of up to this many tokens is counted whole. Of a larger, one block in so many is.

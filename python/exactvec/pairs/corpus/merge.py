@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from exactvec.pairs.corpus.options import Resources
+from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.corpus.runs import Run, add_runs, reduce_runs
 from exactvec.pairs.pairs import Pairs, load_pairs
-from exactvec.pairs.sparse import SparseWeights
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
+from exactvec.support.resources import Resources
 from exactvec.support.spool import release_pages
 from exactvec.support.types import PathLike
 

@@ -1,14 +1,11 @@
 """The options of `text_pairs` and `token_pairs`."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from exactvec.pairs.pairs import MAX_WINDOW
 from exactvec.support.errors import InputError, check_choice, check_non_negative, check_whole
 from exactvec.support.files import DEFAULT_ENCODING
-from exactvec.support.memory import resolve_memory
-from exactvec.support.threads import resolve_threads
+from exactvec.support.resources import Resources
 from exactvec.support.types import PathLike
 
 DEFAULT_MIN_COUNT = 5
@@ -49,23 +46,5 @@ class CorpusOptions:
             if self.sample > 1:
                 raise InputError(f"sample is a frequency, such as 1e-4; got {self.sample!r}")
 
-
-@dataclass(frozen=True)
-class Resources:
-    """What counting may use on this machine. None of it changes a count."""
-
-    threads: int
-    memory: int
-    temp_dir: PathLike | None
-
-    @classmethod
-    def resolve(
-        cls, threads: int | None, memory: int | str | None, temp_dir: PathLike | None
-    ) -> "Resources":
-        if temp_dir is not None and not (Path(temp_dir).is_dir() and os.access(temp_dir, os.W_OK)):
-            raise InputError(f"the temporary folder {temp_dir} does not exist or is read-only")
-        return cls(resolve_threads(threads), resolve_memory(memory), temp_dir)
-
-    @classmethod
-    def of(cls, options: CorpusOptions) -> "Resources":
-        return cls.resolve(options.threads, options.memory, options.temp_dir)
+    def resources(self) -> Resources:
+        return Resources.resolve(self.threads, self.memory, self.temp_dir)

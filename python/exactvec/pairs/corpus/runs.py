@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from exactvec import _core
-from exactvec.pairs.corpus.options import Resources
 from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.resources import Resources
 from exactvec.support.spool import Spool, release_pages
 from exactvec.support.types import Array
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import islice
 from typing import IO, Any
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 
 # UTF-8 never uses these bytes, so a token from a list may hold any character.
 TOKEN_END = b"\xff"
@@ -82,7 +82,7 @@ def _check_is_text(opening: str, name: str) -> None:
     if "\0" in opening:
         raise InputError(
             f"{name} holds zero bytes, so it is not plain text; "
-            "if it is UTF-16, pass --encoding utf-16-le"
+            f"if it is UTF-16, pass {option('encoding', 'utf-16-le')}"
         )
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from exactvec.pairs.corpus.options import DEFAULT_MIN_COUNT, CorpusOptions
 from exactvec.pairs.corpus.tokenise import Tally
-from exactvec.support.archive import pack_keys
-from exactvec.support.errors import InputError
+from exactvec.support.archive import pack_json
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import numbered_lines, open_text
 from exactvec.support.output import atomic_write
 from exactvec.support.types import Array, PathLike
@@ -36,7 +36,7 @@ class Vocabulary:
 
     @property
     def digest(self) -> str:
-        data = pack_keys(self.keys).tobytes() + self.counts.astype("<i8").tobytes()
+        data = pack_json(self.keys).tobytes() + self.counts.astype("<i8").tobytes()
         return hashlib.sha256(data).hexdigest()[:16]
 
     def save(self, path: PathLike) -> None:
@@ -62,7 +62,7 @@ def choose_vocabulary(tally: Tally, options: CorpusOptions, name: str) -> Vocabu
     ids = np.flatnonzero(counts >= min_count)
     if not ids.size:
         raise InputError(
-            f"nothing is left after --min-count {min_count}: "
+            f"nothing is left after {option('min_count', min_count)}: "
             f"the most frequent key in {name} has a count of {counts.max():,}"
         )
     keys = tally.table.tokens(ids)

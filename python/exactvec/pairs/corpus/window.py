@@ -5,18 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import _core, tuning
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.support.types import Array
 
-# Subsampling pulls far tokens into the window. Follow them until the expected window factor falls
-# below this, or for this many windows.
-LEAST_FACTOR = 0.02
-REACH_IN_WINDOWS = 20
-# The window factor is rounded to this many bits.
-FACTOR_BITS = 24
-# A count has as many bits after the point as leave the whole matrix's sum under 2^62, up to this.
-MOST_FRACTION_BITS = 32
 # Adding a pair to its row takes as long as about this many multiplications.
 PAIR_WORK = 8
 
@@ -56,17 +48,17 @@ def window_rule(counts: Array, options: CorpusOptions) -> WindowRule:
 
     # The profile is in whole numbers over `divisor`, so that plain counts are exact.
     divisor, profile = (1, [1] * width) if options.flat else (width, list(range(width, 0, -1)))
-    level_bits = FACTOR_BITS - divisor.bit_length()
+    level_bits = tuning.FACTOR_BITS - divisor.bit_length()
     # A survivor has at most one neighbour in each place of its window.
     survivors = math.fsum(counts * survival)
     most_total = math.ceil(survivors * 2 * sum(profile))
-    fraction_bits = min(MOST_FRACTION_BITS, 62 - most_total.bit_length())
+    fraction_bits = min(tuning.MOST_FRACTION_BITS, 62 - most_total.bit_length())
     thinned = survival.min() < 1
-    reach = width * (REACH_IN_WINDOWS if thinned else 1)
+    reach = width * (tuning.REACH_IN_WINDOWS if thinned else 1)
     work = 2 * min(reach, width * tokens / survivors) * (PAIR_WORK + width * thinned)
     native = _core.Window(
         profile=[step << level_bits for step in profile],
-        least_level=math.ceil(min(LEAST_FACTOR * divisor, 0.5) * 2**level_bits),
+        least_level=math.ceil(min(tuning.LEAST_FACTOR * divisor, 0.5) * 2**level_bits),
         reach=reach,
         counts_per_level=2.0 ** (fraction_bits - level_bits),
         left=options.side != "right",

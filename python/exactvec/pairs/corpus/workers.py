@@ -9,14 +9,13 @@ import numpy as np
 
 from exactvec.pairs.corpus.corpus import Corpus, as_pairs
 from exactvec.pairs.corpus.files import Piece, cut_into_pieces
-from exactvec.pairs.corpus.options import CorpusOptions, Resources
+from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.runs import Run, add_runs, on_disk, reduce_runs
 from exactvec.pairs.corpus.sources import Source, from_pieces
 from exactvec.pairs.corpus.tokenise import Tally, tokenise
 from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary
 from exactvec.pairs.pairs import Pairs
-from exactvec.support.errors import InputError
-from exactvec.support.extras import import_extra
+from exactvec.support.errors import InputError, import_extra
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array
 
@@ -35,7 +34,7 @@ def count_on_workers(
     check_keys: Callable[[int], object],
 ) -> Pairs:
     """The workers tally their pieces, then count them with the vocabulary of the whole."""
-    resources = Resources.of(options)
+    resources = options.resources()
     slots = max(1, sum(client.nthreads().values()))
     tasks = _plan(source, options, slots)
     # dask runs one task on each thread of a worker.

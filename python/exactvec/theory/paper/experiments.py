@@ -11,12 +11,11 @@ import numpy as np
 from exactvec.pairs.matrix import as_weights
 from exactvec.support.figures import new_figure
 from exactvec.theory.comparison import compare
-from exactvec.theory.correlation import aligned
-from exactvec.theory.normalization import normalized
 from exactvec.theory.paper import figures, samples
 from exactvec.theory.paper.samples import Sample
-from exactvec.theory.result import Comparison, shown
+from exactvec.theory.result import Comparison, aligned, shown
 from exactvec.theory.spectral import singular_vectors
+from exactvec.theory.views import normalized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

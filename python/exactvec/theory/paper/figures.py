@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from exactvec.linalg.dense import length
 from exactvec.support.types import Array
-from exactvec.theory.energy import length
-from exactvec.theory.overlay import draw_overlay
 from exactvec.theory.paper.samples import Sample
-from exactvec.theory.result import LEGEND, Comparison
+from exactvec.theory.result import LEGEND, Comparison, draw_overlay
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

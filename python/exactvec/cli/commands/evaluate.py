@@ -1,0 +1,119 @@
+"""exactvec evaluate"""
+
+from itertools import starmap
+from typing import Any
+
+import click
+
+from exactvec.cli.options import (
+    TABLE_OPTION_NAMES,
+    Option,
+    given_table_options,
+    json_option,
+    model_argument,
+    quiet_option,
+    refuse_unused,
+    side_option,
+    table_options,
+    top_option,
+)
+from exactvec.cli.summary import print_json
+from exactvec.model import evaluation
+from exactvec.model.embedding import Embedding, load
+from exactvec.model.evaluation.labels import DEFAULT_FRACTION, DEFAULT_SEED, DEFAULT_SPLITS
+from exactvec.model.neighbours import DEFAULT_TOPN
+from exactvec.pairs.pairs import load_pairs
+from exactvec.support.display import text_table
+
+TASKS = ("similarity", "analogies", "labels", "links", "pairs")
+_TABLE_TASKS = ("similarity", "labels", "links")
+# The tasks that each option serves.
+_SERVES = {
+    **dict.fromkeys(TABLE_OPTION_NAMES, _TABLE_TASKS),
+    **dict.fromkeys(("fraction", "splits", "seed"), ("labels",)),
+    **dict.fromkeys(("known", "top"), ("links",)),
+    "encoding": (*_TABLE_TASKS, "analogies"),
+    "case_sensitive": ("similarity", "analogies"),
+}
+
+
+def _task(name: str, help: str) -> Option:
+    return click.option(name, multiple=True, metavar="FILE", help=help)
+
+
+def _setting(name: str, default: float, help: str) -> Option:
+    return click.option(name, default=default, show_default=True, help=help)
+
+
+@click.command()
+@model_argument
+@_task("--similarity", "Rated pairs: word, word, score.")
+@_task("--analogies", "Lines 'a b c d', for a is to b as c is to d.")
+@_task("--labels", "A line for each label of a key: key, label.")
+@_task("--links", "Held-out edges or next items: source, target.")
+@_task("--pairs", "Held-out pairs from exactvec count, for their log-likelihood.")
+@click.option("--case-sensitive", is_flag=True, help="Match words in their letter case.")
+@_setting("--fraction", DEFAULT_FRACTION, "The share of labelled keys to train on.")
+@_setting("--splits", DEFAULT_SPLITS, "How many random splits of the labels to average.")
+@_setting("--seed", DEFAULT_SEED, "The seed of those splits.")
+@click.option("--known", metavar="FILE", help="The links trained on, to leave out of the ranking.")
+@top_option(DEFAULT_TOPN, "A link is a hit if it ranks among this many.")
+@side_option
+@table_options
+@json_option
+@quiet_option
+def command(model_path: str, side: str, as_json: bool, **options: Any) -> None:
+    """Score a model or a vector file. Each kind of test can be given more than once.
+
+    A score covers only the keys that the model has, so read it with its coverage.
+    """
+    if not any(options[task] for task in TASKS):
+        raise click.UsageError(f"give at least one of --{', --'.join(TASKS)}")
+    for option, tasks in _SERVES.items():
+        if not any(options[task] for task in tasks):
+            refuse_unused([option], f"needs --{' or --'.join(tasks)}")
+    model = load(model_path).side(side)
+    results = [
+        (task, file, _score(model, task, file, options)) for task in TASKS for file in options[task]
+    ]
+    if as_json:
+        print_json({"results": [_record(*result) for result in results]})
+    else:
+        click.echo(text_table(starmap(_row, results), ["task", "file", "score", "coverage"]))
+        for task, file, score in results:
+            if details := _listed(score.details):
+                click.echo(f"\n{task}, {file}: {details}")
+
+
+def _score(model: Embedding, task: str, file: str, options: dict[str, Any]) -> evaluation.Score:
+    table, progress = given_table_options(options), not options["quiet"]
+    if task == "similarity":
+        return evaluation.evaluate_similarity(model, file, options["case_sensitive"], table)
+    if task == "analogies":
+        cased = options["case_sensitive"]
+        return evaluation.evaluate_analogies(model, file, cased, table.encoding, progress)
+    if task == "labels":
+        protocol = options["fraction"], options["splits"], options["seed"]
+        return evaluation.evaluate_labels(model, file, *protocol, table, progress)
+    if task == "links":
+        known, top = options["known"], options["top"]
+        return evaluation.evaluate_links(model, file, known, top, table, progress)
+    return evaluation.evaluate_likelihood(model, load_pairs(file))
+
+
+def _record(task: str, file: str, score: evaluation.Score) -> dict[str, Any]:
+    coverage = {"coverage": score.coverage, "used": score.used, "total": score.total}
+    return {"task": task, "file": file, **score.measures, **coverage, **score.details}
+
+
+def _row(task: str, file: str, score: evaluation.Score) -> list[str]:
+    coverage = f"{score.used:,.0f} of {score.total:,.0f} {score.unit} ({score.coverage:.1%})"
+    return [task, file, _listed(score.measures), coverage]
+
+
+def _listed(values: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {f'{value:.3f}' if isinstance(value, float) else value}"
+        for name, value in values.items()
+        if not isinstance(value, dict)
+    )

@@ -1,0 +1,51 @@
+"""exactvec info"""
+
+import platform
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from exactvec import __version__, _core
+from exactvec.cli.options import json_option
+from exactvec.cli.summary import print_json
+from exactvec.model.embedding import describe_model, load
+from exactvec.model.formats import MODEL, suffix_of
+from exactvec.pairs.pairs import PAIRS_FORMAT, load_pairs
+from exactvec.support.archive import archive_format
+from exactvec.support.display import flat_rows, text_table
+from exactvec.support.errors import EXTRAS
+from exactvec.support.resources import resolve_threads
+
+
+@click.command()
+@click.argument("path", required=False, metavar="[FILE]")
+@json_option
+def command(path: str | None, as_json: bool) -> None:
+    """Describe this installation, or a model, a pairs file or a vector file."""
+    facts = _installation() if path is None else _file(path)
+    if as_json:
+        print_json(facts)
+    else:
+        click.echo(text_table(flat_rows(facts)))
+
+
+def _installation() -> dict[str, Any]:
+    return {
+        "version": __version__,
+        "python": platform.python_version(),
+        "numpy": version("numpy"),
+        "instruction_set": _core.instruction_set(),
+        "openmp": _core.has_openmp(),
+        "threads": resolve_threads(None) if _core.has_openmp() else 1,
+        "extras": {extra: find_spec(module) is not None for extra, module in EXTRAS.items()},
+    }
+
+
+def _file(path: str) -> dict[str, Any]:
+    if suffix_of(path) == MODEL and archive_format(path) == PAIRS_FORMAT.name:
+        return {"file": path, "holds": "pairs", **load_pairs(path).describe()}
+    model = load(path)
+    holds = "vectors" if model.context_vectors is None else "model"
+    return {"file": path, "holds": holds, **describe_model(model)}

@@ -1,0 +1,99 @@
+"""exactvec plot"""
+
+from typing import Any
+
+import click
+import numpy as np
+
+from exactvec.cli.options import (
+    TABLE_OPTION_NAMES,
+    given_table_options,
+    model_argument,
+    output_option,
+    refuse_unused,
+    side_option,
+    table_options,
+)
+from exactvec.model.embedding import Embedding, load
+from exactvec.model.evaluation.labels import read_labels
+from exactvec.model.plots import LAYOUTS, plot_convergence, plot_map
+from exactvec.support.figures import check_figure_path, save_figure
+from exactvec.support.output import check_output
+from exactvec.tables import TableOptions
+
+FIRST_KEYS = 100
+
+
+@click.command()
+@model_argument
+@click.argument("keys", nargs=-1, metavar="[KEY]...")
+@output_option("A .png or .svg file.")
+@click.option(
+    "--neighbours",
+    "--neighbors",
+    "neighbours",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Add this many of each key's nearest neighbours.",
+)
+@click.option("--labels", metavar="FILE", help="Draw this table's keys, coloured by their label.")
+@click.option(
+    "--layout",
+    type=click.Choice(LAYOUTS),
+    default=LAYOUTS[0],
+    show_default=True,
+    help="tsne parts many groups better, and needs scikit-learn.",
+)
+@click.option("--convergence", is_flag=True, help="Draw the objective at each iteration instead.")
+@side_option
+@table_options
+def command(
+    model_path: str,
+    keys: tuple[str, ...],
+    output: str,
+    neighbours: int | None,
+    labels: str | None,
+    layout: str,
+    convergence: bool,
+    side: str,
+    **table: Any,
+) -> None:
+    """Draw a map of keys, or the convergence curve. With no keys, it maps the first hundred."""
+    if convergence:
+        refuse_unused(("keys", "neighbours", "labels", "layout", "side"), "is for a map")
+    if labels is None:
+        refuse_unused(TABLE_OPTION_NAMES, "needs --labels")
+    if not keys:
+        refuse_unused(("neighbours",), "needs keys")
+    check_figure_path(output)
+    check_output(output, filter(None, [model_path, labels]))
+    model = load(model_path).side(side)
+    if convergence:
+        figure = plot_convergence(model)
+    elif labels is None and not keys:
+        first = np.flatnonzero(~model.space.is_zero)[:FIRST_KEYS]
+        figure = plot_map(model, [model.keys[row] for row in first], layout=layout)
+    else:
+        groups = _groups(model, keys, neighbours) if neighbours else {}
+        classes = _classes(model, labels, given_table_options(table)) if labels else groups
+        figure = plot_map(model, [*keys, *groups], classes, layout)
+    save_figure(figure, output)
+
+
+def _groups(model: Embedding, keys: tuple[str, ...], count: int) -> dict[str, str]:
+    """Each key and each neighbour, with the first of `keys` that brought it."""
+    groups = {key: key for key in keys}
+    for key in keys:
+        for near, _ in model.most_similar(key, topn=count):
+            groups.setdefault(near, key)
+    return groups
+
+
+def _classes(model: Embedding, path: str, options: TableOptions) -> dict[str, str]:
+    """The first label of each key that has a vector."""
+    table, rows = read_labels(model, path, options)
+    classes: dict[str, str] = {}
+    for row, label in zip(rows, table.keys["label"].tolist(), strict=True):
+        if row >= 0 and not model.space.is_zero[row]:
+            classes.setdefault(model.keys[row], label)
+    return classes

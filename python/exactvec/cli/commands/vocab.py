@@ -1,0 +1,40 @@
+"""exactvec vocab"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from exactvec.cli.inputs import Input
+from exactvec.cli.kinds import for_each_kind
+from exactvec.cli.options import json_option, output_option
+from exactvec.cli.summary import Summary
+from exactvec.cli.text_kinds import KEY_OPTIONS, TEXT_KINDS
+from exactvec.pairs.text import read_vocabulary
+from exactvec.support.output import check_output
+
+
+@for_each_kind([replace(kind, options=KEY_OPTIONS) for kind in TEXT_KINDS])
+@output_option("The vocabulary file.")
+@json_option
+def command(source: Input, output: str, as_json: bool) -> None:
+    """Write the keys of a whole corpus with their counts.
+
+    Count each shard with `count --vocabulary`, and `merge` the results.
+    """
+    summary = Summary(as_json, quiet=not source.progress)
+    check_output(output, source.files)
+    vocabulary = read_vocabulary(
+        source.kind.name,
+        map(Path, source.inputs),
+        source.progress,
+        threads=source.threads,
+        **source.options,
+    )
+    vocabulary.save(output)
+    summary.add(
+        {
+            "tokens kept": int(vocabulary.counts.sum()),
+            "keys kept": len(vocabulary.keys),
+            "keys dropped": vocabulary.dropped,
+        }
+    )
+    summary.print([output])

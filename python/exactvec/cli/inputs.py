@@ -1,0 +1,86 @@
+"""The input that a command line names, its kind, and its counts in a checkpoint."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from exactvec.cli.options import Option
+from exactvec.pairs.corpus.files import find_files
+from exactvec.pairs.pairs import Pairs, load_pairs
+from exactvec.solve.checkpoint import Checkpoint
+from exactvec.support.digest import digest_files
+from exactvec.support.progress import ProgressOption, stage
+
+# The options that name a file to read.
+FILE_OPTIONS = ("vocabulary", "keys", "context_keys")
+# These change no count, or are files, which are known by their contents.
+_NOT_COMPARED = {"client", "memory", "temp_dir", "check_keys", *FILE_OPTIONS}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One kind of input.
+
+    Attributes:
+        options: Its `click.option(...)` decorators. Give each no default, so that the builder's own
+            applies.
+        build: Takes the inputs as typed, the options that were given, threads and progress.
+        many_inputs: Whether it takes several inputs, or exactly one.
+    """
+
+    name: str
+    help: str
+    options: Sequence[Option]
+    build: Callable[[list[str], dict[str, Any], int, ProgressOption], Pairs]
+    many_inputs: bool = False
+
+
+@dataclass(frozen=True)
+class Input:
+    """The input that a command line names. Nothing is read until `pairs` is called."""
+
+    kind: Kind
+    inputs: list[str]
+    options: dict[str, Any]
+    threads: int
+    progress: bool
+
+    @property
+    def files(self) -> list[str]:
+        """All that is read, which no output may replace."""
+        named = (self.options.get(name) for name in FILE_OPTIONS)
+        return [*self.inputs, *filter(None, named)]
+
+    @property
+    def is_corpus(self) -> bool:
+        return self.kind.name in ("text", "tokens")
+
+    def pairs(self) -> Pairs:
+        return self.kind.build(self.inputs, self.options, self.threads, self.progress)
+
+
+def checkpointed_pairs(source: Input, checkpoint: Checkpoint) -> Pairs:
+    """A pipe cannot be checked without reading it, and a bootstrap needs the documents, so both
+    are counted again. The fit then checks that the pairs are the same.
+    """
+    options = {name: value for name, value in source.options.items() if name not in _NOT_COMPARED}
+    facts, files = {"kind": source.kind.name, **options}, find_files(source.files, field="")
+    if source.kind.name == "pairs" or "keep_documents" in options or not all(map(_is_file, files)):
+        checkpoint.claim("input", facts)
+        return source.pairs()
+
+    with stage(source.progress, "checking the input"):
+        digest = digest_files(files, source.threads)
+    checkpoint.claim("input", facts | {"the input's digest": digest})
+    if checkpoint.path("counts").exists():
+        with stage(source.progress, "reading the saved counts"):
+            return load_pairs(checkpoint.path("counts"))
+    pairs = source.pairs()
+    with stage(source.progress, "saving the counts"):
+        checkpoint.write("counts", pairs.save)
+    return pairs
+
+
+def _is_file(path: str) -> bool:
+    return path != "-" and Path(path).is_file()

@@ -1,0 +1,43 @@
+"""Weighted k-means on the tile loop, with the same labels at any thread count."""
+
+import numpy as np
+
+from exactvec import _core, tuning
+from exactvec.support.types import Array
+
+
+class Members:
+    """The members of each label, as the pattern of a sparse matrix."""
+
+    def __init__(self, labels: Array) -> None:
+        self.order = np.argsort(labels, kind="stable").astype(np.int32)
+        self.starts = np.concatenate([[0], np.cumsum(np.bincount(labels))])
+
+    def sums(self, shares: Array, x: Array, threads: int) -> Array:
+        return _core.sparse_product((self.starts, self.order, shares[self.order]), x, threads)
+
+
+def k_means(points: Array, weights: Array, count: int, threads: int) -> Array:
+    """Each point's label. There are at most `count`, and none is unused."""
+    seeds = np.random.default_rng(0).choice(
+        len(points), min(count, len(points)), replace=False, p=weights / weights.sum()
+    )
+    labels = _nearest(points, points[seeds], threads)
+    for _ in range(tuning.LLOYD_ROUNDS):
+        labels = _nearest(points, centres_of(points, labels, weights, threads), threads)
+    return labels
+
+
+def centres_of(points: Array, labels: Array, weights: Array, threads: int) -> Array:
+    return Members(labels).sums(weights / np.bincount(labels, weights)[labels], points, threads)
+
+
+def nearest_centres(points: Array, centres: Array, threads: int) -> Array:
+    bias = -np.einsum("ij,ij->i", centres, centres) / 2
+    return _core.highest_logits(points, centres, bias, threads)
+
+
+def _nearest(points: Array, centres: Array, threads: int) -> Array:
+    """The nearest centre of each point, with the centres that got none left out of the count."""
+    winners = nearest_centres(points, centres, threads)
+    return (np.cumsum(np.bincount(winners) > 0) - 1)[winners]

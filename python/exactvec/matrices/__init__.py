@@ -1,0 +1,1 @@
+"""The forms of the matrix N: sparse, dense, walks, or any operator."""

@@ -1,0 +1,84 @@
+"""The expected pair counts of random walks, as an operator on the graph's edges."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from exactvec import _core
+from exactvec.matrices.weights import Size, SparseWeights, Weights
+from exactvec.support.types import Array
+
+
+class WalkWeights(Weights):
+    """M = D Σ_k a_k Tᵏ for T = D⁻¹A, and N = (M + Mᵀ)/2, which is M on an undirected graph.
+
+    a_k is in proportion to window − k + 1 and sums to 1, so undirected rows sum to the degrees.
+    `edges` is A; on an undirected graph it holds both directions of each edge.
+    """
+
+    storage = "walks"
+
+    def __init__(self, edges: SparseWeights, window: int, directed: bool) -> None:
+        self.edges, self.window, self.directed = edges, window, directed
+        self.shape = edges.shape
+        self.noise_share = float(self.step_shares[0])  # Later steps are expectations.
+
+    @property
+    def step_shares(self) -> Array:
+        steps = np.arange(self.window, 0, -1)
+        return steps / steps.sum()
+
+    @cached_property
+    def adjacency(self) -> SparseWeights:
+        """N for a window of 1."""
+        if not self.directed:
+            return self.edges
+        return SparseWeights.from_scipy((self.edges.matrix + self.edges.matrix.T) / 2)
+
+    def entries(self) -> SparseWeights | None:
+        return self.adjacency if self.window == 1 else None
+
+    def observed(self) -> SparseWeights:
+        return self.adjacency
+
+    @property
+    def unit(self) -> float:
+        return self.edges.unit
+
+    @property
+    def size(self) -> Size:
+        return self._size(len(self.adjacency.values), self.edges.rows, self.window > 1)
+
+    def times(self, x: Array, threads: int) -> Array:
+        shares, degrees = [0, *self.step_shares], self.edges.row_sums
+        product = _core.polynomial_product(self._transitions.rows, shares, x, threads)
+        _core.scale_rows(product, degrees, None, threads)
+        if self.directed:  # Mᵀ = Σ_k a_k (Tᵀ)ᵏ D
+            x = x.copy()
+            _core.scale_rows(x, degrees, None, threads)
+            backward = _core.polynomial_product(self._reversed.rows, shares, x, threads)
+            _core.combine([0.5, 0.5], [product.ravel(), backward.ravel()], product.ravel(), threads)
+        return product
+
+    def transposed_times(self, x: Array, threads: int) -> Array:
+        return self.times(x, threads)
+
+    @cached_property
+    def _transitions(self) -> SparseWeights:
+        edges = self.edges
+        degrees = np.repeat(edges.row_sums / edges.scale, np.diff(edges.starts))
+        shares = np.divide(edges.values, degrees, out=np.zeros(len(degrees)), where=degrees > 0)
+        return SparseWeights(edges.starts, edges.columns, shares, self.shape)
+
+    @cached_property
+    def _reversed(self) -> SparseWeights:
+        return SparseWeights.from_scipy(self._transitions.matrix.T)
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        fields, arrays = self.edges.to_arrays()
+        return {**fields, "window": self.window, "directed": self.directed}, arrays
+
+    @classmethod
+    def from_arrays(cls, fields: dict[str, Any], arrays: dict[str, Array]) -> "WalkWeights":
+        return cls(SparseWeights.from_arrays(fields, arrays), fields["window"], fields["directed"])

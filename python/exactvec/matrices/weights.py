@@ -1,0 +1,194 @@
+"""What `fit` needs of a matrix, and the sparse form in which any matrix gives its entries."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from exactvec import _core
+from exactvec.support.errors import InputError
+from exactvec.support.types import Array, SparseRows
+
+
+@dataclass(frozen=True)
+class Size:
+    """All that a plan needs to know of a matrix, so that it can be made before the counting.
+
+    Attributes:
+        contexts: The columns that have any weight.
+        observed: How many pairs are known to have occurred: the entries, or a graph's edges.
+        held: The bytes of the matrix that are in memory, not in a file.
+        products_only: Whether the matrix is an operator.
+        noise_share: The share of its weight that was observed. The rest is an expectation.
+    """
+
+    rows: int
+    columns: int
+    contexts: int
+    observed: int = 0
+    held: int = 0
+    products_only: bool = False
+    noise_share: float = 1.0
+
+
+class Weights(ABC):
+    """A non-negative n × m matrix N.
+
+    Products take a C-contiguous 2-D float32 or float64 array and return the same type. Their bytes
+    do not depend on `threads`.
+    """
+
+    storage = "operator"  # A form that can be saved has a name of its own in a pairs file.
+
+    shape: tuple[int, int]
+    noise_share = 1.0
+
+    @abstractmethod
+    def times(self, x: Array, threads: int) -> Array:
+        """N·x"""
+
+    @abstractmethod
+    def transposed_times(self, x: Array, threads: int) -> Array:
+        """Nᵀ·x"""
+
+    @property
+    def matrix(self) -> Any:
+        """N for users: a NumPy array, a SciPy sparse array or, failing those, a LinearOperator."""
+        from scipy.sparse.linalg import LinearOperator
+
+        def apply(product: Callable[[Array, int], Array], x: Array) -> Array:
+            return product(np.ascontiguousarray(x, np.float64).reshape(len(x), -1), 1)
+
+        forward, backward = partial(apply, self.times), partial(apply, self.transposed_times)
+        return LinearOperator(self.shape, forward, backward, forward, np.float64, backward)
+
+    @cached_property
+    def row_sums(self) -> Array:
+        return self.times(np.ones((self.shape[1], 1)), 1)[:, 0]
+
+    @cached_property
+    def column_sums(self) -> Array:
+        return self.transposed_times(np.ones((self.shape[0], 1)), 1)[:, 0]
+
+    def entries(self) -> "SparseWeights | None":
+        """N as sparse rows, or None where it is known only through its products."""
+        return None
+
+    def observed(self) -> "SparseWeights | None":
+        """A matrix with an entry for each pair that is known to have occurred, if any is."""
+        return self.entries()
+
+    @property
+    def unit(self) -> float:
+        """The weight of one observation. Where it is not known, the mean, so that scale is moot."""
+        return float(self.row_sums.sum()) / (self.shape[0] * self.shape[1])
+
+    @property
+    def size(self) -> Size:
+        known = self.observed()
+        return self._size(len(known.values) if known else 0, known.rows if known else (), True)
+
+    def _size(self, observed: Any, stored: Iterable[Array], products_only: bool = False) -> Size:
+        held = sum(array.nbytes for array in stored if not isinstance(array, np.memmap))
+        contexts = int(np.count_nonzero(self.column_sums))
+        return Size(*self.shape, contexts, int(observed), held, products_only, self.noise_share)
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The JSON fields and the arrays from which `from_arrays` rebuilds this matrix."""
+        raise InputError("a LinearOperator cannot be saved; pass a dense or sparse matrix instead")
+
+
+class SparseWeights(Weights):
+    """N_ij = values · scale, with the columns of each row ascending and distinct.
+
+    `starts` is int64 and `columns` int32. `values` is uint64 for counts, which are summed in fixed
+    point so that the order of the additions cannot change a bit, and a float type otherwise.
+    For counts, `count_unit` is what one co-occurrence typically adds.
+    """
+
+    storage = "sparse"
+
+    def __init__(
+        self,
+        starts: Array,
+        columns: Array,
+        values: Array,
+        shape: tuple[int, int],
+        scale: float = 1,
+        count_unit: float = 1,
+    ) -> None:
+        self.starts, self.columns, self.values = starts, columns, values
+        self.shape, self.scale, self._count_unit = shape, float(scale), float(count_unit)
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> "SparseWeights":
+        from scipy import sparse
+
+        rows = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        starts, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
+        return cls(starts, columns, rows.data, (int(rows.shape[0]), int(rows.shape[1])))
+
+    @classmethod
+    def from_dense(cls, values: Array) -> "SparseWeights":
+        """Every entry is kept, zero or not, so that the values need no copy."""
+        rows, columns = values.shape
+        starts = np.arange(rows + 1, dtype=np.int64) * columns
+        indices = np.tile(np.arange(columns, dtype=np.int32), rows)
+        return cls(starts, indices, values.ravel(), (rows, columns))
+
+    @property
+    def rows(self) -> SparseRows:
+        return self.starts, self.columns, self.values
+
+    @cached_property
+    def matrix(self) -> Any:
+        from scipy import sparse
+
+        return sparse.csr_array((self.values * self.scale, self.columns, self.starts), self.shape)
+
+    def times(self, x: Array, threads: int) -> Array:
+        return self._scaled(_core.sparse_product(self.rows, x, threads))
+
+    def transposed_times(self, x: Array, threads: int) -> Array:
+        return self._scaled(_core.transposed_sparse_product(self.rows, self.shape[1], x, threads))
+
+    def _scaled(self, product: Array) -> Array:
+        if self.scale != 1:
+            product *= self.scale
+        return product
+
+    def entries(self) -> "SparseWeights":
+        return self
+
+    @property
+    def unit(self) -> float:
+        if self.values.dtype == np.uint64:
+            return self._count_unit
+        return mean_weight(self.values, self.scale)
+
+    @property
+    def size(self) -> Size:
+        return self._size(len(self.values), self.rows)
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        arrays = {"starts": self.starts, "columns": self.columns, "values": self.values}
+        return {"shape": list(self.shape), "scale": self.scale, "unit": self._count_unit}, arrays
+
+    @classmethod
+    def from_arrays(cls, fields: dict[str, Any], arrays: dict[str, Array]) -> "SparseWeights":
+        rows, columns = fields["shape"]
+        parts = arrays["starts"], arrays["columns"], arrays["values"]
+        weights = cls(*parts, (rows, columns), fields["scale"], fields["unit"])
+        # The product checks every index, and SciPy would trust them.
+        if len(weights.row_sums) != rows or not np.isfinite(weights.row_sums).all():
+            raise ValueError("its matrix has the wrong shape, or entries that are not finite")
+        return weights
+
+
+def mean_weight(values: Array, scale: float = 1) -> float:
+    return scale * float(values.sum()) / max(int(np.count_nonzero(values)), 1)

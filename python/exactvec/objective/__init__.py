@@ -1,0 +1,1 @@
+"""What a fit maximises: a loss, a normaliser and a parameterisation."""

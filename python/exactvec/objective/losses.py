@@ -1,0 +1,133 @@
+"""The losses: all that differs between the softmax and negative sampling.
+
+A loss's fields are the settings that it alone takes, with their defaults.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from exactvec import _core
+from exactvec.objective.counts import Counts, context_shares
+from exactvec.objective.parameters import Factors
+from exactvec.objective.shards import Columns, Shard
+from exactvec.support.errors import InputError, check_non_negative
+from exactvec.support.types import Array
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """
+    Attributes:
+        normalised: Whether it has a log Z, and so a bias, and can take a far field. One that is not
+            is not linear in the counts either, so it needs each of them written out.
+    """
+
+    normalised: ClassVar[bool]
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """In a report, when every term is kept."""
+
+    @abstractmethod
+    def shard_maker(self, column_sums: Array, dtype: np.dtype[Any]) -> Callable[..., Shard]:
+        """What makes a shard with every term from its rows, their sums and their counts."""
+
+    @abstractmethod
+    def baseline(self, counts: Counts) -> float:
+        """The value of knowing the contexts' frequencies and nothing else."""
+
+    def adapt_start(self, counts: Counts, start: Factors) -> None:
+        """Change, in place, a start that was made for the softmax."""
+        return
+
+    def log_prior(self, bias: Array, column_sums: Array) -> Array:
+        """What to add to w·c for log p(context | key), up to a constant."""
+        return bias
+
+
+@dataclass(frozen=True)
+class Softmax(Loss):
+    normalised = True
+    name = "full softmax"
+
+    def shard_maker(self, column_sums: Array, dtype: np.dtype[Any]) -> Callable[..., Shard]:
+        return SoftmaxShard
+
+    def baseline(self, counts: Counts) -> float:
+        sums = counts.column_sums[counts.column_sums > 0]
+        return float((sums * np.log(sums / counts.total)).sum())
+
+
+@dataclass(frozen=True)
+class SoftmaxShard(Shard):
+    def evaluate(
+        self, words: Array, columns: Columns, of_words: Array, of_columns: Columns, threads: int
+    ) -> float:
+        out = of_words, of_columns.contexts, of_columns.bias
+        rows = self.counts, self.row_sums, np.empty(len(words))
+        return _core.softmax(words, columns.contexts, columns.bias, *rows, out, threads)
+
+
+@dataclass(frozen=True)
+class NegativeSampling(Loss):
+    negative: float = 5.0
+    smoothing: float = 0.75
+
+    normalised = False
+
+    def __post_init__(self) -> None:
+        check_non_negative("negative", self.negative)
+        check_non_negative("smoothing", self.smoothing)
+        if self.negative == 0:
+            raise InputError("negative must be above zero")
+        if self.smoothing > 1:
+            raise InputError(f"smoothing must be from 0 to 1; got {self.smoothing}")
+
+    @property
+    def name(self) -> str:
+        return f"exact negative sampling (k = {self.negative:g})"
+
+    def shard_maker(self, column_sums: Array, dtype: np.dtype[Any]) -> Callable[..., Shard]:
+        shares = context_shares(column_sums, self.smoothing).astype(dtype)
+        return partial(SgnsShard, negative=self.negative, shares=shares)
+
+    def baseline(self, counts: Counts) -> float:
+        k = self.negative  # Every logit is −log k.
+        return -counts.total * float(np.log1p(k) + k * np.log1p(1 / k))
+
+    def adapt_start(self, counts: Counts, start: Factors) -> None:
+        """There is no bias, so the weakest dimension takes the shift, about −log k."""
+        start.bias[:] = 0
+        if start.words.shape[1] > 1:
+            root = np.sqrt(np.log1p(self.negative))
+            start.words[:, -1] = root * (counts.row_sums > 0)
+            start.contexts[:, -1] = -root * (counts.column_sums > 0)
+
+    def log_prior(self, bias: Array, column_sums: Array) -> Array:
+        """w·c is the log odds against the noise's q."""
+        noise = context_shares(column_sums, self.smoothing)
+        return np.asarray(bias + np.log(np.where(noise > 0, noise, 1)), bias.dtype)
+
+
+@dataclass(frozen=True)
+class SgnsShard(Shard):
+    negative: float
+    shares: Array
+
+    def evaluate(
+        self, words: Array, columns: Columns, of_words: Array, of_columns: Columns, threads: int
+    ) -> float:
+        of_columns.bias[:] = 0
+        noise = self.negative * self.row_sums, self.shares
+        out = of_words, of_columns.contexts, None
+        return _core.sgns(words, columns.contexts, self.counts, *noise, out, threads)
+
+
+# Each method's loss. The method "spectral" stops at the start, and reports the softmax there.
+LOSSES: dict[str, type[Loss]] = {"softmax": Softmax, "sgns": NegativeSampling, "spectral": Softmax}

@@ -1,0 +1,146 @@
+"""The parameterisations: how the one flat array that the solver moves gives W, C and b."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactvec import _core, tuning
+from exactvec.linalg.dense import reciprocal, squared_lengths
+from exactvec.objective.counts import Counts
+from exactvec.support.types import Array
+
+
+class Factors(NamedTuple):
+    """W, C and b, or their gradients."""
+
+    words: Array
+    contexts: Array
+    bias: Array
+
+
+class RowMetric:
+    """A cheap inverse of the curvature: a factor for each row, and for each bias.
+
+    Row i of W curves by r_i·Cov(C) + λ, under its own predictions. That covariance grows
+    with |w_i|², since a long vector picks out a tight group of contexts. That matters more than its
+    shape: whole d × d blocks took as many evaluations. C is alike; b_j curves by c_j.
+    """
+
+    def __init__(self, row_factors: Array, dim: int, last_factors: Array, threads: int) -> None:
+        self._row_factors, self._last_factors = (
+            tuning.FIRST_STEP * row_factors,
+            tuning.FIRST_STEP * last_factors,
+        )
+        self._dim, self._threads = dim, threads
+
+    def apply(self, vector: Array) -> None:
+        rows, last = self._split(vector)
+        _core.scale_rows(rows, self._row_factors, None, self._threads)
+        last *= self._last_factors
+
+    def squared_norm(self, vector: Array) -> float:
+        rows, last = self._split(vector)
+        squares = squared_lengths(rows, self._threads)
+        return float((squares * self._row_factors).sum() + (last * self._last_factors * last).sum())
+
+    def limit(self, step: Array) -> None:
+        rows, last = self._split(step)
+        lengths = np.sqrt(squared_lengths(rows, self._threads))
+        _core.scale_rows(
+            rows,
+            tuning.LONGEST_STEP / np.maximum(lengths, tuning.LONGEST_STEP),
+            None,
+            self._threads,
+        )
+        np.clip(last, -tuning.LONGEST_STEP, tuning.LONGEST_STEP, out=last)
+
+    def _split(self, vector: Array) -> tuple[Array, Array]:
+        size = len(self._row_factors) * self._dim
+        return vector[:size].reshape(-1, self._dim), vector[size:]
+
+
+class Spread(NamedTuple):
+    """The squared length and the weight of each row of W, or of C."""
+
+    squares: Array
+    sums: Array
+
+
+def row_factors(own: Spread, other: Spread, dim: int, penalty: float) -> Array:
+    entry = max((other.squares * other.sums).sum() / other.sums.sum() / dim, tuning.SMALLEST_SQUARE)
+    return reciprocal(own.sums * (tuning.SHORT_ROW + own.squares) * entry + penalty)
+
+
+@dataclass(frozen=True)
+class Parameterisation(ABC):
+    """A point is rows of `dim` numbers, which bear the penalty and begin with W; then any bias."""
+
+    rows: int
+    dim: int
+
+    def words(self, point: Array) -> Array:
+        return point[: self.rows * self.dim].reshape(self.rows, self.dim)
+
+    def vectors(self, point: Array) -> Array:
+        """The part that bears the penalty."""
+        return point
+
+    @abstractmethod
+    def split(self, point: Array) -> Factors:
+        """An empty column's bias is 0 here."""
+
+    def gather(self, of_factors: Factors, gradient: Array) -> None:
+        """Complete `gradient`, which already has that of W in its place."""
+        return
+
+    @abstractmethod
+    def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric: ...
+
+
+@dataclass(frozen=True)
+class Free(Parameterisation):
+    """W, C and b all move."""
+
+    columns: int
+
+    def vectors(self, point: Array) -> Array:
+        return point[: -self.columns]
+
+    def split(self, point: Array) -> Factors:
+        contexts = point[self.rows * self.dim : -self.columns].reshape(self.columns, self.dim)
+        return Factors(self.words(point), contexts, point[-self.columns :])
+
+    def join(self, factors: Factors, dtype: np.dtype[Any]) -> Array:
+        return np.concatenate([part.ravel() for part in factors], dtype=dtype)
+
+    def gather(self, of_factors: Factors, gradient: Array) -> None:
+        _, of_contexts, of_bias = self.split(gradient)
+        of_contexts[:], of_bias[:] = of_factors.contexts, of_factors.bias
+
+    def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric:
+        words, contexts, _ = self.split(point)
+        rows = Spread(squared_lengths(words, threads), counts.row_sums)
+        columns = Spread(squared_lengths(contexts, threads), counts.column_sums)
+        factors = [
+            row_factors(*both, self.dim, penalty) for both in [(rows, columns), (columns, rows)]
+        ]
+        return RowMetric(np.concatenate(factors), self.dim, reciprocal(counts.column_sums), threads)
+
+
+@dataclass(frozen=True)
+class FixedContexts(Parameterisation):
+    """Only W moves, which makes the objective concave."""
+
+    contexts: Array
+    bias: Array
+    spread: Spread
+
+    def split(self, point: Array) -> Factors:
+        return Factors(self.words(point), self.contexts, self.bias)
+
+    def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric:
+        rows = Spread(squared_lengths(self.words(point), threads), counts.row_sums)
+        factors = row_factors(rows, self.spread, self.dim, penalty)
+        return RowMetric(factors, self.dim, np.empty(0), threads)

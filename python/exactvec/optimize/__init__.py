@@ -1,0 +1,1 @@
+"""L-BFGS. Nothing here knows about embeddings."""

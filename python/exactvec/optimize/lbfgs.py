@@ -1,0 +1,250 @@
+"""Preconditioned L-BFGS for maximising, on flat arrays of float32 or float64."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from exactvec import _core, tuning
+from exactvec.linalg.dense import dot
+from exactvec.optimize.stopping import Stopping
+from exactvec.support.types import Array
+
+# Returns the value at its first argument, and writes the gradient to its second.
+Function = Callable[[Array, Array], float]
+
+
+class Metric(Protocol):
+    """H, a guess at the inverse of −Hessian."""
+
+    def apply(self, vector: Array) -> None:
+        """Multiply by H in place."""
+
+    def squared_norm(self, vector: Array) -> float:
+        """v·Hv"""
+
+    def limit(self, step: Array) -> None:
+        """Shorten, in place, the parts of a step that go further than H can be trusted."""
+
+
+# The metric at a point.
+Preconditioner = Callable[[Array], Metric]
+
+
+@dataclass
+class State:
+    """All that the next iteration depends on.
+
+    Attributes:
+        history: The value at the start and after each iteration.
+        steps, changes: The remembered s = x' − x and y = g − g', oldest first.
+        scale: The factor on the preconditioner.
+    """
+
+    point: Array
+    gradient: Array
+    history: list[float] = field(default_factory=list)
+    evaluations: int = 0
+    steps: list[Array] = field(default_factory=list)
+    changes: list[Array] = field(default_factory=list)
+    scale: float = 1.0
+
+    @property
+    def iterations(self) -> int:
+        return max(len(self.history) - 1, 0)
+
+    @classmethod
+    def at(cls, point: Array) -> "State":
+        """Not yet evaluated. The solver will reuse the memory of `point`."""
+        return cls(point, np.empty_like(point))
+
+    def forget(self) -> None:
+        """Free all but the point, once the climb is over."""
+        self.gradient, self.steps, self.changes = np.empty(0), [], []
+
+    def evaluate(self, objective: Function) -> None:
+        """Take the value and gradient from `objective`, which may differ a little from the last."""
+        self.history[-1:] = [float(objective(self.point, self.gradient))]
+        self.evaluations += 1
+        if not np.isfinite(self.history[-1]):
+            raise FloatingPointError("the objective is not finite at the start")
+
+
+class Outcome(NamedTuple):
+    state: State
+    gradient_norm: float
+    stop_reason: str
+
+
+def memory_length(point_bytes: int) -> int:
+    """Fewer steps are remembered on a very large problem. The machine has no say in it."""
+    return int(
+        np.clip(
+            tuning.MEMORY_BYTES // (2 * point_bytes), tuning.SHORTEST_MEMORY, tuning.LONGEST_MEMORY
+        )
+    )
+
+
+def maximize(
+    objective: Function,
+    state: State,
+    stopping: Stopping,
+    threads: int = 1,
+    precondition: Preconditioner | None = None,
+    observe: Callable[[State], None] | None = None,
+) -> Outcome:
+    """Climb on from `state`, which is changed in place, and shown to `observe` each iteration.
+
+    `objective(point, gradient)` returns the value and fills in the gradient.
+    """
+    if not state.history:
+        state.evaluate(objective)
+    solver = _Solver(objective, state, threads, precondition)
+    while True:
+        norm = solver.gradient_norm
+        reason = stopping.reason(state.history, norm)
+        if reason is None and not solver.iterate():
+            reason = "no step gains any more at this precision"
+        if reason is not None:
+            return Outcome(state, norm, reason)
+        if observe:
+            observe(state)
+
+
+class _Solver:
+    """The two-loop recursion, on dot products, so that long vectors are read only a few times."""
+
+    def __init__(
+        self, objective: Function, state: State, threads: int, precondition: Preconditioner | None
+    ) -> None:
+        self._objective, self._state, self._threads = objective, state, threads
+        self._precondition = precondition
+        self._metric = precondition(state.point) if precondition else None
+        self._memory = memory_length(state.point.nbytes)
+        self._spare: list[Array] = []
+        self._step_slopes: Array  # s_p·g
+        # s_p·y_q; only p <= q is used.
+        self._curvatures = self._dots(state.steps, state.changes) if state.steps else np.eye(0)
+        self._measure_gradient()
+
+    def iterate(self) -> bool:
+        """Take one step. False if none gains, even straight along the preconditioned gradient."""
+        while not self._step():
+            if not self._state.steps:
+                return False
+            self._forget(len(self._state.steps))
+        return True
+
+    def _step(self) -> bool:
+        state = self._state
+        direction = self._direction()
+        # Room for the pair that this step adds.
+        self._forget(len(state.steps) + 1 - self._memory)
+        point, gradient = self._buffer(), self._buffer()
+        length, value = self._search(direction, point, gradient)
+        if length == 0:
+            self._spare += [direction, point, gradient]
+            return False
+
+        step, change = direction, state.gradient
+        if length != 1:
+            _core.combine([length], [direction], step, self._threads)
+        _core.combine([1, -1], [state.gradient, gradient], change, self._threads)
+        self._spare.append(state.point)
+        state.point, state.gradient = point, gradient
+        state.history.append(value)
+        self._metric = self._precondition(point) if self._precondition else None
+        self._remember(step, change)
+        self._measure_gradient()
+        return True
+
+    def _direction(self) -> Array:
+        state, sy = self._state, self._curvatures
+        count = len(state.steps)
+        alphas = np.zeros(count)
+        for p in reversed(range(count)):
+            alphas[p] = (self._step_slopes[p] - sum(sy[p, p + 1 :] * alphas[p + 1 :])) / sy[p, p]
+        direction = self._buffer()
+        _core.combine([1, *-alphas], [state.gradient, *state.changes], direction, self._threads)
+
+        scale = state.scale
+        if self._metric:
+            self._metric.apply(direction)
+        elif not count:
+            scale = 1 / max(self.gradient_norm, 1)
+        projections = scale * self._dots(state.changes, [direction])[:, 0]
+        factors = np.zeros(count)
+        for p in range(count):
+            factors[p] = alphas[p] - (projections[p] + sum(sy[:p, p] * factors[:p])) / sy[p, p]
+        _core.combine([scale, *factors], [direction, *state.steps], direction, self._threads)
+        if self._metric:
+            self._metric.limit(direction)
+        return direction
+
+    def _remember(self, step: Array, change: Array) -> None:
+        state = self._state
+        *column, squared = self._dots([*state.steps, step, change], [change])[:, 0]
+        if not (column[-1] > 0 and squared > 0):  # The pair would make the direction a descent.
+            self._spare += [step, change]
+            return
+        state.steps.append(step)
+        state.changes.append(change)
+        self._curvatures = np.pad(self._curvatures, (0, 1))
+        self._curvatures[:, -1] = column
+        if self._metric:
+            squared = self._metric.squared_norm(change)
+        state.scale = float(column[-1] / squared)
+
+    def _forget(self, count: int) -> None:
+        state = self._state
+        for _ in range(count):
+            self._spare += [state.steps.pop(0), state.changes.pop(0)]
+            self._curvatures, self._step_slopes = self._curvatures[1:, 1:], self._step_slopes[1:]
+
+    def _measure_gradient(self) -> None:
+        state = self._state
+        products = self._dots([*state.steps, state.gradient], [state.gradient])[:, 0]
+        self._step_slopes, self.gradient_norm = products[:-1], float(np.sqrt(products[-1]))
+
+    def _buffer(self) -> Array:
+        return self._spare.pop() if self._spare else np.empty_like(self._state.point)
+
+    def _dots(self, left: list[Array], right: list[Array]) -> Array:
+        return _core.dots(left, right, self._threads)
+
+    def _search(self, direction: Array, point: Array, gradient: Array) -> tuple[float, float]:
+        """A step that meets the weak Wolfe conditions, or 0, and the value there.
+
+        `point` and `gradient` are left at that step.
+        """
+        state, value, threads = self._state, self._state.history[-1], self._threads
+        slope = dot(state.gradient, direction, threads)
+        if not slope > 0:
+            return 0, value
+        rounding = tuning.TIE * float(np.finfo(point.dtype).eps) * abs(value)
+        step, too_short, too_long = 1.0, 0.0, math.inf
+        for trial in range(1, tuning.MOST_TRIALS + 1):
+            _core.combine([1, step], [state.point, direction], point, threads)
+            new_value = float(self._objective(point, gradient))
+            state.evaluations += 1
+            gain, new_slope = new_value - value, dot(gradient, direction, threads)
+            if abs(gain) <= rounding:
+                gain = step * (slope + new_slope) / 2
+            finite = math.isfinite(gain) and math.isfinite(new_slope)
+            if finite and gain >= tuning.SUFFICIENT_GAIN * step * slope:
+                # Once a longer step has failed, any gain will do.
+                if (
+                    new_slope <= tuning.FLATTENING * slope
+                    or too_long < math.inf
+                    or trial == tuning.MOST_TRIALS
+                ):
+                    return step, new_value
+                too_short, step = step, step * tuning.GROWTH
+            else:
+                too_long = step
+                # The peak of the parabola through what we know, kept well inside the bracket.
+                peak = slope * step / (2 * (slope * step - gain)) if finite else 0
+                step = too_short + (step - too_short) * min(max(peak, 0.1), 0.5)
+        return 0, value

@@ -1,0 +1,124 @@
+"""Every decision of a fit that can be taken before it begins."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from exactvec import tuning
+from exactvec.matrices.dense import written_out
+from exactvec.matrices.weights import Size, Weights
+from exactvec.objective.counts import Counts, weigh
+from exactvec.objective.definition import Definition, default_penalty
+from exactvec.objective.far_field.clusters import FarSize
+from exactvec.objective.parameters import Free
+from exactvec.optimize.stopping import Stopping
+from exactvec.solve.settings import DEFAULT_MAX_ITER, DEFAULT_WEIGHTING, Settings
+from exactvec.support.errors import InputError
+from exactvec.support.resources import Resources
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A climb on one objective.
+
+    Attributes:
+        far: The size of its far field, or None for every term.
+        max_iter: The most iterations, with those of the phases before it.
+    """
+
+    far: FarSize | None
+    tol: float
+    max_iter: int
+
+    def stopping(self, gradient_scale: float = 1, baseline: float = 0, after: int = 0) -> Stopping:
+        """A tolerance under that of a vanished gradient asks for convergence, not for a gain."""
+        vanishing = tuning.VANISHING_GRADIENT
+        gain_tol = self.tol if self.tol > vanishing else 0
+        gradient_tol = min(self.tol, vanishing) * gradient_scale
+        return Stopping(self.max_iter, gradient_tol, gain_tol, baseline, after + 1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The fit, the dry run, the memory check and the checkpoint all read this.
+
+    Only the default penalty is left open, since it takes products with the weighted counts.
+
+    Attributes:
+        settings: As they were given.
+        size: Of the matrix as the loss will see it.
+        phases: The last is on the model's objective. One before it is on a rough far field.
+        replicate: The one phase of each bootstrap replicate.
+    """
+
+    settings: Settings
+    size: Size
+    weighting: str
+    phases: tuple[Phase, ...]
+    replicate: Phase
+
+    @classmethod
+    def of(cls, settings: Settings, size: Size, warm: bool = False) -> "Plan":
+        if size.products_only and not settings.loss.normalised:
+            size = replace(
+                size, observed=size.rows * size.columns, products_only=False, noise_share=1
+            )
+        usual_tol = tuning.WALK_TOL if size.noise_share < 1 else tuning.TOL
+        tol = usual_tol if settings.tol is None else settings.tol
+        max_iter = DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
+        max_iter = 0 if settings.method == "spectral" else max_iter
+
+        expands = settings.loss.normalised and size.observed > 0
+        large = expands and not settings.full and size.contexts > tuning.FULL_LIMIT
+        far = FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS) if large else None
+        phases = [Phase(far, tol, max_iter)]
+        rough = _rough_size(size.contexts)
+        if expands and not warm and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
+            # Past the usual tolerance, a rough far field's own error is all that it would fit.
+            rough_tol = max(usual_tol, tol) * (tuning.SOONER_FOR_CLUSTERS if large else 1)
+            phases.insert(0, Phase(rough, rough_tol, max_iter - 1))
+        # A replicate that stopped early would understate the noise, so it has limits of its own.
+        replicate = Phase(far, tuning.REPLICATE_TOL, DEFAULT_MAX_ITER)
+        return cls(
+            settings, size, settings.weighting or DEFAULT_WEIGHTING, tuple(phases), replicate
+        )
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.settings.dtype)
+
+    @property
+    def parameters(self) -> Free:
+        return Free(self.size.rows, self.settings.dim, self.size.columns)
+
+    def weigh(self, weights: Weights, resources: Resources) -> tuple[Counts, Definition]:
+        """The counts, and the objective's definition but for its clusters."""
+        settings, unit, threads = self.settings, weights.unit, resources.threads
+        if not unit > 0:
+            raise InputError("there is nothing to embed: no pair has any weight")
+        if not settings.loss.normalised:
+            weights = written_out(weights, threads)
+        counts = weigh(weights, self.weighting, unit, self.dtype, resources)
+        if self.size.rows == self.size.columns:
+            counts = replace(counts, own=np.arange(self.size.rows, dtype=np.int32))
+        if (penalty := settings.penalty) is None:
+            penalty = unit * default_penalty(counts, self.size.noise_share, threads)
+        sums = unit * counts.row_sums, unit * counts.column_sums
+        options: dict[str, Any] = {name: float(x) for name, x in vars(settings.loss).items()}
+        return counts, Definition(
+            settings.method, float(penalty), self.weighting, *sums, **options, unit=unit
+        )
+
+
+def _rough_size(contexts: int) -> FarSize:
+    exact = min(contexts // tuning.CONTEXTS_AN_EXACT, tuning.EXACT_CONTEXTS)
+    return FarSize(exact, max(exact // tuning.EXACT_A_CLUSTER, 1))
+
+
+def _pays(rough: FarSize, size: Size, dim: int) -> bool:
+    work = (
+        tuning.ENTRY_COST * size.observed + size.rows * (sum(rough) + dim) + 2 * size.contexts * dim
+    )
+    every_term = size.rows * size.contexts
+    return size.contexts >= tuning.FEWEST_CONTEXTS and tuning.LEAST_SAVING * work < every_term
