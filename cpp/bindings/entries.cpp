@@ -70,7 +70,7 @@ py::tuple bound_select_columns(const SparseArrays& arrays, const py::array& numb
                                int threads) {
   const auto* renumbered = vector_of<const std::int32_t>(numbers, "numbers");
   return with_real_rows(arrays, numbers.size(), threads, [&](auto real, auto source) {
-    const auto* owned = own ? indices_of(*own, "own", source.rows, 0, numbers.size()) : nullptr;
+    const auto* owned = own ? indices_of(*own, "own", source.rows, -1, numbers.size()) : nullptr;
     return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
       select_columns(source, renumbered, owned, out, threads);
     });

@@ -65,7 +65,7 @@ void positive_logs(SparseRows<Real> source, const double* row_factors, const dou
 }
 
 // The entries whose column has a new number that is not negative, under that number. If `own` is
-// given, row i also has the column own_i, with a zero if it had no entry there.
+// given, row i also has the column own_i, unless that is −1, with a zero if it had no entry there.
 template <typename Real>
 void select_columns(SparseRows<Real> source, const std::int32_t* numbers, const std::int32_t* own,
                     SparseOutput<Real> out, int threads) {
@@ -75,7 +75,7 @@ void select_columns(SparseRows<Real> source, const std::int32_t* numbers, const 
     };
     Index e = source.starts[i];
     const Index end = source.starts[i + 1];
-    if (own) {
+    if (own && own[i] >= 0) {
       for (; e < end && source.columns[e] < own[i]; ++e) keep(source.columns[e], source.values[e]);
       if (e == end || source.columns[e] > own[i]) keep(own[i], 0);
     }

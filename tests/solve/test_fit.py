@@ -196,3 +196,12 @@ def test_the_defaults_serve_a_short_book(public_data):
     model = ev.fit(ev.text_pairs(public_data / "paper" / "alice.txt"))
     for word, neighbour in {"queen": "hearts", "turtle": "mock", "hatter": "hare"}.items():
         assert neighbour in dict(model.most_similar(word, topn=5))
+
+
+@pytest.mark.parametrize("build", [ev.matrix_pairs, ev.graph_pairs])
+def test_embed_solves_the_objective_that_the_fit_did(random, small_far_field, build):
+    links = random.random((120, 120)) < 0.05
+    pairs = build(sparse.csr_array(np.triu(links, 1) + np.triu(links, 1).T, dtype=float))
+    model = ev.fit(pairs, 4, dtype="float64", tol=1e-10, max_iter=3000)
+    assert model.report.converged and "far field" in model.report.solved
+    assert np.allclose(model.embed(pairs).vectors, model.vectors, atol=1e-6)

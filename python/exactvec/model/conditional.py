@@ -1,7 +1,7 @@
 """A model as the distribution p(context | key) ∝ exp(w·c + b)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -52,24 +52,22 @@ class Conditional:
             return _Product(choice, pairs.weights, renaming)
         return SparseWeights.from_scipy(choice @ entries.matrix @ renaming)
 
-    def fold_in(self, pairs: Pairs, keys: Sequence[str], threads: int) -> Array:
-        """A key with no context that the model knows gets a zero vector."""
+    def fold_in(self, pairs: Pairs, keys: Sequence[str], own: Array, threads: int) -> Array:
+        """`own` is each key's row in the model, or −1. With no known context, a vector is zero."""
         rows = rows_of(keys, index_of(pairs.keys))
         if not len(rows) or rows.min() < 0:
             problem = (
                 f"{keys[int(rows.argmin())]!r:.60} is not one" if len(rows) else "none was given"
             )
             raise InputError(f"the keys to embed must be keys of the pairs; {problem}")
-        weights, definition = self.matched(pairs, rows), self.definition
-        if weights.entries() is None:  # The far field needs to know which pairs were observed.
-            definition = replace(definition, clusters=None)
+        weights = self.matched(pairs, rows)
         if not weights.row_sums.any():
             raise InputError(
                 f"the model knows none of these pairs' contexts; they are like "
                 f"{pairs.context_keys[0]!r:.40}, and its own like {self.contexts.keys[0]!r:.40}"
             )
         with serial_blas():
-            return fold_in(weights, self.contexts.vectors, self.bias, definition, threads)
+            return fold_in(weights, self.contexts.vectors, self.bias, self.definition, threads, own)
 
 
 class _Product(Weights):
@@ -78,6 +76,11 @@ class _Product(Weights):
     def __init__(self, left: Any, middle: Weights, right: Any) -> None:
         self._factors = [SparseWeights.from_scipy(left), middle, SparseWeights.from_scipy(right)]
         self.shape = (left.shape[0], right.shape[1])
+        known = middle.observed()
+        self._observed = known and SparseWeights.from_scipy(left @ known.matrix @ right)
+
+    def observed(self) -> SparseWeights | None:
+        return self._observed
 
     def times(self, x: Array, threads: int) -> Array:
         for factor in reversed(self._factors):

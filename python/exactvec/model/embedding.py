@@ -206,7 +206,8 @@ class Embedding:
         """
         check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
         keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
-        return Embedding(keys, self.conditional.fold_in(pairs, keys, resolve_threads(threads)))
+        own, threads = rows_of(keys, self.space.index), resolve_threads(threads)
+        return Embedding(keys, self.conditional.fold_in(pairs, keys, own, threads))
 
     def save(self, path: PathLike, side: str = "keys", threads: int | None = None) -> None:
         """Write .npz (the whole model), .txt, .vec, .bin, or .tsv (TensorBoard's projector)."""

@@ -1,13 +1,17 @@
 """What a model stores of its objective, and the default of the penalty."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
 from exactvec import tuning
 from exactvec.linalg.dense import length
-from exactvec.objective.counts import Counts
+from exactvec.matrices.dense import written_out
+from exactvec.matrices.weights import Weights
+from exactvec.objective.counts import Counts, weigh
 from exactvec.objective.losses import LOSSES, Loss
+from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
 
@@ -40,6 +44,18 @@ class Definition:
     def loss(self) -> Loss:
         kind = LOSSES[self.method]
         return kind(**{option.name: getattr(self, option.name) for option in fields(kind)})
+
+    def weigh(
+        self, weights: Weights, own: Array | None, dtype: np.dtype[Any], resources: Resources
+    ) -> Counts:
+        """Other rows with the same contexts. `own` is the row that each has in the model, or −1."""
+        if not self.loss.normalised:
+            weights = written_out(weights, resources.threads)
+        counts = weigh(weights, self.weighting, self.unit, dtype, resources)
+        is_square = len(self.row_sums) == len(self.column_sums)
+        return (
+            replace(counts, own=own.astype(np.int32)) if is_square and own is not None else counts
+        )
 
 
 def default_penalty(counts: Counts, noise_share: float, threads: int) -> float:

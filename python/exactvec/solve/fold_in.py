@@ -1,12 +1,12 @@
 """Vectors for new rows: the model's objective with C and b held fixed, which is concave."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from exactvec import tuning
 from exactvec.linalg.dense import squared_lengths
-from exactvec.matrices.dense import written_out
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.objective.counts import weigh
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
 from exactvec.objective.parameters import FixedContexts, Spread
@@ -17,16 +17,23 @@ from exactvec.support.types import Array
 
 
 def fold_in(
-    weights: Weights, context_vectors: Array, bias: Array, definition: Definition, threads: int
+    weights: Weights,
+    context_vectors: Array,
+    bias: Array,
+    definition: Definition,
+    threads: int,
+    own: Array | None = None,
 ) -> Array:
     """W for rows whose columns are the model's contexts, in the units of its training input.
 
     A row with no weight on a context that the model has a vector for gets a vector of zeros.
+    `own` is the row that each has in the model, or −1.
     """
     contexts, resources = np.ascontiguousarray(context_vectors), Resources(threads)
     known, dtype = definition.column_sums > 0, contexts.dtype
-    weights = _without_columns(written_out(weights, threads), ~known)
-    counts = weigh(weights, definition.weighting, definition.unit, dtype, resources)
+    counts = definition.weigh(_without_columns(weights, ~known), own, dtype, resources)
+    if counts.observed is None:  # A far field needs to know which pairs occurred.
+        definition = replace(definition, clusters=None)
     words = np.zeros((counts.shape[0], contexts.shape[1]), dtype)
     if not counts.total:
         return words
