@@ -22,7 +22,6 @@ from scipy.sparse.csgraph import connected_components
 import exactvec as ev
 from common import PUBLIC_DATA
 from exactvec import tuning
-from exactvec.fitting import WORD_LIKE
 from exactvec.linalg.partition import blocked_partition
 from exactvec.linalg.svd import Operator, svd_factors
 from exactvec.matrices.dense import written_out
@@ -30,6 +29,7 @@ from exactvec.model.evaluation import evaluate_labels, evaluate_likelihood, eval
 from exactvec.pairs.graph import EDGE_ROLES
 from exactvec.pairs.text import read_corpus
 from exactvec.solve.pmi import pmi_embedding
+from exactvec.solve.readout import Readout
 from exactvec.support.display import text_table
 from exactvec.support.figures import new_figure, save_figure
 from exactvec.support.output import atomic_write
@@ -152,7 +152,8 @@ def spectral_model(like: ev.Embedding, pairs: ev.Pairs, factors: tuple) -> ev.Em
         return pairs.weights.row_sums[rows] @ log_z - 2**power * pull
 
     power = optimize.minimize_scalar(loss, bounds=(-12, 4), options={"xatol": 0.05}).x
-    vectors = words + contexts if pairs.kind in WORD_LIKE else words
+    readout = Readout.of(words, replace(like.definition, signs=None), False, THREADS)
+    vectors = readout.vectors(words, None, THREADS)
     scaled = contexts * 2 ** float(power)
     return replace(like, vectors=vectors, word_vectors=words, context_vectors=scaled, bias=bias)
 

@@ -50,6 +50,7 @@ def sound_calls(real):
     words, contexts, bias = dense(WORDS, DIM), dense(CONTEXTS, DIM), dense(CONTEXTS)
     anchors, counts, sums = dense(ANCHORS, DIM), sparse(CONTEXTS), doubles(WORDS)
     slots = np.arange(CONTEXTS, dtype=np.int32) % (EXACT + CLUSTERS)
+    own = np.int32([0, 1, -1, 3, 4])
     ids = np.int32([0, 1, 2, -1, 4, 3, 0])
     # fmt: off
     return {
@@ -66,24 +67,21 @@ def sound_calls(real):
         "softmax": (
             words, contexts, bias, counts, sums, doubles(WORDS), gradients(CONTEXTS), THREADS),
         "far_softmax": (
-            words, anchors, dense(ANCHORS), dense(CLUSTERS), EXACT, sparse(EXACT),
-            sparse(EXACT + CLUSTERS),
-            contexts, bias, counts, sums, doubles(WORDS), gradients(ANCHORS), gradients(CONTEXTS),
-            dense(CLUSTERS), THREADS),
-        "mean_dots": (contexts, slots, anchors, THREADS),
+            words, anchors, dense(ANCHORS), EXACT, sparse(EXACT + CLUSTERS), sums, doubles(WORDS),
+            gradients(ANCHORS), THREADS),
+        "observed_odds": (counts, False, words, contexts, dense(2 * WORDS), THREADS),
+        "observed_derivatives": (sparse(WORDS), True, sums, sums, dense(2 * WORDS), THREADS),
         "add_cluster_gradient": (
-            contexts, slots, dense(CONTEXTS), dense(CONTEXTS), dense(CONTEXTS), anchors,
-            dense(ANCHORS, DIM), dense(ANCHORS), dense(CONTEXTS, DIM), dense(CONTEXTS), THREADS),
+            contexts, slots, dense(CONTEXTS), dense(CONTEXTS), anchors, dense(ANCHORS, DIM),
+            dense(CONTEXTS, DIM), THREADS),
         "sgns": (
             words, contexts, counts, sums, dense(CONTEXTS), gradients(CONTEXTS, False), THREADS),
         "highest_logits": (words, contexts, bias, THREADS),
         "reweigh": (
             sparse(CONTEXTS, np.uint64), CONTEXTS, sums, 0.5, np.dtype(real), np.empty, THREADS),
         "positive_logs": (counts, sums, doubles(CONTEXTS) * 99, np.empty, THREADS),
-        "select_columns": (
-            counts, np.arange(CONTEXTS, dtype=np.int32), np.ones(WORDS, np.int32), np.empty,
-            THREADS),
-        "log_unseen_shares": (counts, slots, doubles(CONTEXTS), np.empty, THREADS),
+        "exact_pairs": (counts, CONTEXTS, own, True, np.empty, THREADS),
+        "log_unseen_shares": (counts, own, slots, doubles(CONTEXTS), np.empty, THREADS),
         "interpolated_partition": (doubles(WORDS) - 0.5, doubles(CONTEXTS), THREADS, True),
         "interpolation_nodes": (30.0,),
         "decimal_lines": ([b"key "] * WORDS, words, " ", THREADS),

@@ -38,19 +38,10 @@ def far_log_partition(counts, observed, words, contexts, bias, clusters):
     groups = [clusters == k for k in range(clusters.max() + 1)]
     means = [np.average(contexts[group], axis=0, weights=masses[group]) for group in groups]
     deltas = contexts - np.array(means)[clusters]
-    # Each cluster has a variance of its own along its mean; what is left is pooled.
-    stretches = [
-        np.average((deltas[group] @ mean) ** 2, weights=masses[group]) / (mean @ mean + 0.1) ** 2
-        for group, mean in zip(groups, means, strict=True)
-    ]
-    along = (np.sqrt(stretches)[:, None] * means)[clusters]
-    spread = sum(
-        sign * x[rare].T * masses[rare] @ x[rare] for sign, x in [(1, deltas), (-1, along)]
-    )
-    pooled = np.einsum("ik,kl,il->i", words, spread / masses[rare].sum(), words)
-    for group, mean, stretch in zip(groups, means, stretches, strict=True):
+    spread = deltas[rare].T * masses[rare] @ deltas[rare] / masses[rare].sum()
+    variances = np.einsum("ik,kl,il->i", words, spread, words)
+    for group, mean in zip(groups, means, strict=True):
         unseen = ~observed[:, group] @ frequencies[group] / frequencies[group].sum()
-        variances = pooled + stretch * (words @ mean) ** 2
         z += unseen * masses[group].sum() * np.exp(words @ mean + variances / 2)
     return np.log(z)
 

@@ -35,10 +35,11 @@ def test_a_new_form_of_matrix_is_fitted_with_a_far_field(tune):
 
 @dataclass(frozen=True)
 class SquaresShard(Shard):
-    def evaluate(self, words, columns, of_words, of_columns, threads):
-        counts = sparse.csr_array(self.counts[::-1], (len(words), len(columns.contexts)))
-        residuals = counts.toarray() - words @ columns.contexts.T
-        of_words[:], of_columns.contexts[:] = residuals @ columns.contexts, residuals.T @ words
+    def evaluate(self, rows, columns, of_columns, threads):
+        words, of_words, _ = rows
+        counts = sparse.csr_array(self.entries[::-1], (len(words), len(columns.vectors)))
+        residuals = counts.toarray() - words @ columns.vectors.T
+        of_words[:], of_columns.vectors[:] = residuals @ columns.vectors, residuals.T @ words
         of_columns.bias[:] = 0
         return -np.square(residuals).sum() / 2
 

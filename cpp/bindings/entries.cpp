@@ -65,28 +65,27 @@ py::tuple bound_positive_logs(const SparseArrays& arrays, const py::array& row_f
   });
 }
 
-py::tuple bound_select_columns(const SparseArrays& arrays, const py::array& numbers,
-                               const std::optional<py::array>& own, const py::function& allocate,
-                               int threads) {
-  const auto* renumbered = vector_of<const std::int32_t>(numbers, "numbers");
-  return with_real_rows(arrays, numbers.size(), threads, [&](auto real, auto source) {
-    const auto* owned = own ? indices_of(*own, "own", source.rows, -1, numbers.size()) : nullptr;
+py::tuple bound_exact_pairs(const SparseArrays& arrays, Index columns, const py::array& own,
+                            bool triangle, const py::function& allocate, int threads) {
+  return with_real_rows(arrays, columns, threads, [&](auto real, auto source) {
+    const auto* owned = indices_of(own, "own", source.rows, -1, columns);
     return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
-      select_columns(source, renumbered, owned, out, threads);
+      exact_pairs(source, owned, triangle, out, threads);
     });
   });
 }
 
-py::tuple bound_log_unseen_shares(const SparseArrays& arrays, const py::array& slots,
-                                  const py::array& shares, const py::function& allocate,
-                                  int threads) {
+py::tuple bound_log_unseen_shares(const SparseArrays& arrays, const std::optional<py::array>& own,
+                                  const py::array& slots, const py::array& shares,
+                                  const py::function& allocate, int threads) {
   const Index contexts = slots.size();
   const auto* of_contexts = indices_of(slots, "slots", kAnySize, 0, contexts);
   const double* share = vector_of<const double>(shares, "shares", contexts);
   const Index anchors = contexts ? *std::max_element(of_contexts, of_contexts + contexts) + 1 : 0;
   return with_real_rows(arrays, contexts, threads, [&](auto real, auto source) {
+    const auto* owned = own ? indices_of(*own, "own", source.rows, -1, contexts) : nullptr;
     return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
-      log_unseen_shares(source, of_contexts, share, anchors, out, threads);
+      log_unseen_shares(source, owned, of_contexts, share, anchors, out, threads);
     });
   });
 }
@@ -96,7 +95,7 @@ py::tuple bound_log_unseen_shares(const SparseArrays& arrays, const py::array& s
 void bind_entries(py::module_& module) {
   module.def("reweigh", &bound_reweigh);
   module.def("positive_logs", &bound_positive_logs);
-  module.def("select_columns", &bound_select_columns);
+  module.def("exact_pairs", &bound_exact_pairs);
   module.def("log_unseen_shares", &bound_log_unseen_shares);
 }
 

@@ -43,13 +43,6 @@ struct Tiles {
     return sparse_rows_of<Real>(arrays, words.rows, columns, threads);
   }
 
-  SoftmaxLink<Real> softmax(const SparseArrays& counts, const py::array& row_sums, Index exact,
-                            const py::array& log_partition) const {
-    return {entries(counts, exact), vector_of<const double>(row_sums, "row sums", words.rows),
-            exact, gradients.words != nullptr,
-            vector_of<double>(log_partition, "log partition", words.rows)};
-  }
-
   double run(const Link<Real>& link) const {
     py::gil_scoped_release released;
     return tile_loop(words, anchors, link, gradients, threads, check_signals);
@@ -61,87 +54,80 @@ double softmax(const py::array& words, const py::array& contexts, const Optional
                const py::array& log_partition, const std::optional<GradientArrays>& out,
                int threads) {
   return with_real_type(words, [&](auto real) {
-    const Tiles<decltype(real)> tiles(words, contexts, bias, out, threads);
-    return tiles.run(tiles.softmax(counts, row_sums, tiles.count(), log_partition));
+    using Real = decltype(real);
+    const Tiles<Real> tiles(words, contexts, bias, out, threads);
+    const Index rows = tiles.words.rows;
+    return tiles.run(SoftmaxLink<Real>{
+        tiles.entries(counts, tiles.count()), vector_of<const double>(row_sums, "row sums", rows),
+        tiles.count(), out.has_value(), vector_of<double>(log_partition, "log partition", rows)});
   });
 }
 
 double far_softmax(const py::array& words, const py::array& anchors, const py::array& anchor_bias,
-                   const py::array& gammas, Index exact, const SparseArrays& counts,
-                   const SparseArrays& log_unseen, const py::array& contexts, const py::array& bias,
-                   const SparseArrays& observed, const py::array& row_sums,
-                   const py::array& log_partition, const GradientArrays& anchor_out,
-                   const GradientArrays& context_out, const py::array& gamma_out, int threads) {
+                   Index exact, const SparseArrays& log_unseen, const py::array& row_sums,
+                   const py::array& log_partition, const GradientArrays& out, int threads) {
   return with_real_type(words, [&](auto real) {
     using Real = decltype(real);
-    const Tiles<Real> tiles(words, anchors, anchor_bias, anchor_out, threads);
-    const Tiles<Real> all(words, contexts, bias, context_out, threads);
-    const Index dim = tiles.words.columns;
+    const Tiles<Real> tiles(words, anchors, anchor_bias, out, threads);
+    const Index rows = tiles.words.rows, dim = tiles.words.columns;
     require(exact >= 0 && exact < tiles.count() - dim, "the anchors hold no cluster");
-    SoftmaxLink<Real> link = tiles.softmax(counts, row_sums, exact, log_partition);
-    link.dim = dim;
-    link.clusters = tiles.count() - exact - dim;
-    link.log_unseen = tiles.entries(log_unseen, exact + link.clusters);
-    const Stretches<Real> stretches(vector_of<const Real>(gammas, "stretches", link.clusters),
-                                    exact, link.clusters, tiles.words.rows);
-    link.stretches = &stretches;
-    Real* of_gammas = vector_of<Real>(gamma_out, "stretch gradient", link.clusters);
-    ObservedTerms<Real> terms(all.entries(observed, all.count()), all.words, all.anchors.vectors);
+    const std::vector<std::int64_t> no_entries(rows + 1);
+    return tiles.run(SoftmaxLink<Real>{{no_entries.data(), nullptr, nullptr, rows},
+                                       vector_of<const double>(row_sums, "row sums", rows),
+                                       exact,
+                                       true,
+                                       vector_of<double>(log_partition, "log partition", rows),
+                                       tiles.count() - exact - dim,
+                                       dim,
+                                       tiles.entries(log_unseen, tiles.count() - dim)});
+  });
+}
 
+double bound_observed_odds(const SparseArrays& pairs, bool triangle, const py::array& words,
+                           const py::array& contexts, const py::array& odds, int threads) {
+  return with_real_type(words, [&](auto real) {
+    using Real = decltype(real);
+    const Tiles<Real> all(words, contexts, std::nullopt, std::nullopt, threads);
+    const SparseRows<Real> entries = all.entries(pairs, all.count());
+    Real* out = vector_of<Real>(odds, "odds", std::get<1>(pairs).size());
     py::gil_scoped_release released;
-    double value = terms.evaluate(all.anchors.bias, link.log_partition, threads);
-    value +=
-        tile_loop<Real>(tiles.words, tiles.anchors, link, tiles.gradients, threads, check_signals);
-    stretches.write_gradients(tiles.gradients.bias, of_gammas);
-    terms.differentiate(link.row_sums, link.log_partition, all.gradients, threads);
-    return value;
+    return observed_odds(entries, triangle, all.words, all.anchors.vectors, out, threads);
+  });
+}
+
+void bound_observed_derivatives(const SparseArrays& pairs, bool triangle, const py::array& rates,
+                                const py::array& masses, const py::array& odds, int threads) {
+  check_threads(threads);
+  with_real_type(odds, [&](auto real) {
+    using Real = decltype(real);
+    const double* of_rows = vector_of<const double>(rates, "rates");
+    const double* of_columns =
+        vector_of<const double>(masses, "masses", triangle ? rates.size() : kAnySize);
+    const auto entries = sparse_rows_of<Real>(pairs, rates.size(), masses.size(), threads);
+    Real* out = vector_of<Real>(odds, "odds", std::get<1>(pairs).size());
+    py::gil_scoped_release released;
+    observed_derivatives(entries, triangle, of_rows, of_columns, out, threads);
   });
 }
 
 void add_cluster_gradient(const py::array& contexts, const py::array& slots,
                           const py::array& cluster_shares, const py::array& far_shares,
-                          const py::array& mean_pulls, const py::array& anchors,
-                          const py::array& anchor_gradient, const py::array& anchor_bias_gradient,
-                          const py::array& context_gradient, const py::array& bias_gradient,
-                          int threads) {
+                          const py::array& anchors, const py::array& anchor_gradient,
+                          const py::array& context_gradient, int threads) {
   check_threads(threads);
   with_real_type(contexts, [&](auto real) {
     using Real = decltype(real);
     const auto c = filled_matrix_of<const Real>(contexts, "contexts");
     const auto a = matrix_of<const Real>(anchors, "anchors", kAnySize, c.columns);
-    const Clusters<Real> clusters{c,
-                                  indices_of(slots, "slots", c.rows, 0, a.rows - c.columns),
+    const Clusters<Real> clusters{c, indices_of(slots, "slots", c.rows, 0, a.rows - c.columns),
                                   vector_of<const Real>(cluster_shares, "cluster shares", c.rows),
-                                  vector_of<const Real>(far_shares, "far shares", c.rows),
-                                  vector_of<const Real>(mean_pulls, "mean pulls", c.rows),
-                                  a};
+                                  vector_of<const Real>(far_shares, "far shares", c.rows), a};
     const Real* of_anchors =
         matrix_of<const Real>(anchor_gradient, "anchor gradient", a.rows, a.columns).data;
-    const Real* of_anchor_bias =
-        vector_of<const Real>(anchor_bias_gradient, "anchor bias gradient", a.rows);
     Real* of_contexts =
         matrix_of<Real>(context_gradient, "context gradient", c.rows, c.columns).data;
-    Real* of_bias = vector_of<Real>(bias_gradient, "bias gradient", c.rows);
     py::gil_scoped_release released;
-    clusters.add_gradient(of_anchors, of_anchor_bias, of_contexts, of_bias, threads);
-  });
-}
-
-py::array bound_mean_dots(const py::array& contexts, const py::array& slots, const py::array& means,
-                          int threads) {
-  check_threads(threads);
-  return with_real_type(contexts, [&](auto real) -> py::array {
-    using Real = decltype(real);
-    const auto c = filled_matrix_of<const Real>(contexts, "contexts");
-    const auto m = matrix_of<const Real>(means, "means", kAnySize, c.columns);
-    const std::int32_t* of_contexts = indices_of(slots, "slots", c.rows, 0, m.rows);
-    py::array_t<double> dots(c.rows);
-    double* out = dots.mutable_data();
-    {
-      py::gil_scoped_release released;
-      mean_dots(c, of_contexts, m.data, out, threads);
-    }
-    return dots;
+    clusters.add_gradient(of_anchors, of_contexts, threads);
   });
 }
 
@@ -175,8 +161,9 @@ py::array highest_logits(const py::array& words, const py::array& contexts, cons
 void bind_objective(py::module_& module) {
   module.def("softmax", &softmax);
   module.def("far_softmax", &far_softmax);
+  module.def("observed_odds", &bound_observed_odds);
+  module.def("observed_derivatives", &bound_observed_derivatives);
   module.def("add_cluster_gradient", &add_cluster_gradient);
-  module.def("mean_dots", &bound_mean_dots);
   module.def("sgns", &sgns);
   module.def("highest_logits", &highest_logits);
 }

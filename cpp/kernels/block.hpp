@@ -85,36 +85,5 @@ void block_softplus(Real* block, Index count, const Real* shares, const Real* fa
   });
 }
 
-template <typename Real>
-void block_stretch(Real* block, Index count, const Real* bias, const Real* gammas,
-                   const Real* shifts, Real* y) {
-  for (Index j = 0; j < count; ++j) {
-    const Real offset = bias[j], half_gamma = gammas[j] / 2;
-    for (Index i = 0, at = j * kBlockRows; i < kBlockRows; i += kLanes<Real>) {
-      const Vector<Real> x = load(block + at + i), product = x - offset;
-      store(y + at + i, product);
-      store(block + at + i, x + load(shifts + i) + half_gamma * product * product);
-    }
-  }
-}
-
-template <typename Real>
-void block_unstretch(Real* block, Index count, const Real* gammas, const Real* y,
-                     const Real* factors, Real* sums, Real* squares) {
-  for (Index j = 0; j < count; ++j) {
-    const Real gamma = gammas[j];
-    Vector<Real> sum{}, square{};
-    for (Index i = 0, at = j * kBlockRows; i < kBlockRows; i += kLanes<Real>) {
-      const Vector<Real> x = load(block + at + i), product = load(y + at + i);
-      const Vector<Real> weighted = x * load(factors + i);
-      sum += weighted;
-      square += weighted * product * product;
-      store(block + at + i, x + x * (gamma * product));
-    }
-    sums[j] = sum_of_lanes<Real>(sum);
-    squares[j] = sum_of_lanes<Real>(square) / 2;
-  }
-}
-
 }  // namespace
 }  // namespace exactvec

@@ -59,10 +59,10 @@ EXACTVEC_INLINE void for_spans(Index length, const Body& body) {
 }
 
 template <typename Real>
-void gather_dots(const Real* word, Matrix<const Real> table, const Real* bias,
-                 const std::int32_t* columns, Index count, Real* out) {
+void gather_dots(const Real* word, Matrix<const Real> table, const std::int32_t* columns,
+                 Index count, Real* out) {
   const Index length = table.columns;
-  for (Index e = 0; e < count; ++e) out[e] = bias[columns[e]];
+  for (Index e = 0; e < count; ++e) out[e] = 0;
   if (length < kLanes<Real>) {
     for (Index e = 0; e < count; ++e) {
       for (Index k = 0; k < length; ++k) out[e] += word[k] * table.data[columns[e] * length + k];

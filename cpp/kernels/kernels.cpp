@@ -16,8 +16,6 @@ constexpr Kernels<Real> kTable = {
     block_winners<Real>,
     block_exponentiate<Real>,
     block_softplus<Real>,
-    block_stretch<Real>,
-    block_unstretch<Real>,
     gather_dots<Real>,
     gather_sum<Real>,
     scatter_add<Real>,

@@ -12,6 +12,8 @@ constexpr Index kBlockRows = 96;
 
 // How far a logit may be above the level that is subtracted before it is exponentiated.
 constexpr int kHeadroom = 30;
+// Near the largest exponent whose power a float holds.
+constexpr int kHighestExponent = 80;
 
 // The widest row of a slice: few enough cache lines that many rows stay in the cache, and enough
 // vectors to keep the multipliers busy. On BlogCatalog, half or twice this was slower.
@@ -58,17 +60,10 @@ struct Kernels {
   // sums_i += Σ_j shares_j softplus(x_ji); x_ji = factors_i shares_j sigmoid(x_ji)
   void (*block_softplus)(Real* block, Index count, const Real* shares, const Real* factors,
                          double* sums);
-  // y_ji = x_ji − bias_j; x_ji += shifts_i + gammas_j y_ji² / 2
-  void (*block_stretch)(Real* block, Index count, const Real* bias, const Real* gammas,
-                        const Real* shifts, Real* y);
-  // sums_j = Σ_i factors_i x_ji; squares_j = Σ_i factors_i x_ji y_ji² / 2; x_ji *= 1 + gammas_j
-  // y_ji
-  void (*block_unstretch)(Real* block, Index count, const Real* gammas, const Real* y,
-                          const Real* factors, Real* sums, Real* squares);
 
-  // out_e = word · table[columns_e] + bias[columns_e]
-  void (*gather_dots)(const Real* word, Matrix<const Real> table, const Real* bias,
-                      const std::int32_t* columns, Index count, Real* out);
+  // out_e = word · table[columns_e]
+  void (*gather_dots)(const Real* word, Matrix<const Real> table, const std::int32_t* columns,
+                      Index count, Real* out);
   // out += Σ_e factors_e table[columns_e]
   void (*gather_sum)(const Real* factors, const std::int32_t* columns, Index count,
                      Matrix<const Real> table, Real* out);
@@ -82,8 +77,8 @@ struct Kernels {
   double (*dot)(const Real* a, const Real* b, Index count);
   // out = a_factor a + b_factor b; out may be a or b.
   void (*mix)(Real a_factor, const Real* a, Real b_factor, const Real* b, Index count, Real* out);
-  // x_e = exp(x_e - peak), with peak = max_e x_e, which is stored; returns Σ_e x_e.
-  double (*exponentiate)(Real* x, Index count, Real* peak);
+  // x_e = exp(x_e); returns whether every x_e was under kHighestExponent, as that needs.
+  bool (*exponentiate)(Real* x, Index count);
 };
 
 struct KernelSet {

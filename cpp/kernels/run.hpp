@@ -37,24 +37,20 @@ void mix(Real a_factor, const Real* a, Real b_factor, const Real* b, Index count
 }
 
 template <typename Real>
-double exponentiate(Real* x, Index count, Real* peak) {
+bool exponentiate(Real* x, Index count) {
   const Index whole = count - count % kLanes<Real>;
-  Vector<Real> rest = splat(-Real(__builtin_inf()));
+  Vector<Real> rest{};
   for (Index at = whole; at < count; ++at) rest[at - whole] = x[at];
-
   Vector<Real> peaks = rest;
-  for (Index at = 0; at < whole; at += kLanes<Real>) peaks = larger(peaks, load(x + at));
-  Real highest = peaks[0];
-  for (int lane = 1; lane < kLanes<Real>; ++lane) highest = larger<Real>(highest, peaks[lane]);
-  *peak = highest;
-
-  rest = bounded_exp<Real>(rest - highest);
+  rest = bounded_exp<Real>(rest);
   for (Index at = whole; at < count; ++at) x[at] = rest[at - whole];
-  return sum_of_lanes<Real>(rest) + sum_over_run<Real>(whole, [=](Index at) {
-           const Vector<Real> power = bounded_exp<Real>(load(x + at) - highest);
-           store(x + at, power);
-           return power;
-         });
+  for (Index at = 0; at < whole; at += kLanes<Real>) {
+    peaks = larger(peaks, load(x + at));
+    store(x + at, bounded_exp<Real>(load(x + at)));
+  }
+  bool bounded = true;
+  for (int lane = 0; lane < kLanes<Real>; ++lane) bounded &= peaks[lane] < kHighestExponent;
+  return bounded;
 }
 
 }  // namespace

@@ -64,40 +64,47 @@ void positive_logs(SparseRows<Real> source, const double* row_factors, const dou
   });
 }
 
-// The entries whose column has a new number that is not negative, under that number. If `own` is
-// given, row i also has the column own_i, unless that is −1, with a zero if it had no entry there.
+// Calls visit(column, value) on row i, and on its own column with a zero if it has no entry there.
+// `own` may be null, and own_i may be −1.
+template <typename Real, typename Visit>
+void with_own_column(SparseRows<Real> source, const std::int32_t* own, Index i,
+                     const Visit& visit) {
+  Index e = source.starts[i];
+  const Index end = source.starts[i + 1];
+  if (own && own[i] >= 0) {
+    for (; e < end && source.columns[e] < own[i]; ++e) visit(source.columns[e], source.values[e]);
+    if (e == end || source.columns[e] > own[i]) visit(own[i], Real(0));
+  }
+  for (; e < end; ++e) visit(source.columns[e], source.values[e]);
+}
+
+// The entries and each row's own column, or the lower triangle of those.
 template <typename Real>
-void select_columns(SparseRows<Real> source, const std::int32_t* numbers, const std::int32_t* own,
-                    SparseOutput<Real> out, int threads) {
+void exact_pairs(SparseRows<Real> source, const std::int32_t* own, bool triangle,
+                 SparseOutput<Real> out, int threads) {
   derive_rows(source, out, threads, [&](Index i, int, const auto& emit) {
-    const auto keep = [&](Index column, Real value) {
-      if (numbers[column] >= 0) emit(numbers[column], [=] { return value; });
-    };
-    Index e = source.starts[i];
-    const Index end = source.starts[i + 1];
-    if (own && own[i] >= 0) {
-      for (; e < end && source.columns[e] < own[i]; ++e) keep(source.columns[e], source.values[e]);
-      if (e == end || source.columns[e] > own[i]) keep(own[i], 0);
-    }
-    for (; e < end; ++e) keep(source.columns[e], source.values[e]);
+    with_own_column(source, own, i, [&](Index column, Real value) {
+      if (!triangle || column <= i) emit(column, [=] { return value; });
+    });
   });
 }
 
-// log u_ik = log(1 − Σ shares_j) over the contexts j of anchor k that row i has an entry for.
+// log u_ik = log(1 − Σ shares_j) over the contexts j of anchor k that row i has an entry for, or
+// owns.
 template <typename Real>
-void log_unseen_shares(SparseRows<Real> source, const std::int32_t* slots, const double* shares,
-                       Index anchors, SparseOutput<Real> out, int threads) {
+void log_unseen_shares(SparseRows<Real> source, const std::int32_t* own, const std::int32_t* slots,
+                       const double* shares, Index anchors, SparseOutput<Real> out, int threads) {
   // What is left of a share of 1 after rounding is no share at all.
   constexpr double kNothing = 1e-12;
   std::vector<std::vector<double>> seen(threads, std::vector<double>(anchors));
   std::vector<std::vector<std::uint64_t>> marks(threads,
                                                 std::vector<std::uint64_t>(ceil_div(anchors, 64)));
   derive_rows(source, out, threads, [&](Index i, int thread, const auto& emit) {
-    for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
-      const Index slot = slots[source.columns[e]];
-      seen[thread][slot] += shares[source.columns[e]];
-      marks[thread][slot / 64] |= std::uint64_t{1} << slot % 64;
-    }
+    with_own_column(source, own, i, [&](Index column, Real) {
+      if (shares[column] == 0) return;
+      seen[thread][slots[column]] += shares[column];
+      marks[thread][slots[column] / 64] |= std::uint64_t{1} << slots[column] % 64;
+    });
     for (Index word = 0; word < Index(marks[thread].size()); ++word) {
       for (auto bits = std::exchange(marks[thread][word], 0); bits; bits &= bits - 1) {
         const Index slot = word * 64 + __builtin_ctzll(bits);

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "objective/block_entries.hpp"
-#include "objective/stretches.hpp"
 
 namespace exactvec {
 
@@ -13,7 +12,7 @@ namespace exactvec {
 //
 // The anchors are `exact` contexts. In the far field they are followed by the means of `clusters`
 // and then by the d rows of Σ, whose "logits" are Σw. Z_i then gains the row's observed rare
-// contexts, and u_ik exp(x_ik + (γ_k y_ik² + w·Σw) / 2) for each cluster.
+// contexts, and u_ik exp(x_ik + w·Σw / 2) for each cluster.
 template <typename Real>
 struct SoftmaxLink {
   SparseRows<Real> counts;  // N on the exact contexts. A row that has any must have r_i > 0.
@@ -24,13 +23,6 @@ struct SoftmaxLink {
   Index clusters = 0;
   Index dim = 0;
   SparseRows<Real> log_unseen = {};  // log u_ik where it is not 0, in the anchors' numbering
-  const Stretches<Real>* stretches = nullptr;
-
-  // What a block's clusters need besides their logits.
-  struct Far {
-    Buffer<Real> products;
-    Real half_variance[kBlockRows] = {};
-  };
 
   // The sums of exp(x − level) for each row of a block.
   struct Sums {
@@ -39,20 +31,18 @@ struct SoftmaxLink {
   };
 
   double operator()(const Block<Real>& block) const {
-    Far far{Buffer<Real>(clusters * kBlockRows)};
-    Real levels[kBlockRows];
+    Real levels[kBlockRows], half_variance[kBlockRows] = {};
     const Index first_spread = exact + clusters;
     Real* spread = block.logits + first_spread * kBlockRows;
     block.for_chunks(first_spread, first_spread + dim, [](Real*, Index, Index) {});
-    for_spread(
-        [&](Index at, Index i) { far.half_variance[i] += spread[at] * block.words[at] / 2; });
+    for_spread([&](Index at, Index i) { half_variance[i] += spread[at] * block.words[at] / 2; });
 
     // The peak of a few logits is nearly always near enough the true one, and costs no pass.
-    find_levels(block, std::min(exact, kGlance), 0, far, levels);
-    Sums sums = exponentiate(block, far, levels);
+    find_levels(block, std::min(exact, kGlance), 0, half_variance, levels);
+    Sums sums = exponentiate(block, half_variance, levels);
     if (overflowed(sums, block.rows)) {
-      find_levels(block, exact, clusters, far, levels);
-      sums = exponentiate(block, far, levels);
+      find_levels(block, exact, clusters, half_variance, levels);
+      sums = exponentiate(block, half_variance, levels);
     }
 
     double value = sums.linear;
@@ -73,8 +63,6 @@ struct SoftmaxLink {
       g += n * inverses[i];
     });
     if (clusters == 0) return value;
-    std::fill(block.factors + block.rows, block.factors + kBlockRows, Real(0));
-    stretches->differentiate(block, far.products.data());
     // This gives W its gradient through w·Σw / 2, and Σ twice its own.
     std::copy_n(sums.far, kBlockRows, far_mass);
     for_spread([&](Index at, Index i) { spread[at] = far_mass[i] * block.words[at]; });
@@ -85,20 +73,21 @@ struct SoftmaxLink {
   static constexpr Index kGlance = 8;
 
   // The peak over the observed rare terms and the first so many exact contexts and clusters.
-  void find_levels(const Block<Real>& block, Index some_exact, Index some_clusters, const Far& far,
-                   Real* levels) const {
+  void find_levels(const Block<Real>& block, Index some_exact, Index some_clusters,
+                   const Real* half_variance, Real* levels) const {
     const auto raise = [&](Real* x, Index, Index count) {
       kernels<Real>().block_peaks(x, count, levels);
     };
     std::fill_n(levels, kBlockRows, std::numeric_limits<Real>::lowest());
-    for_clusters(block, some_clusters, far, raise);
+    for_clusters(block, some_clusters, raise);
+    for (Index i = 0; i < kBlockRows && some_clusters > 0; ++i) levels[i] += half_variance[i];
     block.for_chunks(0, some_exact, raise);
     for (Index i = 0; i < block.rows && clusters > 0; ++i) {
       levels[i] = std::max(levels[i], Real(log_partition[block.first_row + i]));
     }
   }
 
-  Sums exponentiate(const Block<Real>& block, const Far& far, const Real* levels) const {
+  Sums exponentiate(const Block<Real>& block, const Real* half_variance, const Real* levels) const {
     Sums sums;
     BlockEntries entries(block, counts);
     block.for_chunks(0, exact, [&](Real* x, Index first, Index count) {
@@ -107,8 +96,10 @@ struct SoftmaxLink {
       sums.linear += linear;
       kernels<Real>().block_exponentiate(x, count, levels, sums.near);
     });
-    for_clusters(block, clusters, far, [&](Real* x, Index, Index count) {
-      kernels<Real>().block_exponentiate(x, count, levels, sums.far);
+    Real far_levels[kBlockRows];
+    for (Index i = 0; i < kBlockRows; ++i) far_levels[i] = levels[i] - half_variance[i];
+    for_clusters(block, clusters, [&](Real* x, Index, Index count) {
+      kernels<Real>().block_exponentiate(x, count, far_levels, sums.far);
     });
     return sums;
   }
@@ -120,14 +111,12 @@ struct SoftmaxLink {
     return false;
   }
 
-  // Like for_chunks, on the clusters' whole exponents: x_ik + log u_ik + (γ_k y_ik² + w·Σw) / 2.
+  // Like for_chunks, on x_ik + log u_ik for the clusters.
   template <typename Visit>
-  void for_clusters(const Block<Real>& block, Index some, const Far& far,
-                    const Visit& visit) const {
+  void for_clusters(const Block<Real>& block, Index some, const Visit& visit) const {
     if (some == 0) return;
     BlockEntries entries(block, log_unseen);
     block.for_chunks(exact, exact + some, [&](Real* x, Index first, Index count) {
-      stretches->apply(block, first, count, far.half_variance, far.products.data());
       entries.up_to(first + count, [](Index, Real& logit, Real offset) { logit += offset; });
       visit(x, first, count);
     });

@@ -53,33 +53,28 @@ def far_softmax(
     words: Array,
     anchors: Array,
     anchor_bias: Array,
-    stretches: Array,
     exact: int,
-    counts: SparseRows,
     log_unseen: SparseRows,
-    contexts: Array,
-    bias: Array,
-    observed: SparseRows,
     row_sums: Array,
     log_partition: Array,
-    anchor_out: _Gradients,
-    context_out: _Gradients,
-    stretch_out: Array,
+    out: _Gradients,
     threads: int,
     /,
 ) -> float: ...
-def mean_dots(contexts: Array, slots: Array, means: Array, threads: int, /) -> Array: ...
+def observed_odds(
+    pairs: SparseRows, triangle: bool, words: Array, contexts: Array, odds: Array, threads: int, /
+) -> float: ...
+def observed_derivatives(
+    pairs: SparseRows, triangle: bool, rates: Array, masses: Array, odds: Array, threads: int, /
+) -> None: ...
 def add_cluster_gradient(
     contexts: Array,
     slots: Array,
     cluster_shares: Array,
     far_shares: Array,
-    mean_pulls: Array,
     anchors: Array,
     anchor_gradient: Array,
-    anchor_bias_gradient: Array,
     context_gradient: Array,
-    bias_gradient: Array,
     threads: int,
     /,
 ) -> None: ...
@@ -112,11 +107,23 @@ def positive_logs(
     threads: int,
     /,
 ) -> SparseRows: ...
-def select_columns(
-    matrix: SparseRows, numbers: Array, own: Array | None, allocate: _Allocate, threads: int, /
+def exact_pairs(
+    matrix: SparseRows,
+    columns: int,
+    own: Array,
+    triangle: bool,
+    allocate: _Allocate,
+    threads: int,
+    /,
 ) -> SparseRows: ...
 def log_unseen_shares(
-    matrix: SparseRows, slots: Array, shares: Array, allocate: _Allocate, threads: int, /
+    matrix: SparseRows,
+    own: Array | None,
+    slots: Array,
+    shares: Array,
+    allocate: _Allocate,
+    threads: int,
+    /,
 ) -> SparseRows: ...
 
 # Scalar interpolation

@@ -1,7 +1,7 @@
 """Pairs in, Embedding out."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -10,16 +10,17 @@ import numpy as np
 
 from exactvec import tuning
 from exactvec.linalg.dense import best_rotation, principal_axes, transform
-from exactvec.model.embedding import Embedding
+from exactvec.model.embedding import Embedding, readout_of
 from exactvec.model.provenance import provenance_of, settings_from, settings_record, warm_start
 from exactvec.objective.objective import Objective
 from exactvec.objective.remote import check_workers
 from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.bootstrap import replicate_points
 from exactvec.solve.checkpoint import Checkpoint
-from exactvec.solve.climb import Job, climb
+from exactvec.solve.climb import Climb, Job
 from exactvec.solve.footprint import check_room, resources_for
 from exactvec.solve.plan import Plan
+from exactvec.solve.readout import Readout
 from exactvec.solve.report import report_on
 from exactvec.solve.settings import Settings
 from exactvec.solve.start import spectral_start
@@ -33,8 +34,6 @@ logger = logging.getLogger(__name__)
 
 # The name of the climb, in the progress and in a checkpoint.
 FITTING = "fitting"
-# For these kinds a key plays the same part as a word and as a context, and W + C scores best.
-WORD_LIKE = ("text", "tokens")
 
 
 def fit(
@@ -137,7 +136,7 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
             "bootstrap reweights documents, and these pairs have none; "
             "count text, tokens or baskets with keep_documents=True"
         )
-    plan = Plan.of(settings, pairs.weights.size, warm=start is not None)
+    plan = Plan.of(settings, pairs.size, start.definition if start else None)
     check_room(plan, job.resources)
     job, threads = replace(job, resources=resources_for(plan, job.resources)), job.resources.threads
     warm = None if start is None else warm_start(start, pairs)
@@ -158,22 +157,40 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
                 job.offer(FITTING, at)
 
         def objective_of(clusters: Array | None) -> Objective:
-            defined = replace(definition, clusters=clusters)
-            return Objective(counts, defined, plan.parameters, job.resources, job.place)
+            defined = replace(definition, clusters=clusters, signs=at.signs)
+            return Objective(
+                counts, defined, defined.parameters(settings.dim), job.resources, job.place
+            )
 
-        objective = climb(FITTING, plan.phases, objective_of, at, job)
+        objective = Climb(FITTING, objective_of, at, job).run(plan.phases)
 
-        words, contexts, bias = objective.masked(plan.parameters.split(at.state.point))
-        words, contexts = (warm.turn_back if warm else principal_axes)(words, contexts, threads)
-        vectors, replicates = _vectors(pairs, words, contexts), None
+        words, contexts, bias = objective.masked(objective.parameters.split(at.state.point))
+        # The objective cannot see a rotation of W and C together, so one is chosen.
+        if warm:
+            turn = warm.rotation(words, contexts, at.signs, threads)
+        else:
+            turn = principal_axes([words, contexts], threads, at.signs)
+        words, contexts = transform(words, turn, threads), transform(contexts, turn, threads)
+        readout = (
+            readout_of(start)
+            if start
+            else Readout.of(words, objective.definition, plan.size.alike, threads)
+        )
+
+        replicates = None
         if settings.bootstrap and pairs.recount:
             job.keep(FITTING, at)  # More climbs follow, and the end is small.
+            replicates = np.empty((settings.bootstrap, *words.shape), words.dtype)
             points = replicate_points(plan, objective, at.state.point, pairs.recount, job)
-            refits = (_vectors(pairs, *plan.parameters.split(point)[:2]) for point in points)
-            replicates = _aligned(refits, settings.bootstrap, vectors, threads)
+            for index, point in enumerate(points):
+                refit = objective.parameters.split(point)[:2]
+                turn = best_rotation(refit, [words, contexts], threads, at.signs)
+                replicates[index] = readout.vectors(
+                    transform(refit[0], turn, threads), transform(refit[1], turn, threads), threads
+                )
         return Embedding(
             keys=pairs.keys,
-            vectors=vectors,
+            vectors=readout.vectors(words, contexts, threads),
             context_keys=pairs.context_keys,
             word_vectors=words,
             context_vectors=contexts,
@@ -182,19 +199,8 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
             report=report_on(objective, at),
             provenance=provenance,
             replicates=replicates,
+            readout=readout,
         )
-
-
-def _vectors(pairs: Pairs, words: Array, contexts: Array) -> Array:
-    symmetric = pairs.settings.get("side", "both") == "both"
-    return words + contexts if pairs.kind in WORD_LIKE and symmetric else words
-
-
-def _aligned(refits: Iterable[Array], count: int, vectors: Array, threads: int) -> Array:
-    stack = np.empty((count, *vectors.shape), vectors.dtype)
-    for index, refit in enumerate(refits):
-        stack[index] = transform(refit, best_rotation([refit], [vectors], threads), threads)
-    return stack
 
 
 def _state_cost(plan: Plan) -> None:

@@ -6,6 +6,7 @@ The defaults of options that users set, such as `dim` and `window`, stand beside
 
 # Counting
 
+SPARED_SHARE = 0.22
 # Subsampling pulls far tokens into a window. They are followed until their expected factor falls
 # below this, or for this many windows. Bounds on the work, not searched.
 LEAST_FACTOR = 0.02
@@ -22,11 +23,13 @@ MOST_DOCUMENT_TOKENS = 1000
 
 # word2vec's power on the frequencies, for the weighting "damped".
 DAMPING_POWER = 0.75
-# On the penalty of walks. BlogCatalog is best a little lower and PPI higher (bench/graphs.py).
-WALK_SHARE = 0.8
+LEAST_PENALTY = 1.5
+FENCE_FACTOR = 10
+FENCE_POWER = 3
+FENCE_SAMPLE = 1 << 20
 # The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ, so it stays well
 # under a bound on that from so many rounds of the power method. Not searched.
-LARGEST_SHARE_OF_SIGNAL = 0.25
+LARGEST_SHARE_OF_SIGNAL = 0.2
 POWER_ROUNDS = 8
 
 # The far field
@@ -34,21 +37,30 @@ POWER_ROUNDS = 8
 # Up to this many contexts every term is kept: an evaluation then takes about two seconds.
 FULL_LIMIT = 20_000
 # Three times the clusters took only a sixth off the error on the dictionaries.
-EXACT_CONTEXTS = 1024
-CLUSTERS = 1024
+EXACT_CONTEXTS = 384
+CLUSTERS = 256
+FAR_GROWTH = ((2, 4), (2, 16))
 LLOYD_ROUNDS = 2
+CHECKED_ROWS = 384
+ERROR_LIMIT = 0.03
+NEGATIVE_FAVOUR = 1.5
+LEAST_NEGATIVE_FAVOUR = 0.5
+NEGATIVE_SHORTENING = 0.35
+ALIKE_NEGATIVE_SHARE = 0.4
+START_ROW_POWER = 0.3
+RAISED_SUMS = 1.0
 # A mean near zero has no direction for its cluster to be stretched in. A guard, not searched.
 SHORTEST_SQUARE = 0.1
 # The rough far field has one context in so many exact, and a cluster for every so many of those.
 # Chosen for the time on BlogCatalog (bench/graphs.py).
 CONTEXTS_AN_EXACT = 12
 EXACT_A_CLUSTER = 4
+MOST_ROUGH_EXACT = 1024
 # It is not used on fewer contexts, which take no time anyway, or for a smaller saving, since the
 # last iteration is exact whatever happens.
 FEWEST_CONTEXTS = 2000
 LEAST_SAVING = 3
-# New clusters cost no more an iteration than the old, so they come at this multiple of `tol`.
-SOONER_FOR_CLUSTERS = 4
+ROUGH_TOL = 0.15
 
 # The start
 
@@ -77,7 +89,9 @@ ROWS_THAT_SET_THE_SIGNS = 4096
 # Scores on the dictionaries had levelled off here (bench/text.py), and those of walks, whose start
 # is nearer, sooner (bench/graphs.py).
 TOL = 0.05
-WALK_TOL = 0.15
+LEAST_TOL = 0.002
+NATS_A_KEY = 3.0
+DEAR_WORK = 1e10
 # On text, 0.1 gave a replicate 80% of the spread between disjoint samples, and this 93%.
 REPLICATE_TOL = 0.01
 # One iteration may gain little by chance, so the gain is judged over this many.
@@ -105,6 +119,11 @@ SMALLEST_SQUARE = 1e-6
 # The curvature of exp changes within a unit or so of logit. A few rows that stepped further would
 # spoil the step for all. From 0.35 to 0.5 served text and three graphs about equally.
 LONGEST_STEP = 0.4
+
+WHITENING_ROW_POWER = 0.75
+WHITENING = 0.25
+READOUT_SCALE = 2.0
+READOUT_LENGTH_POWER = 0.5
 
 # Shards. These set the order of the sums, and so only the last bits.
 

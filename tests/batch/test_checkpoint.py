@@ -201,14 +201,14 @@ def test_a_full_disk_is_a_clear_error_and_the_last_checkpoint_still_works(run, e
         resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
         sys.stderr = Path("errors").open("w")  # noqa: SIM115
 
-    process = in_a_process(f"{RESUMABLE} --dim 32", fill_the_disk)
+    process = in_a_process(f"{RESUMABLE} --dim 64", fill_the_disk)
     process.join()
     assert process.exitcode == 1
     assert f"error: saved/{PREFIX}fitting.npz: " in Path("errors").read_text()
     assert Checkpoint("saved").load("fitting").state.iterations > 0
-    assert run(f"{RESUMABLE} --dim 32")[0] == 0
+    assert run(f"{RESUMABLE} --dim 64")[0] == 0
     resumed = Path("a.npz").read_bytes()
-    run(f"{TRAIN} --dim 32")
+    run(f"{TRAIN} --dim 64")
     assert Path("a.npz").read_bytes() == resumed
 
 

@@ -82,7 +82,7 @@ def test_a_dry_run_prints_the_cost_and_writes_nothing(run, pairs, source):
 
 def test_a_job_too_large_is_refused_before_counting_and_each_cure_works(run, monkeypatch):
     monkeypatch.setattr(footprint, "LEAST_LIMIT", 0)
-    train = "train tokens corpus.txt -o a.npz --dim 118 --dtype float64 --memory 2M"
+    train = "train tokens corpus.txt -o a.npz --dim 170 --dtype float64 --memory 2M"
     status, _, errors = run(train)
     assert status == 1 and "counting" not in errors
     assert run(f"{train} --dry-run")[0] == 1

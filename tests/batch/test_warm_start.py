@@ -40,9 +40,29 @@ def test_after_a_tenth_more_text_half_the_evaluations_reach_a_fresh_fit(before, 
 
 def test_the_old_coordinates_are_kept_whatever_they_are(before, grown):
     old, turn = ev.fit(before, 8), np.linalg.qr(np.random.default_rng(0).random((8, 8)))[0]
-    names = "vectors", "word_vectors", "context_vectors"
-    old = replace(old, **{name: getattr(old, name) @ turn for name in names})
-    assert np.median(cosines(old, ev.fit(grown, start=old), old.keys)) > 0.97
+    words, contexts = old.word_vectors @ turn, old.context_vectors @ turn
+    # As 0.2.0 made them: two matrices, and their sum.
+    parts = {"word_vectors": words, "context_vectors": contexts, "vectors": words + contexts}
+    old = replace(old, **parts, readout=None, definition=replace(old.definition, signs=None))
+    new = ev.fit(grown, start=old)
+    assert np.median(cosines(old, new, old.keys)) > 0.97
+    assert np.allclose(new.vectors, new.word_vectors + new.context_vectors, atol=1e-6)
+    newer = ev.fit(grown, start=new)
+    assert np.allclose(newer.vectors, newer.word_vectors + newer.context_vectors, atol=1e-6)
+
+
+def test_a_tied_model_continues_tied_and_keeps_its_readout(before, grown, tmp_path):
+    ev.fit(before, 8).save(tmp_path / "old.npz")
+    new = ev.fit(grown, start=(old := ev.load(tmp_path / "old.npz")))
+    assert np.array_equal(new.context_vectors, new.word_vectors * old.definition.signs)
+    assert np.array_equal(new.readout.matrix, old.readout.matrix)
+    assert np.median(cosines(old, new, old.keys)) > 0.97
+
+
+def test_a_tied_model_continues_on_one_sided_pairs(before):
+    old = ev.fit(before, 8)
+    new = ev.fit(ev.token_pairs(LINES, min_count=20, side="right"), start=old)
+    assert new.definition.signs is None and np.median(cosines(old, new, old.keys)) > 0.9
 
 
 def test_new_keys_start_near_where_they_end(grown):

@@ -138,10 +138,16 @@ def test_the_fixed_point_keeps_the_product_of_two_small_chances():
     assert rule.survival[0] ** 2 / rule.scale > 100
 
 
-def test_the_default_sample_falls_as_the_corpus_grows():
-    samples = [default_sample(10**power) for power in range(11)]
-    assert samples == sorted(samples, reverse=True)
-    assert samples[-1] > 0
+def test_the_default_sample_follows_the_frequencies_and_not_the_size():
+    zipf = 10**6 // np.arange(1, 5000)
+    assert default_sample(zipf) == default_sample(1000 * zipf) < 1e-3
+    assert window_rule(zipf, CorpusOptions("tokens")).survival[0] < 0.1
+
+
+@pytest.mark.parametrize("count", [5, 10**4, 10**9])
+def test_equally_frequent_keys_are_not_thinned(count):
+    counts = np.linspace(count, 2 * count, 100).astype(int)
+    assert window_rule(counts, CorpusOptions("tokens")).survival.min() == 1
 
 
 def test_document_weights_are_seeded_with_mean_one():

@@ -40,24 +40,25 @@ def test_a_training_row_folds_in_to_its_own_vector_with_contexts_matched_by_name
     rows = np.zeros((3, 10))
     rows[:2, 1:], rows[:, 0] = counts[[5, 2], ::-1], 50
     new = model.embed(matrix_pairs(rows, ["five", "two", "stranger"], ["unknown", *ITEMS[::-1]]))
-    assert new.vectors[:2] == pytest.approx(model.word_vectors[[5, 2]], abs=1e-4)
+    assert new.word_vectors[:2] == pytest.approx(model.word_vectors[[5, 2]], abs=1e-4)
+    assert new.vectors[:2] == pytest.approx(model.vectors[[5, 2]], abs=1e-4)
     assert not new.vectors[2].any()
     assert model.most_similar(new["five"])[0][0] == "u5"
 
 
-def test_words_fold_in_to_their_rows_of_w():
+def test_words_fold_in_to_their_own_vectors():
     random = np.random.default_rng(0)
     lines = [[f"w{i}" for i in random.integers(0, 9, 8) + line % 4 * 6] for line in range(400)]
     pairs = token_pairs(lines)
     model = fit(pairs, 4, **CONVERGED)
-    assert least_cosine(model.embed(pairs).vectors, model.word_vectors) > 0.999
+    assert least_cosine(model.embed(pairs).vectors, model.vectors) > 0.999
 
 
 def test_a_new_node_lands_beside_the_node_whose_edges_it_copies():
     graph = nx.karate_club_graph()
     model = fit(graph_pairs(graph, window=3), 4, **CONVERGED)
     again = model.embed(graph_pairs(graph, window=3))
-    assert again.vectors == pytest.approx(model.word_vectors, abs=1e-4)
+    assert again.vectors == pytest.approx(model.vectors, abs=1e-4)
     graph.add_edges_from([("twin", other, data) for other, data in graph[24].items()])
     grown = graph_pairs(graph, window=3)
     far_field = replace(model.definition, clusters=np.arange(34, dtype=np.int32) % 2 - 1)

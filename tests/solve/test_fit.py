@@ -117,8 +117,8 @@ def test_the_default_penalty_never_drowns_a_weak_signal():
     assert vectors[3:].max() < -0.01
 
 
-def test_the_far_field_is_named_and_its_error_is_the_true_one(topics, small_far_field, monkeypatch):
-    monkeypatch.setattr("exactvec.objective.far_field.normaliser.SAMPLE_ROWS", 200_000)
+def test_the_far_field_is_named_and_its_error_is_the_true_one(topics, small_far_field, tune):
+    tune(CHECKED_ROWS=200_000)
     model, N = ev.fit(topics, dim=8), topics.matrix.toarray()
     words, contexts, bias = parameters(model)
     exact = (N > 0) | np.eye(len(N), dtype=bool)
@@ -200,8 +200,23 @@ def test_the_defaults_serve_a_short_book(public_data):
 
 @pytest.mark.parametrize("build", [ev.matrix_pairs, ev.graph_pairs])
 def test_embed_solves_the_objective_that_the_fit_did(random, small_far_field, build):
-    links = random.random((120, 120)) < 0.05
+    links = random.random((120, 120)) < 0.1
     pairs = build(sparse.csr_array(np.triu(links, 1) + np.triu(links, 1).T, dtype=float))
-    model = ev.fit(pairs, 4, dtype="float64", tol=1e-10, max_iter=3000)
-    assert model.report.converged and "far field" in model.report.solved
-    assert np.allclose(model.embed(pairs).vectors, model.vectors, atol=1e-6)
+    model, N = ev.fit(pairs, 4, dtype="float64"), pairs.matrix @ np.eye(120)
+    exact, (_, *fixed) = (
+        np.triu(links, 1) | np.triu(links, 1).T | np.eye(120, dtype=bool),
+        parameters(model),
+    )
+    fixed += [model.definition.clusters, model.definition.penalty]
+
+    def slope_at(words):
+        direction = np.random.default_rng(0).normal(size=words.shape)
+        return reference.slope(
+            lambda w: reference.far_objective(N, exact, w, *fixed), words, direction
+        )
+
+    assert (
+        abs(slope_at(model.embed(pairs).word_vectors))
+        < 1e-6
+        < abs(slope_at(model.word_vectors)) / 100
+    )

@@ -11,7 +11,6 @@ import reference
 from exactvec.objective.counts import weigh
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
-from exactvec.objective.parameters import Free
 from exactvec.support.resources import Resources
 
 PENALTY = 0.7
@@ -25,25 +24,29 @@ def counts_of(random, rows=131, columns=307):
 
 def objective_of(weights, dim, dtype="float64", method="softmax", reflexive=False, **definition):
     own = np.arange(weights.shape[0], dtype=np.int32) if reflexive else None
-    counts = replace(weigh(weights, "none", 1, np.dtype(dtype), Resources(2)), own=own)
+    counts = weigh(weights, "none", 1, np.dtype(dtype), Resources(2))
+    counts = replace(counts, own=own, mirrored="signs" in definition and weights.symmetric)
     defined = Definition(method, PENALTY, "none", counts.row_sums, counts.column_sums, **definition)
-    return Objective(counts, defined, Free(counts.shape[0], dim, counts.shape[1]), Resources(2))
+    return Objective(counts, defined, defined.parameters(dim), Resources(2))
 
 
 def check(random, weights, dim, formula, size=1.0, **definition):
     objective = objective_of(weights, dim, **definition)
     rows, columns = weights.shape
-    point = random.normal(0, size * dim**-0.25, (rows + columns) * dim + columns)
+    tied, held = "signs" in definition, definition.get("clusters", np.full(columns, -1)) >= 0
+    point = random.normal(0, size * dim**-0.25, (rows + columns * (not tied)) * dim + columns)
     gradient = np.empty_like(point)
 
     def expected(at):
         return formula(*objective.parameters.split(at))
 
     assert objective(point, gradient) == pytest.approx(expected(point), rel=1e-12)
-    for part in range(3):  # W, C and b in turn, so that none hides behind another.
+    assert not gradient[-columns:][held].any()
+    for part in (0, 2) if tied else range(3):  # W, C and b in turn, so none hides behind another.
         direction = np.zeros_like(point)
         piece = objective.parameters.split(direction)[part]
         piece[:] = random.normal(size=piece.shape)
+        direction[-columns:][held] = 0
         assert gradient @ direction == pytest.approx(
             reference.slope(expected, point, direction), rel=1e-6
         )
@@ -138,3 +141,19 @@ def test_a_graph_is_an_operator_with_its_edges_exact(random, directed):
         return reference.far_objective(N, edges + edges.T > 0, *parameters, clusters, PENALTY)
 
     check(random, pairs.weights, 6, formula, clusters=clusters)
+
+
+@pytest.mark.parametrize("dim", [3, 21])
+@pytest.mark.parametrize("form", ["symmetric", "lopsided", "walks"])
+def test_a_tied_objective_matches_its_formula(random, form, dim):
+    N = counts_of(random, 150, 150)
+    N = N if form == "lopsided" else N + N.T
+    pairs = ev.graph_pairs(N, window=3) if form == "walks" else ev.matrix_pairs(N)
+    exact, N = (N > 0) | np.eye(150, dtype=bool), pairs.matrix @ np.eye(150)
+    tie, clusters = {"signs": random.choice([-1.0, 1], dim)}, clusters_of(random, 150, 10, 12)
+    check(random, pairs.weights, dim, lambda *p: reference.softmax_objective(N, *p, PENALTY), **tie)
+
+    def formula(*parameters):
+        return reference.far_objective(N, exact, *parameters, clusters, PENALTY)
+
+    check(random, pairs.weights, dim, formula, clusters=clusters, reflexive=True, **tie)

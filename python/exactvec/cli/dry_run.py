@@ -30,11 +30,11 @@ def forecast(
         corpus = read_corpus(source.kind.name, paths, progress, threads=source.threads, **options)
         reading, counts = time.monotonic() - began, forecast_counts(corpus)
         sample, keys = counts.sample, counts.sample.shape[0]
-        size = Size(keys, keys, keys, counts.entries, counts.held)
+        size = source.size(keys, counts.entries, counts.held)
         counting, counting_memory, disk = counts.seconds, counts.memory, counts.disk
     else:
-        sample = source.pairs().weights
-        reading, size = time.monotonic() - began, sample.size
+        pairs = source.pairs()
+        sample, size, reading = pairs.weights, pairs.size, time.monotonic() - began
         counting, counting_memory, disk = 0, 0, 0
 
     plan = plan_for(size)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from exactvec.cli.options import Option
+from exactvec.matrices.weights import Size
 from exactvec.pairs.corpus.files import find_files
 from exactvec.pairs.pairs import Pairs, load_pairs
 from exactvec.solve.checkpoint import Checkpoint
@@ -55,6 +56,11 @@ class Input:
     @property
     def is_corpus(self) -> bool:
         return self.kind.name in ("text", "tokens")
+
+    def size(self, keys: int, observed: int = 0, held: int = 0) -> Size:
+        """That of a corpus's counts, before they are made."""
+        symmetric = self.options.get("side", "both") == "both"
+        return Size(keys, keys, keys, observed, held, symmetric=symmetric)
 
     def pairs(self) -> Pairs:
         return self.kind.build(self.inputs, self.options, self.threads, self.progress)

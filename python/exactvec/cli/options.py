@@ -59,7 +59,7 @@ side_option = click.option(
     type=click.Choice(SIDES),
     default=SIDES[0],
     show_default=True,
-    help="The rows of the matrix, or its columns. Contexts need an .npz model.",
+    help="The keys' vectors; or from an .npz model, W for the keys or C for the contexts.",
 )
 
 threads_option = setting("--threads", int, "Threads to use.", "every core")

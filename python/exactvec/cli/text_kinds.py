@@ -26,7 +26,7 @@ _WINDOW_OPTIONS = [
         "--sample",
         float,
         "Thin the keys that are more frequent than this; 0 keeps all.",
-        "by the corpus's size",
+        "by the keys' frequencies",
     ),
     setting("--flat", bool, "Count near and far places alike."),
     setting(

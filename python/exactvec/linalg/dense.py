@@ -1,7 +1,7 @@
 """Products and rotations of tall matrices."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -35,27 +35,44 @@ def add_to(total: Array, term: Array, threads: int, factor: float = 1) -> None:
     _core.combine([1, factor], [total.ravel(), term.ravel()], total.ravel(), threads)
 
 
-def best_rotation(moving: Sequence[Array], fixed: Sequence[Array], threads: int) -> Array:
-    """The orthogonal matrix that brings each of `moving` nearest to its match in `fixed`."""
+def best_rotation(
+    moving: Sequence[Array], fixed: Sequence[Array], threads: int, groups: Array | None = None
+) -> Array:
+    """The orthogonal matrix that brings each of `moving` nearest to its match in `fixed`.
+
+    With `groups`, an axis is mixed only with those of the same label.
+    """
     overlap = sum(
         _core.transposed_multiply(a, None, b.astype(a.dtype, copy=False), threads).astype(float)
         for a, b in zip(moving, fixed, strict=True)
     )
-    left, _, right = np.linalg.svd(overlap)
-    return left @ right
+    return _by_group(
+        np.asarray(overlap), groups, lambda block: np.matmul(*np.linalg.svd(block)[::2])
+    )
 
 
-def principal_axes(words: Array, contexts: Array, threads: int) -> tuple[Array, Array]:
-    """Rotate to uncorrelated axes, longest first, with each one's largest entry positive.
+def principal_axes(matrices: Sequence[Array], threads: int, groups: Array | None = None) -> Array:
+    """The rotation to uncorrelated axes, longest first in each of the `groups`."""
+    moments = np.asarray(sum(gram(x, None, threads) for x in matrices))
+    axes = _by_group(moments, groups, lambda block: _core.symmetric_eigen(block)[1])
+    return with_fixed_signs(axes, matrices[0], threads)
 
-    The entry is sought among evenly spaced rows of W.
-    """
-    _, axes = _core.symmetric_eigen(gram(words, None, threads) + gram(contexts, None, threads))
-    spacing = -(-len(words) // tuning.ROWS_THAT_SET_THE_SIGNS)
-    sample = transform(np.ascontiguousarray(words[::spacing]), axes, threads)
-    largest = sample[np.abs(sample).argmax(axis=0), np.arange(len(axes))]
-    axes *= np.where(largest < 0, -1, 1)
-    return transform(words, axes, threads), transform(contexts, axes, threads)
+
+def with_fixed_signs(axes: Array, x: Array, threads: int) -> Array:
+    """So that each column of x·axes has its largest entry, among evenly spaced rows, positive."""
+    spacing = -(-len(x) // tuning.ROWS_THAT_SET_THE_SIGNS)
+    sample = transform(np.ascontiguousarray(x[::spacing]), axes, threads)
+    return axes * np.where(sample[np.abs(sample).argmax(axis=0), np.arange(len(axes))] < 0, -1, 1)
+
+
+def _by_group(matrix: Array, groups: Array | None, turn: Callable[[Array], Array]) -> Array:
+    if groups is None:
+        return turn(matrix)
+    result = np.zeros(matrix.shape)
+    for label in set(groups.tolist()):
+        block = np.ix_(groups == label, groups == label)
+        result[block] = turn(matrix[block])
+    return result
 
 
 def inner(a: Array, b: Array) -> float:
@@ -65,3 +82,8 @@ def inner(a: Array, b: Array) -> float:
 
 def length(a: Array) -> float:
     return math.sqrt(inner(a, a))
+
+
+def weighted_mean(x: Array, weights: Array, threads: int) -> Array:
+    shares = (weights / weights.sum()).astype(x.dtype)[:, None]
+    return _core.transposed_multiply(shares, None, x, threads)[0]

@@ -1,6 +1,7 @@
 """The leading singular vectors of a matrix that is known by its products."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,17 +17,25 @@ class Operator(NamedTuple):
     times: Callable[[Array], Array]
     transposed_times: Callable[[Array], Array]
 
+    def scaled(self, by_row: Array, by_column: Array, threads: int) -> "Operator":
+        """Its own products are given a copy, which they may change."""
+
+        def product(
+            multiply: Callable[[Array], Array], inner: Array, outer: Array, x: Array
+        ) -> Array:
+            _core.scale_rows(x := x.copy(), inner, None, threads)
+            _core.scale_rows(result := multiply(x), outer, None, threads)
+            return result
+
+        return self._replace(
+            times=partial(product, self.times, by_column, by_row),
+            transposed_times=partial(product, self.transposed_times, by_row, by_column),
+        )
+
 
 def svd_factors(operator: Operator, dim: int, rounds: int, threads: int) -> tuple[Array, Array]:
     """U√s and V√s from a randomised SVD with a fixed seed. Past the rank, columns are zero."""
-    rows, columns = operator.shape
-    width = min(dim + tuning.OVERSAMPLING, rows, columns)
-    right = np.random.default_rng(0).random((columns, width), operator.dtype)
-    right -= 0.5
-    for _ in range(rounds):
-        left = _orthonormal(operator.times(_orthonormal(right, threads)), threads)
-        right = operator.transposed_times(left)
-
+    left, right = _leading_subspace(operator, dim, rounds, threads)
     # The matrix is close to left·rightᵀ, and rightᵀ·right = axes·s²·axesᵀ.
     squares, axes = _spectrum(right, threads)
     kept = min(dim, len(squares))
@@ -35,6 +44,37 @@ def svd_factors(operator: Operator, dim: int, rounds: int, threads: int) -> tupl
         transform(left, np.pad(axes[:, :kept] * roots, padding), threads),
         transform(right, np.pad(axes[:, :kept] / roots, padding), threads),
     )
+
+
+def eigen_factors(
+    operator: Operator, dim: int, rounds: int, negative_favour: float, threads: int
+) -> tuple[Array, Array]:
+    """U√|λ| and the signs of λ, for the largest eigenvalues of a nearly symmetric matrix.
+
+    A negative one competes at `negative_favour` times its size.
+    """
+    left, right = _leading_subspace(operator, dim, rounds, threads)
+    inside = _core.transposed_multiply(left, None, right, threads).astype(np.float64)
+    values, axes = _core.symmetric_eigen((inside + inside.T) / 2)
+    kept = np.argsort(-np.maximum(values, -negative_favour * values), kind="stable")[:dim]
+    padding = 0, dim - len(kept)
+    factors = np.pad(axes[:, kept] * np.sqrt(abs(values[kept])), ((0, 0), padding))
+    signs = np.where(np.pad(values[kept], padding) < 0, -1.0, 1.0)
+    return transform(left, factors, threads), signs
+
+
+def _leading_subspace(
+    operator: Operator, dim: int, rounds: int, threads: int
+) -> tuple[Array, Array]:
+    """An orthonormal basis, and the transposed matrix times it."""
+    rows, columns = operator.shape
+    width = min(dim + tuning.OVERSAMPLING, rows, columns)
+    right = np.random.default_rng(0).random((columns, width), operator.dtype)
+    right -= 0.5
+    for _ in range(rounds):
+        left = _orthonormal(operator.times(_orthonormal(right, threads)), threads)
+        right = operator.transposed_times(left)
+    return left, right
 
 
 def _orthonormal(x: Array, threads: int) -> Array:

@@ -17,7 +17,7 @@ class WalkWeights(Weights):
     `edges` is A; on an undirected graph it holds both directions of each edge.
     """
 
-    storage = "walks"
+    storage, symmetric = "walks", True
 
     def __init__(self, edges: SparseWeights, window: int, directed: bool) -> None:
         self.edges, self.window, self.directed = edges, window, directed

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactvec import _core
+from exactvec.linalg.outliers import without_outliers
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array, SparseRows
 
@@ -23,6 +24,7 @@ class Size:
         held: The bytes of the matrix that are in memory, not in a file.
         products_only: Whether the matrix is an operator.
         noise_share: The share of its weight that was observed. The rest is an expectation.
+        alike: Whether keys that meet are alike, though no key can meet itself.
     """
 
     rows: int
@@ -32,6 +34,8 @@ class Size:
     held: int = 0
     products_only: bool = False
     noise_share: float = 1.0
+    symmetric: bool = False
+    alike: bool = False
 
 
 class Weights(ABC):
@@ -73,6 +77,14 @@ class Weights(ABC):
     def column_sums(self) -> Array:
         return self.transposed_times(np.ones((self.shape[0], 1)), 1)[:, 0]
 
+    @cached_property
+    def symmetric(self) -> bool:
+        """Whether N and Nᵀ agree on a random vector, but for the rounding of counts."""
+        if self.shape[0] != self.shape[1]:
+            return False
+        probe = np.random.default_rng(0).random((self.shape[0], 1))
+        return np.allclose(self.times(probe, 1), self.transposed_times(probe, 1), 1e-7, 0)
+
     def entries(self) -> "SparseWeights | None":
         """N as sparse rows, or None where it is known only through its products."""
         return None
@@ -94,7 +106,15 @@ class Weights(ABC):
     def _size(self, observed: Any, stored: Iterable[Array], products_only: bool = False) -> Size:
         held = sum(array.nbytes for array in stored if not isinstance(array, np.memmap))
         contexts = int(np.count_nonzero(self.column_sums))
-        return Size(*self.shape, contexts, int(observed), held, products_only, self.noise_share)
+        return Size(
+            *self.shape,
+            contexts,
+            int(observed),
+            held,
+            products_only,
+            self.noise_share,
+            self.symmetric,
+        )
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """The JSON fields and the arrays from which `from_arrays` rebuilds this matrix."""
@@ -191,4 +211,4 @@ class SparseWeights(Weights):
 
 
 def mean_weight(values: Array, scale: float = 1) -> float:
-    return scale * float(values.sum()) / max(int(np.count_nonzero(values)), 1)
+    return scale * float(without_outliers(values).sum()) / max(int(np.count_nonzero(values)), 1)

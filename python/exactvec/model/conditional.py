@@ -33,8 +33,10 @@ class Conditional:
     def logits(self, rows: Array) -> Array:
         return np.asarray(self.words[rows] @ self.contexts.vectors.T + self.log_prior)
 
-    def likeliest(self, row: int, count: int) -> Ranking:
+    def likeliest(self, row: int, count: int, meets_itself: bool) -> Ranking:
         logits = self.logits(np.array([row]))[0].astype(np.float64)
+        if not meets_itself:
+            logits[row] = -np.inf
         odds = np.exp(logits - logits.max())
         probabilities = odds / odds.sum()
         return [(self.contexts.keys[j], float(probabilities[j])) for j in top_rows(logits, count)]

@@ -21,7 +21,8 @@ from exactvec.model.neighbours import (
     zero_vector_message,
 )
 from exactvec.objective.definition import Definition
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs.pairs import SET_KINDS, Pairs
+from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
 from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
 from exactvec.support.errors import (
@@ -35,7 +36,7 @@ from exactvec.support.errors import (
 from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array, PathLike
 
-SIDES = ("keys", "contexts")
+SIDES = ("keys", "words", "contexts")
 
 
 class Neighbour(NamedTuple):
@@ -57,6 +58,7 @@ class Embedding:
         word_vectors, context_vectors, bias: W, C and b of the objective.
         provenance: The version, the settings, and the input's kind, summary and digest, as JSON.
         replicates: `vectors` from each bootstrap refit, stacked, in this model's coordinates.
+        readout: What takes W to `vectors`. Models from before 0.3 have none.
     """
 
     keys: list[str]
@@ -69,6 +71,7 @@ class Embedding:
     report: Report | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
     replicates: Array | None = None
+    readout: Readout | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keys", _as_keys(self.keys))
@@ -88,6 +91,9 @@ class Embedding:
             "word_vectors": (self.word_vectors, (n, dim)),
             "context_vectors": (self.context_vectors, (m, dim)),
             "bias": (self.bias, (m,)),
+            "signs": (self.definition and self.definition.signs, (dim,)),
+            "a centre": (self.readout and self.readout.centre, (dim,)),
+            "a readout": (self.readout and self.readout.matrix, (dim, dim)),
             "row_sums": (self.definition and self.definition.row_sums, (n,)),
             "column_sums": (self.definition and self.definition.column_sums, (m,)),
         }
@@ -115,8 +121,12 @@ class Embedding:
         return Conditional(self.word_vectors, contexts, self.bias, self.definition)
 
     def side(self, side: str) -> "Embedding":
-        """This model for "keys"; for "contexts", the context keys with their vectors C."""
+        """This model for "keys", its keys with W for "words", and C for "contexts"."""
         check_choice("side", side, SIDES)
+        if side == "words":
+            if self.word_vectors is None:
+                raise InputError("plain vectors have no W; only a model saved as .npz keeps it")
+            return Embedding(self.keys, self.word_vectors)
         return self if side == "keys" else self._contexts
 
     @cached_property
@@ -195,19 +205,21 @@ class Embedding:
     def predict(self, key: str, topn: int = DEFAULT_TOPN) -> Ranking:
         """The likeliest contexts of `key`, each with its probability under the full softmax."""
         check_whole("topn", topn, 1)
-        return self.conditional.likeliest(self.space.solved_row(key), topn)
+        is_set = self.provenance.get("input", {}).get("kind") in SET_KINDS
+        return self.conditional.likeliest(self.space.solved_row(key), topn, not is_set)
 
     def embed(
         self, pairs: Pairs, keys: Sequence[str] | None = None, threads: int | None = None
     ) -> "Embedding":
-        """Rows of W for the keys of `pairs`, or for those of them in `keys`, with C and b fixed.
+        """Vectors for the keys of `pairs`, or for those of them in `keys`, with C and b fixed.
 
         Contexts are matched to the model's by name, and those that it lacks are passed over.
         """
         check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
         keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
         own, threads = rows_of(keys, self.space.index), resolve_threads(threads)
-        return Embedding(keys, self.conditional.fold_in(pairs, keys, own, threads))
+        words = self.conditional.fold_in(pairs, keys, own, threads)
+        return Embedding(keys, readout_of(self).vectors(words, None, threads), word_vectors=words)
 
     def save(self, path: PathLike, side: str = "keys", threads: int | None = None) -> None:
         """Write .npz (the whole model), .txt, .vec, .bin, or .tsv (TensorBoard's projector)."""
@@ -246,6 +258,15 @@ class Embedding:
         source = description.pop("provenance", {}).get("input", {})
         description |= {"input": source.get("kind")} | source.get("summary", {})
         return html_table("Embedding", flat_rows(description))
+
+
+def readout_of(model: Embedding) -> Readout:
+    """Before 0.3, `vectors` was W or W + C."""
+    return model.readout or Readout(
+        np.zeros(model.dim),
+        np.eye(model.dim),
+        adds_contexts=not np.array_equal(model.vectors, model.conditional.words),
+    )
 
 
 def check_model(name: str, value: object) -> None:

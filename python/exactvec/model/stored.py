@@ -1,19 +1,22 @@
 """The .npz file that holds a whole model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
 
 from exactvec.objective.definition import Definition
+from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
 from exactvec.support.archive import Format, pack_json, read_archive, unpack_keys, write_archive
 from exactvec.support.types import Array, PathLike
 
-MODEL_FORMAT = Format("model", 2)
+MODEL_FORMAT = Format("model", 3)
 _Model = TypeVar("_Model")
 _KEYS = ("keys", "context_keys")
+# The fields of these are members or, if they are not arrays, in the header under this name.
+_RECORDS = {"report": Report, "definition": Definition, "readout": Readout}
 _ARRAYS = ("vectors", "word_vectors", "context_vectors", "bias", "replicates")
 
 
@@ -22,12 +25,10 @@ def write_model(path: PathLike, model: Mapping[str, Any]) -> None:
     header: dict[str, Any] = {"provenance": model["provenance"]}
     arrays = {name: pack_json(keys) for name, keys in _present(model, _KEYS).items()}
     arrays |= _present(model, _ARRAYS)
-    if model["report"]:
-        header["report"] = asdict(model["report"])
-    if model["definition"]:
-        parts = _present(vars(model["definition"]), _names(Definition))
+    for title, record in _present(model, tuple(_RECORDS)).items():
+        parts = _present(vars(record), _names(type(record)))
         arrays |= {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
-        header["definition"] = {name: part for name, part in parts.items() if name not in arrays}
+        header[title] = {name: part for name, part in parts.items() if name not in arrays}
     write_archive(path, MODEL_FORMAT, header, arrays)
 
 
@@ -35,11 +36,9 @@ def read_model(path: PathLike, build: Callable[..., _Model]) -> _Model:
     with read_archive(path, MODEL_FORMAT) as (header, arrays):
         parts: dict[str, Any] = _among(arrays, _ARRAYS)
         parts |= {name: unpack_keys(packed) for name, packed in _among(arrays, _KEYS).items()}
-        if "report" in header:
-            parts["report"] = Report(**header["report"])
-        if "definition" in header:
-            members: dict[str, Any] = _among(arrays, _names(Definition))
-            parts["definition"] = Definition(**header["definition"], **members)
+        for title, record in _RECORDS.items():
+            if title in header:
+                parts[title] = record(**header[title], **_among(arrays, _names(record)))
         try:
             return build(**parts, provenance=dict(header["provenance"]))
         except ValueError as error:  # As a plain ValueError it is reported with the file's name.

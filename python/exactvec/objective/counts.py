@@ -23,6 +23,7 @@ class Counts:
             with values of zero. None for a user's operator.
         own: Each row's own column, or −1. Its logit is often the row's highest, whether or not
             the pair occurred, so the far field treats it exactly too.
+        mirrored: Whether N and w_i·c_j are both symmetric, so that a triangle stands for all.
     """
 
     row_sums: Array
@@ -33,6 +34,7 @@ class Counts:
     operator: Weights | None = None
     row_scales: Array | None = None
     own: Array | None = None
+    mirrored: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from exactvec import tuning
-from exactvec.linalg.dense import length
+from exactvec.linalg.dense import inner, length
+from exactvec.linalg.outliers import without_outliers
 from exactvec.matrices.dense import written_out
 from exactvec.matrices.weights import Weights
 from exactvec.objective.counts import Counts, weigh
 from exactvec.objective.losses import LOSSES, Loss
+from exactvec.objective.parameters import Free, Tied
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
@@ -28,6 +30,7 @@ class Definition:
         negative, smoothing: For sgns: k, and the power on the context frequencies.
         clusters: For the far field: each context's cluster, or −1 where it is always exact.
         unit: The weight that counts as one observation.
+        signs: If W and C are tied, the ±1 for each axis that takes W to C.
     """
 
     method: str
@@ -39,6 +42,16 @@ class Definition:
     smoothing: float | None = None
     clusters: Array | None = None
     unit: float = 1.0
+    signs: Array | None = None
+
+    def evidence(self, dim: int) -> float:
+        """From 0 to 1. λ² is about a row's observations; with under d, weak axes are only noise."""
+        observations = (self.penalty / self.unit) ** 2
+        return observations / (observations + dim)
+
+    def parameters(self, dim: int) -> Free | Tied:
+        rows, columns = len(self.row_sums), len(self.column_sums)
+        return Free(rows, dim, columns) if self.signs is None else Tied(rows, dim, self.signs)
 
     @property
     def loss(self) -> Loss:
@@ -60,29 +73,32 @@ class Definition:
 
 def default_penalty(counts: Counts, noise_share: float, threads: int) -> float:
     """√(ΣN / n), the size of the counting noise, unless that would drown the signal."""
-    noise = np.sqrt(counts.total / np.count_nonzero(counts.row_sums))
-    if noise_share < 1:
-        noise *= tuning.WALK_SHARE * noise_share
-    signal = _largest_singular_value(counts, noise / tuning.LARGEST_SHARE_OF_SIGNAL, threads)
+    sums = without_outliers(counts.row_sums)
+    noise = max(noise_share * np.sqrt(sums.sum() / np.count_nonzero(sums)), tuning.LEAST_PENALTY)
+    signal = _largest_singular_value(
+        counts, sums == counts.row_sums, noise / tuning.LARGEST_SHARE_OF_SIGNAL, threads
+    )
     negligible = signal <= 1e-6 * noise  # Rows and columns are independent.
     return float(noise if negligible else min(noise, tuning.LARGEST_SHARE_OF_SIGNAL * signal))
 
 
-def _largest_singular_value(counts: Counts, enough: float, threads: int) -> float:
-    """A lower bound for N − r qᵀ by the power method, which stops once the bound is `enough`."""
-    shares = counts.column_sums / counts.total
+def _largest_singular_value(counts: Counts, usual: Array, enough: float, threads: int) -> float:
+    """A lower bound for N − r qᵀ on the `usual` rows, by powers, until it is `enough`."""
+    sums = counts.row_sums * usual
+    columns = (
+        counts.column_sums
+        if usual.all()
+        else counts.transposed_times(usual[:, None] * 1.0, threads)[:, 0]
+    )
+    shares, bound = columns / sums.sum(), 0.0
     right = np.random.default_rng(0).standard_normal(len(shares)) * shares
-    bound = 0.0
     for _ in range(tuning.POWER_ROUNDS):
         right /= length(right)
-        left = (
-            counts.times(right[:, None], threads)[:, 0] - counts.row_sums * (shares * right).sum()
-        )
+        left = usual * counts.times(right[:, None], threads)[:, 0] - sums * inner(shares, right)
         bound = length(left)
         if not 0 < bound < enough:
             break
-        right = counts.transposed_times(left[:, None], threads)[:, 0]
-        right -= shares * (counts.row_sums * left).sum()
+        right = counts.transposed_times(left[:, None], threads)[:, 0] - shares * inner(sums, left)
         if not right.any():
             break
     return bound

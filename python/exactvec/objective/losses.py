@@ -14,7 +14,7 @@ import numpy as np
 from exactvec import _core
 from exactvec.objective.counts import Counts, context_shares
 from exactvec.objective.parameters import Factors
-from exactvec.objective.shards import Columns, Shard
+from exactvec.objective.shards import Columns, RowBlock, Shard
 from exactvec.support.errors import InputError, check_non_negative
 from exactvec.support.types import Array
 
@@ -67,11 +67,11 @@ class Softmax(Loss):
 @dataclass(frozen=True)
 class SoftmaxShard(Shard):
     def evaluate(
-        self, words: Array, columns: Columns, of_words: Array, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
     ) -> float:
-        out = of_words, of_columns.contexts, of_columns.bias
-        rows = self.counts, self.row_sums, np.empty(len(words))
-        return _core.softmax(words, columns.contexts, columns.bias, *rows, out, threads)
+        out = rows.of_words, of_columns.vectors, of_columns.bias
+        counts = self.entries, self.row_sums, rows.log_partition
+        return _core.softmax(rows.words, columns.vectors, columns.bias, *counts, out, threads)
 
 
 @dataclass(frozen=True)
@@ -121,12 +121,12 @@ class SgnsShard(Shard):
     shares: Array
 
     def evaluate(
-        self, words: Array, columns: Columns, of_words: Array, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
     ) -> float:
         of_columns.bias[:] = 0
         noise = self.negative * self.row_sums, self.shares
-        out = of_words, of_columns.contexts, None
-        return _core.sgns(words, columns.contexts, self.counts, *noise, out, threads)
+        out = rows.of_words, of_columns.vectors, None
+        return _core.sgns(rows.words, columns.vectors, self.entries, *noise, out, threads)
 
 
 # Each method's loss. The method "spectral" stops at the start, and reports the softmax there.

@@ -43,12 +43,17 @@ class Objective:
         if self.counts.entries is None:
             value = self._add_operator_term(value, factors, of_factors)
         parameters.gather(of_factors, gradient)
-        add_to(parameters.vectors(gradient), vectors, threads, -self.penalty)
-        return float(value - self.penalty / 2 * squared_length)
+        penalty = parameters.copies * self.penalty
+        add_to(parameters.vectors(gradient), vectors, threads, -penalty)
+        return float(value - penalty / 2 * squared_length)
 
     def masked(self, factors: Factors) -> Factors:
         """With a bias of −inf for each empty column, so that it plays no part."""
         return factors._replace(bias=factors.bias + self._exclusion)
+
+    def error(self, point: Array) -> tuple[float, float] | None:
+        """The normaliser's, at the point that was last evaluated."""
+        return self.normaliser.error(self.masked(self.parameters.split(point)))
 
     def baseline(self) -> float:
         return self.definition.loss.baseline(self.counts)
@@ -57,11 +62,10 @@ class Objective:
         return self.parameters.metric(point, self.counts, self.penalty, self.threads)
 
     def _add_operator_term(self, value: float, factors: Factors, of_factors: Factors) -> float:
-        """Σ N_ij (w_i·c_j + b_j)"""
+        """Σ N_ij w_i·c_j"""
         counts, threads = self.counts, self.threads
         pull = counts.times(factors.contexts, threads)
-        value += dot(pull, factors.words, threads)
-        add_to(of_factors.words, pull, threads)
-        add_to(of_factors.contexts, counts.transposed_times(factors.words, threads), threads)
-        of_factors.bias[:] += counts.column_sums
-        return float(value + (counts.column_sums * factors.bias).sum())
+        add_to(of_factors.words, pull, threads, 2 if counts.mirrored else 1)
+        if not counts.mirrored:
+            add_to(of_factors.contexts, counts.transposed_times(factors.words, threads), threads)
+        return value + dot(pull, factors.words, threads)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -79,6 +79,8 @@ class Parameterisation(ABC):
 
     rows: int
     dim: int
+    # How often the penalty counts each row.
+    copies: ClassVar[int] = 1
 
     def words(self, point: Array) -> Array:
         return point[: self.rows * self.dim].reshape(self.rows, self.dim)
@@ -127,6 +129,34 @@ class Free(Parameterisation):
             row_factors(*both, self.dim, penalty) for both in [(rows, columns), (columns, rows)]
         ]
         return RowMetric(np.concatenate(factors), self.dim, reciprocal(counts.column_sums), threads)
+
+
+@dataclass(frozen=True)
+class Tied(Parameterisation):
+    """C = W·diag(signs): the paper's one matrix. Keys that meet but differ do so on the −1 axes."""
+
+    signs: Array
+    copies = 2
+
+    def vectors(self, point: Array) -> Array:
+        return point[: -self.rows]
+
+    def split(self, point: Array) -> Factors:
+        words = self.words(point)
+        return Factors(words, words * self.signs.astype(words.dtype), point[-self.rows :])
+
+    def join(self, factors: Factors, dtype: np.dtype[Any]) -> Array:
+        return np.concatenate([factors.words.ravel(), factors.bias], dtype=dtype)
+
+    def gather(self, of_factors: Factors, gradient: Array) -> None:
+        of_words, of_contexts, gradient[-self.rows :] = of_factors
+        of_contexts *= self.signs.astype(of_words.dtype)
+        of_words += of_contexts
+
+    def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric:
+        rows = Spread(squared_lengths(self.words(point), threads), counts.row_sums)
+        factors = row_factors(rows, rows, self.dim, penalty) / 2
+        return RowMetric(factors, self.dim, reciprocal(counts.column_sums), threads)
 
 
 @dataclass(frozen=True)

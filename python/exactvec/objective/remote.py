@@ -12,7 +12,7 @@ import numpy as np
 
 from exactvec import __version__, _core
 from exactvec.linalg.dense import add_to
-from exactvec.objective.shards import Columns, Shard
+from exactvec.objective.shards import Columns, RowBlock, Shard
 from exactvec.support.cluster import with_a_worker
 from exactvec.support.errors import InputError, import_extra
 from exactvec.support.types import Array
@@ -35,13 +35,13 @@ class RemoteShardSum:
         self._workers: list[str] = []
         self._placed: list[tuple[str, Any]] = []
 
-    def __call__(self, words: Array, columns: Columns, of_words: Array, of_columns: Array) -> float:
+    def __call__(self, rows: RowBlock, columns: Columns, of_columns: Array) -> float:
         distributed = import_extra("distributed", "dask")
         losses = CancelledError, OSError, distributed.KilledWorker, distributed.TimeoutError
         for _ in range(MOST_ATTEMPTS):
             try:
                 self._place()
-                return self._sum(words, columns, of_words, of_columns)
+                return self._sum(rows, columns, of_columns)
             except losses as error:
                 if self._client.status != "running":
                     raise InputError("the connection to the dask scheduler was lost") from error
@@ -62,23 +62,27 @@ class RemoteShardSum:
                 self._placed.append((worker, self._send(shard, worker)))
             self._workers = workers
 
-    def _sum(self, words: Array, columns: Columns, of_words: Array, of_columns: Array) -> float:
+    def _sum(self, rows: RowBlock, columns: Columns, of_columns: Array) -> float:
         total = 0.0
-        for index, (value, of_rows, partial) in enumerate(self._results(words, columns)):
+        for index, (value, of_words, log_z, partial) in enumerate(self._results(rows, columns)):
             total += value
-            of_words[self._shards[index].rows] = of_rows
+            own = rows.take(self._shards[index].rows)
+            own.of_words[:], own.log_partition[:] = of_words, log_z
             if index:
                 add_to(of_columns, partial, self._threads)
             else:
                 of_columns[:] = partial
         return total
 
-    def _results(self, words: Array, columns: Columns) -> Iterator[tuple[float, Array, Array]]:
+    def _results(
+        self, rows: RowBlock, columns: Columns
+    ) -> Iterator[tuple[float, Array, Array, Array]]:
         """From the first shard to the last. Workers fetch the columns from one another."""
         shared = self._send(columns, self._workers[0])
         running: deque[Any] = deque()
         for shard, (worker, placed) in zip(self._shards, self._placed, strict=True):
-            inputs = placed, self._send(words[shard.rows], worker), shared, _build()
+            words, _, log_z = rows.take(shard.rows)
+            inputs = placed, self._send((words, log_z), worker), shared, _build()
             running.append(
                 self._client.submit(
                     _evaluate, *inputs, workers=[worker], allow_other_workers=True, pure=False
@@ -133,17 +137,14 @@ def _check_build(expected: str) -> None:
         )
 
 
-def _evaluate(shard: _Parcel, words: _Parcel, columns: _Parcel, build: str) -> _Parcel:
+def _evaluate(shard: _Parcel, rows: _Parcel, columns: _Parcel, build: str) -> _Parcel:
     _check_build(build)  # This worker may have joined a moment ago.
     threads = import_extra("distributed", "dask").get_worker().state.nthreads
     with _WORKER_BUSY:
-        of_words = np.empty_like(words.contents)
-        of_columns = np.empty(columns.contents.size, of_words.dtype)
+        words, log_z = rows.contents
+        own = RowBlock(words, np.empty_like(words), log_z.copy())
+        of_columns = np.empty(columns.contents.size, words.dtype)
         value = shard.contents.evaluate(
-            words.contents,
-            columns.contents,
-            of_words,
-            columns.contents.views_of(of_columns),
-            threads,
+            own, columns.contents, columns.contents.views_of(of_columns), threads
         )
-    return _Parcel((value, of_words, of_columns), of_words.nbytes + of_columns.nbytes)
+    return _Parcel((value, *own[1:], of_columns), words.nbytes + of_columns.nbytes)

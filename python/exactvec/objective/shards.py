@@ -13,17 +13,25 @@ from exactvec.linalg.dense import add_to
 from exactvec.support.types import Array, SparseRows
 
 
-class Columns(NamedTuple):
-    """What every shard reads besides its own rows of W, or a gradient of the same shapes.
+class RowBlock(NamedTuple):
+    """Some rows of W, with room for their gradient and their log Z.
 
-    Without a far field there are no anchors.
+    In a far field, `log_partition` comes with the log of each row's observed terms.
     """
 
-    contexts: Array
+    words: Array
+    of_words: Array
+    log_partition: Array
+
+    def take(self, rows: slice) -> "RowBlock":
+        return RowBlock(*(part[rows] for part in self))
+
+
+class Columns(NamedTuple):
+    """What every row meets, or a gradient of the same shapes: C and b, or a far field's anchors."""
+
+    vectors: Array
     bias: Array
-    anchors: Array
-    anchor_bias: Array
-    stretches: Array
 
     @property
     def size(self) -> int:
@@ -41,17 +49,17 @@ class Columns(NamedTuple):
 class Shard(ABC):
     rows: slice
     row_sums: Array
-    counts: SparseRows
+    entries: SparseRows
 
     @abstractmethod
     def evaluate(
-        self, words: Array, columns: Columns, of_words: Array, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
     ) -> float:
         """The value for these rows of W. Both gradients are overwritten."""
 
 
 class ShardSum(Protocol):
-    def __call__(self, words: Array, columns: Columns, of_words: Array, of_columns: Array) -> float:
+    def __call__(self, rows: RowBlock, columns: Columns, of_columns: Array) -> float:
         """Add the shards' values, and their flat gradients of the columns, from first to last."""
 
 
@@ -64,15 +72,13 @@ class LocalShardSum:
         self._shards, self._threads = shards, threads
         self._partial = np.empty(0)
 
-    def __call__(self, words: Array, columns: Columns, of_words: Array, of_columns: Array) -> float:
+    def __call__(self, rows: RowBlock, columns: Columns, of_columns: Array) -> float:
         if self._partial.shape != of_columns.shape:
             self._partial = np.empty_like(of_columns)
         value = 0.0
         for index, shard in enumerate(self._shards):
             out = columns.views_of(self._partial if index else of_columns)
-            value += shard.evaluate(
-                words[shard.rows], columns, of_words[shard.rows], out, self._threads
-            )
+            value += shard.evaluate(rows.take(shard.rows), columns, out, self._threads)
             if index:
                 add_to(of_columns, self._partial, self._threads)
         return value

@@ -16,6 +16,10 @@ from exactvec.support.types import Array
 Function = Callable[[Array, Array], float]
 
 
+REFUSED = "the next step was refused"
+NO_GAIN = "no step gains any more at this precision"
+
+
 class Metric(Protocol):
     """H, a guess at the inverse of −Hessian."""
 
@@ -94,20 +98,19 @@ def maximize(
     threads: int = 1,
     precondition: Preconditioner | None = None,
     observe: Callable[[State], None] | None = None,
+    accept: Callable[[Array, float], bool] = lambda point, value: True,
 ) -> Outcome:
     """Climb on from `state`, which is changed in place, and shown to `observe` each iteration.
 
-    `objective(point, gradient)` returns the value and fills in the gradient.
+    `objective(point, gradient)` returns the value and fills in the gradient. `accept` is shown
+    each step straight after its evaluation; if it refuses one, the climb ends before that step.
     """
     if not state.history:
         state.evaluate(objective)
-    solver = _Solver(objective, state, threads, precondition)
+    solver = _Solver(objective, state, threads, precondition, accept)
     while True:
         norm = solver.gradient_norm
-        reason = stopping.reason(state.history, norm)
-        if reason is None and not solver.iterate():
-            reason = "no step gains any more at this precision"
-        if reason is not None:
+        if reason := stopping.reason(state.history, norm) or solver.iterate():
             return Outcome(state, norm, reason)
         if observe:
             observe(state)
@@ -117,10 +120,15 @@ class _Solver:
     """The two-loop recursion, on dot products, so that long vectors are read only a few times."""
 
     def __init__(
-        self, objective: Function, state: State, threads: int, precondition: Preconditioner | None
+        self,
+        objective: Function,
+        state: State,
+        threads: int,
+        precondition: Preconditioner | None,
+        accept: Callable[[Array, float], bool],
     ) -> None:
         self._objective, self._state, self._threads = objective, state, threads
-        self._precondition = precondition
+        self._precondition, self._accept = precondition, accept
         self._metric = precondition(state.point) if precondition else None
         self._memory = memory_length(state.point.nbytes)
         self._spare: list[Array] = []
@@ -129,24 +137,22 @@ class _Solver:
         self._curvatures = self._dots(state.steps, state.changes) if state.steps else np.eye(0)
         self._measure_gradient()
 
-    def iterate(self) -> bool:
-        """Take one step. False if none gains, even straight along the preconditioned gradient."""
-        while not self._step():
-            if not self._state.steps:
-                return False
+    def iterate(self) -> str | None:
+        """Take one step or say why not, having tried straight along the preconditioned gradient."""
+        while (reason := self._step()) == NO_GAIN and self._state.steps:
             self._forget(len(self._state.steps))
-        return True
+        return reason
 
-    def _step(self) -> bool:
+    def _step(self) -> str | None:
         state = self._state
         direction = self._direction()
         # Room for the pair that this step adds.
         self._forget(len(state.steps) + 1 - self._memory)
         point, gradient = self._buffer(), self._buffer()
         length, value = self._search(direction, point, gradient)
-        if length == 0:
+        if length == 0 or not self._accept(point, value):
             self._spare += [direction, point, gradient]
-            return False
+            return REFUSED if length else NO_GAIN
 
         step, change = direction, state.gradient
         if length != 1:
@@ -158,7 +164,7 @@ class _Solver:
         self._metric = self._precondition(point) if self._precondition else None
         self._remember(step, change)
         self._measure_gradient()
-        return True
+        return None
 
     def _direction(self) -> Array:
         state, sy = self._state, self._curvatures

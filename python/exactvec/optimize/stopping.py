@@ -1,5 +1,6 @@
 """When a climb ends."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ TYPICAL_COURSE = 10, 0.05
 class Stopping:
     """Stop at the first of: `max_iter` iterations; a gradient norm of `gradient_tol`; or, from
     `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`.
+
+    A gain of `worthwhile` or more is climbed for all the same, down to a share of `least_tol`.
     """
 
     max_iter: int
@@ -22,13 +25,19 @@ class Stopping:
     gain_tol: float = 0.0
     baseline: float = 0.0
     min_iter: int = 0
+    worthwhile: float = math.inf
+    least_tol: float = 0.0
+
+    def tolerance(self, gain: float) -> float:
+        """The share of `gain` at which to stop."""
+        return min(self.gain_tol, max(self.worthwhile / gain, self.least_tol)) if gain > 0 else 0
 
     def reason(self, history: list[float], gradient_norm: float) -> str | None:
-        done = len(history) - 1
+        done, gain = len(history) - 1, history[-1] - self.baseline
         if gradient_norm <= self.gradient_tol:
             return "the gradient vanished"
         judged = self.gain_tol and done >= max(tuning.GAIN_WINDOW, self.min_iter)
-        if judged and recent_gain(history) < self.gain_tol * (history[-1] - self.baseline):
+        if judged and recent_gain(history) < self.tolerance(gain) * gain:
             return "the gain levelled off"
         return "the limit on iterations was reached" if done >= self.max_iter else None
 
@@ -36,10 +45,16 @@ class Stopping:
         """A guess, and the least certain part of any forecast of time."""
         if not self.gain_tol:
             return self.max_iter
-        done, (seen, gain) = len(history) - 1, TYPICAL_COURSE
-        if done >= 2 * tuning.GAIN_WINDOW and history[-1] > self.baseline:
-            seen, gain = done, recent_gain(history) / (history[-1] - self.baseline)
-        guess = seen * (gain / self.gain_tol) ** 0.4  # The gains fall as a power of the iterations.
+        done, (seen, share) = len(history) - 1, TYPICAL_COURSE
+        gain = history[-1] - self.baseline if history and history[-1] > self.baseline else None
+        if gain and done >= 2 * tuning.GAIN_WINDOW:
+            seen, share = done, recent_gain(history) / gain
+        tol = (
+            self.tolerance(gain)
+            if gain
+            else math.sqrt(self.gain_tol * (self.least_tol or self.gain_tol))
+        )
+        guess = seen * (share / tol) ** 0.4  # The gains fall as a power of the iterations.
         return min(max(round(guess), done + 1), self.max_iter)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from exactvec import tuning
+from exactvec.linalg.outliers import without_outliers
 from exactvec.matrices.dense import DenseWeights
 from exactvec.matrices.weights import SparseWeights, Weights
 from exactvec.pairs.distances import Distances
@@ -122,9 +123,10 @@ def _distinct_rows(points: Array) -> tuple[Array, Array]:
 
 
 def _max_min_scale(squares: Array) -> float:
-    """α = 2 · max_i min_{j≠i} |x_i − x_j|²; each row's smallest entry is the point itself."""
+    """α = 2 · max_i min_{j≠i} |x_i − x_j|², but for outliers. A row's least entry is its own."""
     blocks = np.array_split(squares, 1 + squares.size // (1 << 22))
-    scale = 2 * max(float(np.partition(block, 1)[:, 1].max()) for block in blocks)
+    nearest = np.concatenate([np.partition(block, 1)[:, 1].copy() for block in blocks])
+    scale = 2 * float(without_outliers(nearest).max())
     if scale == 0:
         raise InputError("the points are too close together to tell apart; rescale them")
     return scale

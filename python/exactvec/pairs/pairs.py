@@ -1,13 +1,13 @@
 """`Pairs`: what co-occurs with what, and how that was counted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from exactvec.matrices.dense import DenseWeights
 from exactvec.matrices.walks import WalkWeights
-from exactvec.matrices.weights import SparseWeights, Weights
+from exactvec.matrices.weights import Size, SparseWeights, Weights
 from exactvec.support.archive import Format, pack_json, read_archive, unpack_keys, write_archive
 from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
 from exactvec.support.errors import InputError, check_type
@@ -16,6 +16,8 @@ from exactvec.support.types import PathLike
 PAIRS_FORMAT = Format("pairs", 1)
 # In tokens or in steps of a walk. The time grows with it, and with subsampling as its square.
 MAX_WINDOW = 1000
+# In these, keys that meet are alike, though no key can meet itself.
+SET_KINDS = ("baskets",)
 _READERS = {form.storage: form.from_arrays for form in (SparseWeights, DenseWeights, WalkWeights)}
 
 
@@ -51,6 +53,10 @@ class Pairs:
     @property
     def shape(self) -> tuple[int, int]:
         return self.weights.shape
+
+    @property
+    def size(self) -> Size:
+        return replace(self.weights.size, alike=self.kind in SET_KINDS)
 
     @property
     def matrix(self) -> Any:

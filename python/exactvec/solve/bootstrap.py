@@ -11,7 +11,7 @@ from exactvec.objective.objective import Objective
 from exactvec.optimize.lbfgs import State
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.checkpoint import Position
-from exactvec.solve.climb import Job, climb
+from exactvec.solve.climb import Climb, Job
 from exactvec.solve.plan import Plan
 from exactvec.support.progress import stage
 from exactvec.support.types import Array
@@ -24,14 +24,16 @@ class ReplicateObjective(Objective):
     for noise. This way, all that there is to gain comes from the change in the counts.
 
     The bias has no penalty to bound it. So its slope is given for a unit of a context's weight,
-    which may now be far less, and is made to sum to zero.
+    which may now be far less. Unless a far field holds some of it, it is made to sum to zero.
     """
 
     def __init__(self, origin: Array, slope: Array, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._origin, self._slope = origin, slope.copy()
         of_bias, sums = self.parameters.split(self._slope).bias, self.counts.column_sums
-        of_bias[:] = sums * (of_bias - np.average(of_bias, weights=sums))
+        if self.definition.clusters is None:
+            of_bias -= np.average(of_bias, weights=sums)
+        of_bias *= sums
 
     def __call__(self, point: Array, gradient: Array) -> float:
         value = super().__call__(point, gradient)
@@ -57,16 +59,22 @@ def replicate_points(
 
     def refit(index: int) -> Array:
         name = f"replicate-{index}"
-        at = job.saved(name) or Position(State.at(point.copy()), fitted.clusters)
-        if not at.stop_reason:
-            counts, definition = plan.weigh(recount((0, index)).weights, job.resources)
+        at = job.saved(name)
+        if at and at.stop_reason:
+            return at.state.point
+        counts, definition = plan.weigh(recount((0, index)).weights, job.resources)
+        origin = point.copy()
+        if fitted.clusters is not None:  # A bias that is held must follow its context's weight.
+            ratios = definition.column_sums * reciprocal(fitted.column_sums)
+            objective.parameters.split(origin).bias[:] += np.log(np.where(ratios > 0, ratios, 1))
 
-            def objective_of(clusters: Array | None) -> Objective:
-                parts = counts, replace(definition, clusters=clusters), objective.parameters
-                return ReplicateObjective(point, slope, *parts, job.resources, job.place)
+        def objective_of(clusters: Array | None) -> Objective:
+            parts = counts, replace(definition, clusters=clusters), objective.parameters
+            return ReplicateObjective(origin, slope, *parts, job.resources, job.place)
 
-            climb(name, [plan.replicate], objective_of, at, replace(job, progress=None))
-            job.keep(name, at)
+        at = at or Position(State.at(origin.copy()), fitted.clusters)
+        Climb(name, objective_of, at, replace(job, progress=None)).run([plan.replicate])
+        job.keep(name, at)
         return at.state.point
 
     with stage(job.progress, "bootstrap", count, "replicates") as replicating:

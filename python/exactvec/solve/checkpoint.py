@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 
 # Only files whose names begin like this are ever replaced or removed.
 PREFIX = "exactvec-checkpoint-"
-FORMAT = Format("checkpoint", 2)
+FORMAT = Format("checkpoint", 3)
+_FIELDS = ("rough", "drawn", "redraws", "error")
 # Saving may take this share of the time. It leaves room under 5% for one slow save.
 SAVING_SHARE = 0.03
 # Until a save has been timed.
@@ -31,16 +32,23 @@ class Position:
 
     Attributes:
         clusters: Those of the objective's far field.
+        signs: Those of a tied fit.
         rough: Whether that is the rough one of the early iterations.
         outdated: Whether the state's value and gradient are those of another objective.
+        drawn, redraws: The iteration at which the clusters were drawn, and how often they misled.
+        error: The far field's at the point: its mean, and its mean size.
         gradient_norm, stop_reason: Set at the end.
     """
 
     state: State
     clusters: Array | None
+    signs: Array | None = None
     rough: bool = False
     rough_iterations: int = 0
     outdated: bool = False
+    drawn: int = 0
+    redraws: int = 0
+    error: Sequence[float] | None = None
     gradient_norm: float = 0.0
     stop_reason: str = ""
 
@@ -131,8 +139,9 @@ def _shown(value: object) -> str:
 
 def _flatten(at: Position) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header has "state" once the point has been evaluated, or "outcome" at the end."""
-    state, header = at.state, dict[str, Any](rough=at.rough)
-    arrays = {"point": state.point} | ({} if at.clusters is None else {"clusters": at.clusters})
+    state, header = at.state, {name: getattr(at, name) for name in _FIELDS}
+    parts = {"point": state.point, "clusters": at.clusters, "signs": at.signs}
+    arrays = {name: part for name, part in parts.items() if part is not None}
     work = {"history": state.history, "evaluations": state.evaluations}
     work["rough_iterations"] = at.rough_iterations
     if at.stop_reason:
@@ -149,7 +158,12 @@ def _flatten(at: Position) -> tuple[dict[str, Any], dict[str, Array]]:
 
 def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
     state, work = State.at(arrays["point"]), header.get("state") or header.get("outcome") or {}
-    at = Position(state, arrays.get("clusters"), header.get("rough", False))
+    at = Position(
+        state,
+        arrays.get("clusters"),
+        arrays.get("signs"),
+        **{name: header[name] for name in _FIELDS if name in header},
+    )
     if work:
         state.history, state.evaluations = work["history"], work["evaluations"]
         at.rough_iterations = work.get("rough_iterations", 0)
@@ -161,6 +175,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
             [array for name, array in arrays.items() if name.startswith(part)]
             for part in ("steps", "changes")
         )
-        # In version 1, the far field did not treat each row's own column exactly.
-        at.outdated = header["version"] == 1 and "clusters" in arrays
+    if header["version"] < 3 and at.clusters is not None:
+        # That far field moved every bias, so only the point carries over.
+        state.steps, state.changes, at.outdated = [], [], bool(work)
     return at

@@ -20,7 +20,8 @@ BYTES_A_KEY = 100
 
 
 def point_bytes(plan: Plan) -> int:
-    return (plan.size.rows + plan.size.columns) * plan.settings.dim * plan.dtype.itemsize
+    rows = plan.size.rows + (0 if plan.tied else plan.size.columns)
+    return rows * plan.settings.dim * plan.dtype.itemsize
 
 
 def remembered_steps(plan: Plan) -> int:
@@ -28,9 +29,9 @@ def remembered_steps(plan: Plan) -> int:
 
 
 def vector_bytes(plan: Plan) -> int:
-    """What must be in memory: the solver's arrays, each as large as W and C together."""
+    """What must be in memory: the solver's arrays, most as large as the point."""
     size, settings, point = plan.size, plan.settings, point_bytes(plan)
-    side = point * size.columns // (size.rows + size.columns)
+    side = size.columns * settings.dim * plan.dtype.itemsize
     # The point, its gradient and a direction, then a step and a change for each step.
     total = point * (3 + 2 * remembered_steps(plan))
     total += side * (5 if size.products_only else 2)  # Partial gradients, and a graph's products.

@@ -9,7 +9,6 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.partition import blocked_partition
 from exactvec.matrices.weights import Weights
-from exactvec.objective.far_field.normaliser import SAMPLE_ROWS
 from exactvec.solve.footprint import point_bytes, remembered_steps
 from exactvec.solve.plan import Phase, Plan
 
@@ -71,7 +70,7 @@ def _start(plan: Plan, rates: Rates) -> float:
     rows += (tuning.LLOYD_ROUNDS + 1) * sum(
         phase.far.clusters for phase in plan.phases if phase.far
     )
-    rows += SAMPLE_ROWS if plan.phases[-1].far else 0
+    rows += tuning.CHECKED_ROWS if plan.phases[-1].far else 0
     return float((2 * rounds + 1) * rates.product + rows * size.columns * rates.logit / 3)
 
 

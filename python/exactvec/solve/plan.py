@@ -1,5 +1,6 @@
 """Every decision of a fit that can be taken before it begins."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,6 @@ from exactvec.matrices.weights import Size, Weights
 from exactvec.objective.counts import Counts, weigh
 from exactvec.objective.definition import Definition, default_penalty
 from exactvec.objective.far_field.clusters import FarSize
-from exactvec.objective.parameters import Free
 from exactvec.optimize.stopping import Stopping
 from exactvec.solve.settings import DEFAULT_MAX_ITER, DEFAULT_WEIGHTING, Settings
 from exactvec.support.errors import InputError
@@ -25,18 +25,31 @@ class Phase:
     Attributes:
         far: The size of its far field, or None for every term.
         max_iter: The most iterations, with those of the phases before it.
+        larger: The far fields to draw in turn, whenever the last one misleads. With none, it ends.
+        worthwhile, least_tol: As in `Stopping`.
     """
 
     far: FarSize | None
     tol: float
     max_iter: int
+    larger: tuple[FarSize, ...] = ()
+    worthwhile: float = math.inf
+    least_tol: float = 0.0
 
     def stopping(self, gradient_scale: float = 1, baseline: float = 0, after: int = 0) -> Stopping:
         """A tolerance under that of a vanished gradient asks for convergence, not for a gain."""
         vanishing = tuning.VANISHING_GRADIENT
         gain_tol = self.tol if self.tol > vanishing else 0
         gradient_tol = min(self.tol, vanishing) * gradient_scale
-        return Stopping(self.max_iter, gradient_tol, gain_tol, baseline, after + 1)
+        return Stopping(
+            self.max_iter,
+            gradient_tol,
+            gain_tol,
+            baseline,
+            after + 1,
+            self.worthwhile,
+            self.least_tol,
+        )
 
 
 @dataclass(frozen=True)
@@ -48,6 +61,7 @@ class Plan:
     Attributes:
         settings: As they were given.
         size: Of the matrix as the loss will see it.
+        tied: Whether one matrix serves as W and C.
         phases: The last is on the model's objective. One before it is on a rough far field.
         replicate: The one phase of each bootstrap replicate.
     """
@@ -55,42 +69,47 @@ class Plan:
     settings: Settings
     size: Size
     weighting: str
+    tied: bool
     phases: tuple[Phase, ...]
     replicate: Phase
 
     @classmethod
-    def of(cls, settings: Settings, size: Size, warm: bool = False) -> "Plan":
+    def of(cls, settings: Settings, size: Size, start: Definition | None = None) -> "Plan":
+        """`start` is that of a model to continue. One whose W and C differ keeps both."""
+        tied = size.symmetric and settings.loss.normalised and not (start and start.signs is None)
         if size.products_only and not settings.loss.normalised:
             size = replace(
                 size, observed=size.rows * size.columns, products_only=False, noise_share=1
             )
-        usual_tol = tuning.WALK_TOL if size.noise_share < 1 else tuning.TOL
-        tol = usual_tol if settings.tol is None else settings.tol
         max_iter = DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
         max_iter = 0 if settings.method == "spectral" else max_iter
 
         expands = settings.loss.normalised and size.observed > 0
         large = expands and not settings.full and size.contexts > tuning.FULL_LIMIT
         far = FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS) if large else None
-        phases = [Phase(far, tol, max_iter)]
-        rough = _rough_size(size.contexts)
-        if expands and not warm and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
-            # Past the usual tolerance, a rough far field's own error is all that it would fit.
-            rough_tol = max(usual_tol, tol) * (tuning.SOONER_FOR_CLUSTERS if large else 1)
-            phases.insert(0, Phase(rough, rough_tol, max_iter - 1))
+        larger = (
+            tuple(FarSize(far.exact * a, far.clusters * b) for a, b in tuning.FAR_GROWTH)
+            if far
+            else ()
+        )
+        # The cheaper an evaluation is, the smaller the gain that is worth one.
+        work = size.rows * (sum(far) if far else size.contexts) * settings.dim
+        worthwhile = tuning.NATS_A_KEY * size.rows * min(work / tuning.DEAR_WORK, 1)
+        usual = Phase(far, tuning.TOL, max_iter, larger, worthwhile, tuning.LEAST_TOL)
+        phases = [usual if settings.tol is None else Phase(far, settings.tol, max_iter, larger)]
+        rough = far or _rough_size(size.contexts)
+        if expands and not start and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
+            # Past this tolerance, a rough far field's own error is all that it would fit.
+            phases.insert(0, Phase(rough, max(tuning.ROUGH_TOL, settings.tol or 0), max_iter - 1))
         # A replicate that stopped early would understate the noise, so it has limits of its own.
         replicate = Phase(far, tuning.REPLICATE_TOL, DEFAULT_MAX_ITER)
         return cls(
-            settings, size, settings.weighting or DEFAULT_WEIGHTING, tuple(phases), replicate
+            settings, size, settings.weighting or DEFAULT_WEIGHTING, tied, tuple(phases), replicate
         )
 
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.settings.dtype)
-
-    @property
-    def parameters(self) -> Free:
-        return Free(self.size.rows, self.settings.dim, self.size.columns)
 
     def weigh(self, weights: Weights, resources: Resources) -> tuple[Counts, Definition]:
         """The counts, and the objective's definition but for its clusters."""
@@ -101,7 +120,10 @@ class Plan:
             weights = written_out(weights, threads)
         counts = weigh(weights, self.weighting, unit, self.dtype, resources)
         if self.size.rows == self.size.columns:
-            counts = replace(counts, own=np.arange(self.size.rows, dtype=np.int32))
+            mirrored = self.tied and weights.symmetric and self.weighting != "rows"
+            counts = replace(
+                counts, own=np.arange(self.size.rows, dtype=np.int32), mirrored=mirrored
+            )
         if (penalty := settings.penalty) is None:
             penalty = unit * default_penalty(counts, self.size.noise_share, threads)
         sums = unit * counts.row_sums, unit * counts.column_sums
@@ -112,7 +134,7 @@ class Plan:
 
 
 def _rough_size(contexts: int) -> FarSize:
-    exact = min(contexts // tuning.CONTEXTS_AN_EXACT, tuning.EXACT_CONTEXTS)
+    exact = min(contexts // tuning.CONTEXTS_AN_EXACT, tuning.MOST_ROUGH_EXACT)
     return FarSize(exact, max(exact // tuning.EXACT_A_CLUSTER, 1))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactvec import tuning
-from exactvec.linalg.dense import principal_axes
+from exactvec.linalg.dense import principal_axes, transform
 from exactvec.linalg.svd import sparse_operator, svd_factors
 from exactvec.matrices.dense import MOST_WRITTEN_ENTRIES, written_out
 from exactvec.objective.counts import Counts, context_shares, weigh
@@ -67,9 +67,9 @@ def pmi_embedding(
         _counts(pairs, negative, smoothing, resources), negative, smoothing, resources
     )
     operator = sparse_operator(matrix, pairs.shape[1], resources.threads)
-    return principal_axes(
-        *svd_factors(operator, dim, tuning.SVD_ROUNDS, resources.threads), resources.threads
-    )
+    words, contexts = svd_factors(operator, dim, tuning.SVD_ROUNDS, resources.threads)
+    axes = principal_axes([words, contexts], resources.threads)
+    return transform(words, axes, resources.threads), transform(contexts, axes, resources.threads)
 
 
 def _counts(pairs: Pairs, negative: float, smoothing: float, resources: Resources) -> Counts:

@@ -51,7 +51,7 @@ def report_on(objective: Objective, end: Position) -> Report:
         reason += "; with no penalty and pairs that never occur, there may be no maximum"
     if definition.weighting != "none":
         solved += f", {definition.weighting} weighting"
-    error = objective.normaliser.error(objective.masked(objective.parameters.split(state.point)))
+    error = end.error or (None, None)
     return Report(
         objective=unit * state.history[-1],
         gradient_norm=unit * end.gradient_norm,

@@ -2,14 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import reciprocal, squared_lengths
+from exactvec.linalg.dense import reciprocal, squared_lengths, weighted_mean
+from exactvec.linalg.outliers import without_outliers
 from exactvec.linalg.partition import blocked_partition
-from exactvec.linalg.svd import Operator, sparse_operator, svd_factors
+from exactvec.linalg.svd import Operator, eigen_factors, sparse_operator, svd_factors
 from exactvec.objective.counts import Counts, context_shares
 from exactvec.objective.definition import Definition
 from exactvec.objective.far_field.clusters import choose_clusters
@@ -24,36 +26,65 @@ from exactvec.support.types import Array, SparseRows
 def spectral_start(
     plan: Plan, counts: Counts, definition: Definition, resources: Resources
 ) -> Position:
-    start = _softmax_start(
-        counts, plan.settings.dim, definition.penalty / definition.unit, resources
-    )
-    definition.loss.adapt_start(counts, start)
-    far = plan.phases[0].far
-    clusters = far and choose_clusters(start.contexts, counts.column_sums, far, resources.threads)
-    state = State.at(plan.parameters.join(start, counts.dtype))
-    return Position(state, clusters, rough=len(plan.phases) > 1)
-
-
-def _softmax_start(counts: Counts, dim: int, penalty: float, resources: Resources) -> Factors:
-    threads = resources.threads
-    if counts.entries is None:
-        words, contexts = _correspondence_factors(counts, dim, threads)
-    else:  # Correspondence analysis overshoots on sparse counts, so they take its log.
-        matrix = positive_pmi_rows(counts, 1, tuning.PMI_SMOOTHING, resources)
-        operator = sparse_operator(matrix, counts.shape[1], threads)
-        words, contexts = svd_factors(operator, dim, tuning.START_ROUNDS, threads)
-    for vectors, sums in (words, counts.row_sums), (contexts, counts.column_sums):
-        _even_out(vectors, sums, threads)
+    threads, dim = resources.threads, plan.settings.dim
+    operator, scales = _near_zero(counts, resources)
+    if plan.tied:
+        negative_favour = tuning.LEAST_NEGATIVE_FAVOUR
+        if not plan.size.alike:
+            negative_favour += tuning.NEGATIVE_FAVOUR * definition.evidence(dim)
+        words, signs = eigen_factors(operator, dim, tuning.START_ROUNDS, negative_favour, threads)
+        definition, matrices = replace(definition, signs=signs), [words]
+    else:
+        matrices = list(svd_factors(operator, dim, tuning.START_ROUNDS, threads))
+    del operator
+    for x, scale, sums in zip(
+        matrices, scales, (counts.row_sums, counts.column_sums), strict=False
+    ):
+        _core.scale_rows(x, scale, None, threads)
+        _even_out(x, weights := without_outliers(sums), threads)
         # What all rows share belongs in the bias; what all contexts share, the softmax ignores.
-        _centre(vectors, sums, (sums > 0).astype(float), threads)
+        _core.scale_rows(x, (sums > 0).astype(float), weighted_mean(x, weights, threads), threads)
 
-    present = counts.column_sums > 0
+    present, parameters = counts.column_sums > 0, definition.parameters(dim)
     bias = np.log(np.where(present, counts.column_sums / counts.total, 1))
-    logit_bias = np.where(present, bias, -np.inf).astype(counts.dtype)
-    length = _best_length(counts, words, contexts, logit_bias, penalty, threads)
-    for vectors in words, contexts:
-        _core.scale_rows(vectors, np.full(len(vectors), length), None, threads)
-    return Factors(words, contexts, bias)
+    point = parameters.join(Factors(matrices[0], matrices[-1], bias), counts.dtype)
+    del matrices
+    parameters.vectors(point)[:] *= _best_length(
+        counts, parameters.split(point), definition, threads
+    )
+    definition.loss.adapt_start(counts, start := parameters.split(point))
+    far = plan.phases[0].far
+    clusters = far and choose_clusters(start.contexts, counts.column_sums, far, threads)
+    return Position(State.at(point), clusters, definition.signs, rough=len(plan.phases) > 1)
+
+
+def _near_zero(counts: Counts, resources: Resources) -> tuple[Operator, list[Array]]:
+    """A matrix whose singular vectors, times a scale for each row, point as W and C should."""
+    threads, sums = resources.threads, (counts.row_sums, counts.column_sums)
+    if counts.entries is None:
+        # Correspondence analysis. The sums are raised, or every small component would take an axis.
+        inner = outer = [(x + tuning.RAISED_SUMS * np.median(x[x > 0])) ** -0.5 for x in sums]
+
+        def product(multiply: Callable[[Array, int], Array], weights: Array, x: Array) -> Array:
+            _core.scale_rows(x, np.ones(len(x)), weighted_mean(x, weights, threads), threads)
+            return multiply(x, threads)
+
+        products = (
+            partial(product, counts.times, sums[1]),
+            partial(product, counts.transposed_times, sums[0]),
+        )
+        matrix = Operator(counts.shape, counts.dtype, *products)
+    else:
+        # That overshoots on sparse counts, so they take its log. As in the objective, frequent keys
+        # weigh more, which finds the axes of grammar.
+        inner = [without_outliers(x) ** tuning.START_ROW_POWER for x in sums]
+        inner = [x / x.max() for x in inner]
+        outer, pmi = (
+            list(map(reciprocal, inner)),
+            positive_pmi_rows(counts, 1, tuning.PMI_SMOOTHING, resources),
+        )
+        matrix = sparse_operator(pmi, counts.shape[1], threads)
+    return matrix.scaled(inner[0], inner[1], threads), outer
 
 
 def _even_out(x: Array, sums: Array, threads: int) -> None:
@@ -65,21 +96,15 @@ def _even_out(x: Array, sums: Array, threads: int) -> None:
         _core.scale_rows(x, wanted * reciprocal(lengths), None, threads)
 
 
-def _centre(x: Array, sums: Array, factors: Array, threads: int) -> None:
-    """Take away the weighted mean, then scale each row."""
-    shares = (sums / sums.sum()).astype(x.dtype)[:, None]
-    _core.scale_rows(x, factors, _core.transposed_multiply(shares, None, x, threads)[0], threads)
-
-
-def _best_length(
-    counts: Counts, words: Array, contexts: Array, bias: Array, penalty: float, threads: int
-) -> float:
+def _best_length(counts: Counts, start: Factors, definition: Definition, threads: int) -> float:
     """The factor on both W and C that is best for the exact objective, on a sample of rows."""
+    words, contexts, bias = start
+    bias = np.where(counts.column_sums > 0, bias, -np.inf).astype(bias.dtype)
     rows, repeats = counts.sample_rows(tuning.TRIAL_ROWS)
     pulls = _core.row_dots(words, counts.times(contexts, threads), threads)
     squares = sum(squared_lengths(x, threads).sum() for x in (words, contexts))
     slope = np.average(pulls[rows] / counts.row_sums[rows], weights=repeats)
-    slope -= penalty / 2 * squares / counts.total
+    slope -= definition.penalty / definition.unit / 2 * squares / counts.total
 
     @cache
     def value(index: int) -> float:
@@ -100,30 +125,3 @@ def positive_pmi_rows(
     shares = context_shares(counts.column_sums, smoothing)
     factors = reciprocal(negative * counts.row_sums), reciprocal(shares)
     return _core.positive_logs(counts.entries, *factors, resources.allocate, resources.threads)
-
-
-def _correspondence_factors(counts: Counts, dim: int, threads: int) -> tuple[Array, Array]:
-    """The SVD of D_r^−½ (N − r qᵀ) D_c^−½, so that WCᵀ is in proportion to N_ij / (r_i q_j) − 1."""
-    by_row = np.sqrt(reciprocal(counts.row_sums))
-    by_column = np.sqrt(reciprocal(counts.column_sums))
-
-    def product(
-        x: Array, sums: Array, inner: Array, multiply: Callable[[Array, int], Array], outer: Array
-    ) -> Array:
-        x = x.copy()
-        _core.scale_rows(x, inner, None, threads)
-        _centre(x, sums, np.ones(len(x)), threads)
-        result = multiply(x, threads)
-        _core.scale_rows(result, outer, None, threads)
-        return result
-
-    operator = Operator(
-        counts.shape,
-        counts.dtype,
-        lambda x: product(x, counts.column_sums, by_column, counts.times, by_row),
-        lambda x: product(x, counts.row_sums, by_row, counts.transposed_times, by_column),
-    )
-    words, contexts = svd_factors(operator, dim, tuning.START_ROUNDS, threads)
-    _core.scale_rows(words, by_row, None, threads)
-    _core.scale_rows(contexts, by_column, None, threads)
-    return words, contexts

@@ -1,6 +1,6 @@
 """Starting from an earlier fit, and staying in its coordinates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,20 +58,22 @@ class WarmStart:
         bias = np.zeros(len(contexts))
         if definition.loss.normalised:
             bias = self._bias(contexts, counts.column_sums, threads)
-        far, point = (
+        signs = self.definition.signs if plan.tied else None
+        parameters = replace(definition, signs=signs).parameters(plan.settings.dim)
+        point, far = (
+            parameters.join(Factors(words, contexts, bias), counts.dtype),
             plan.phases[0].far,
-            plan.parameters.join(Factors(words, contexts, bias), counts.dtype),
         )
-        return Position(
-            State.at(point), far and self._clusters(contexts, counts.column_sums, far, threads)
+        clusters = far and self._clusters(
+            parameters.split(point).contexts, counts.column_sums, far, threads
         )
+        return Position(State.at(point), clusters, signs)
 
-    def turn_back(self, words: Array, contexts: Array, threads: int) -> tuple[Array, Array]:
-        """Undo whatever rotation the solver let in."""
+    def rotation(self, words: Array, contexts: Array, signs: Array | None, threads: int) -> Array:
+        """What undoes any rotation that the solver let in."""
         now = words[self.rows.new], contexts[self.columns.new]
         before = self.words[self.rows.old], self.contexts[self.columns.old]
-        turn = best_rotation(now, before, threads)
-        return transform(words, turn, threads), transform(contexts, turn, threads)
+        return best_rotation(now, before, threads, signs)
 
     def _clusters(self, contexts: Array, sums: Array, size: FarSize, threads: int) -> Array:
         if self.definition.clusters is None:

@@ -20,7 +20,6 @@ from exactvec.cli.options import (
 )
 from exactvec.cli.summary import Summary
 from exactvec.fitting import fit_on, open_job
-from exactvec.matrices.weights import Size
 from exactvec.model import formats
 from exactvec.model.embedding import load
 from exactvec.model.provenance import settings_from
@@ -64,7 +63,7 @@ FIT_OPTIONS = [
         "--tol",
         float,
         "Stop when three iterations add less than this share of the whole gain.",
-        f"{tuning.TOL}; {tuning.WALK_TOL} for walks",
+        f"{tuning.LEAST_TOL} to {tuning.TOL}, by the size of the fit",
     ),
     setting("--dtype", DTYPES, "Precision of the fit.", Settings.dtype),
     setting(
@@ -123,7 +122,7 @@ def command(
     settings = settings_from(earlier, **given)
     if settings.bootstrap:
         _check_bootstrap(source, outputs)
-    plan_for = partial(Plan.of, settings, warm=earlier is not None)
+    plan_for = partial(Plan.of, settings, start=earlier.definition if earlier else None)
     if dry_run:
         from exactvec.cli.dry_run import forecast  # Only a dry run pays to import its probes.
 
@@ -136,9 +135,7 @@ def command(
         counting: dict[str, Any] = {"keep_documents": True} if settings.bootstrap else {}
         if source.is_corpus:
             counting["client"] = None if settings.bootstrap else job.client
-            counting["check_keys"] = lambda keys: check_room(
-                plan_for(Size(keys, keys, keys)), resources
-            )
+            counting["check_keys"] = lambda keys: check_room(plan_for(source.size(keys)), resources)
         source = replace(source, options=source.options | counting)
         pairs = checkpointed_pairs(source, job.checkpoint) if job.checkpoint else source.pairs()
         summary.add_pairs(pairs)

@@ -1,22 +1,25 @@
-"""The softmax with its frequent contexts and observed pairs exact, and the rest expanded."""
+"""The softmax with its frequent contexts and observed pairs exact, and the rest expanded.
+
+A clustered context's bias is held: it gets no gradient. A free one would let the solver shift all
+of W and take that back in b, which the softmax cannot see, but which misleads the expansion.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import _core, tuning
+from exactvec.linalg.dense import add_to
 from exactvec.linalg.partition import blocked_partition
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
-from exactvec.objective.far_field.anchors import Anchors, Expansion
+from exactvec.objective.far_field.anchors import Expansion
+from exactvec.objective.far_field.clusters import EXACT
 from exactvec.objective.normaliser import Normaliser
 from exactvec.objective.parameters import Factors
-from exactvec.objective.shards import Columns, Placement, Shard, cut_rows, take_rows
+from exactvec.objective.shards import Columns, Placement, RowBlock, Shard, cut_rows, take_rows
 from exactvec.support.resources import Resources
-from exactvec.support.types import Array, SparseRows
-
-# The far field's error is measured on so many rows.
-SAMPLE_ROWS = 768
+from exactvec.support.types import Array
 
 
 class FarField(Normaliser):
@@ -24,83 +27,73 @@ class FarField(Normaliser):
         self, counts: Counts, definition: Definition, place: Placement, resources: Resources
     ) -> None:
         assert counts.observed is not None and definition.clusters is not None
-        self._counts, self._resources, self._present = counts, resources, definition.column_sums > 0
+        room = resources.allocate, resources.threads
         self._expansion = far = Expansion(definition.clusters, definition.column_sums)
-        rows, columns = counts.shape
+        self._is_exact = definition.clusters == EXACT
+        shares = np.where(self._is_exact, 0, far.frequency_shares)
+        log_unseen = _core.log_unseen_shares(counts.observed, counts.own, far.slots, shares, *room)
+        cuts = cut_rows(log_unseen[0], far.exact + far.clusters, counts.shape[1])
         shards = [
-            self._shard(cut, np.arange(rows)[cut], take_rows(counts.observed, cut))
-            for cut in cut_rows(counts.observed[0], far.exact + far.clusters, columns)
+            FarShard(cut, counts.row_sums[cut], take_rows(log_unseen, cut), far.exact)
+            for cut in cuts
         ]
-        super().__init__(shards, place, resources.threads)
+        super().__init__(counts, shards, place, resources.threads)
+
+        self._pairs = pairs = counts.observed
+        if counts.own is not None:
+            self._pairs = pairs = _core.exact_pairs(
+                pairs, counts.shape[1], counts.own, counts.mirrored, *room
+            )
+        # For each of the pairs: exp(w_i·c_j), and then the derivative in that logit.
+        self._terms = *pairs[:2], resources.allocate(len(pairs[1]), counts.dtype)
         sizes = f"{far.exact:,} exact contexts, {far.clusters:,} clusters"
         self.name = f"softmax with a far field ({sizes})"
 
     def __call__(self, factors: Factors, of_words: Array) -> tuple[float, Factors]:
-        columns, anchors = self._columns(factors)
-        value, of_columns = self._sum(factors.words, columns, of_words)
-        self._expansion.add_gradient(factors.contexts, anchors, of_columns, self._threads)
-        return value, Factors(of_words, of_columns.contexts, of_columns.bias)
+        (words, contexts, bias), counts, threads = factors, self._counts, self._threads
+        pairs, terms, far = (self._pairs, counts.mirrored), self._terms, self._expansion
+        masses = np.exp(np.where(self._is_exact, -np.inf, bias), dtype=np.float64)
+        value = _core.observed_odds(*pairs, words, contexts, terms[2], threads)
+        observed = _core.sparse_product(terms, masses[:, None], threads)
+        if counts.mirrored:
+            observed += _core.transposed_sparse_product(terms, len(bias), masses[:, None], threads)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            np.log(observed[:, 0], out=self._log_partition)
+
+        anchors = far.anchors(contexts, bias, threads)
+        normalising, of_anchors = self._sum(words, Columns(anchors.vectors, anchors.bias), of_words)
+
+        rates = counts.row_sums * np.exp(-self._log_partition)
+        _core.observed_derivatives(*pairs, rates, masses, terms[2], threads)
+        add_to(of_words, _core.sparse_product(terms, contexts, threads), threads)
+        of_contexts = _core.transposed_sparse_product(terms, len(bias), words, threads)
+        far.add_gradient(contexts, anchors, of_anchors.vectors, of_contexts, threads)
+        of_bias = np.zeros_like(bias)
+        of_bias[self._is_exact] = counts.column_sums[self._is_exact] + of_anchors.bias[: far.exact]
+        return value + self._bias_term(bias) + normalising, Factors(of_words, of_contexts, of_bias)
 
     def error(self, factors: Factors) -> tuple[float, float]:
-        assert self._counts.observed is not None
-        rows, repeats = self._counts.sample_rows(SAMPLE_ROWS)
-        words, columns = factors.words[rows], self._columns(factors)[0]
-        exact = blocked_partition(words, columns.contexts, self._threads, False, columns.bias)[0]
-        shard = self._shard(slice(None), rows, _pick(self._counts.observed, rows))
-        unused = np.empty_like(words), columns.views_of(np.empty(columns.size, words.dtype))
-        errors = exact - shard.evaluate_with_partition(words, columns, *unused, self._threads)[1]
+        (words, contexts, bias), (rows, repeats) = (
+            factors,
+            self._counts.sample_rows(tuning.CHECKED_ROWS),
+        )
+        errors = blocked_partition(words[rows], contexts, self._threads, False, bias)[0]
+        errors -= self._log_partition[rows]
         mean, size = (float(np.average(x, weights=repeats)) for x in (errors, abs(errors)))
         return mean, size
-
-    def _columns(self, factors: Factors) -> tuple[Columns, Anchors]:
-        _, contexts, bias = factors
-        anchors = self._expansion.anchors(contexts, bias, self._threads)
-        stretches = anchors.stretches[self._expansion.exact :].astype(bias.dtype)
-        return Columns(contexts, bias, anchors.vectors, anchors.bias, stretches), anchors
-
-    def _shard(self, rows: slice, numbers: Array, pairs: SparseRows) -> "FarShard":
-        """`numbers` says which of the rows of the counts `pairs` holds."""
-        far, own = self._expansion, self._counts.own
-        resources = self._resources.allocate, self._resources.threads
-        is_exact, every = far.slots < far.exact, np.arange(len(far.slots), dtype=np.int32)
-        rare = np.where(is_exact | ~self._present, -1, every)
-        counts = _core.select_columns(pairs, np.where(is_exact, far.slots, -1), None, *resources)
-        observed = _core.select_columns(
-            pairs, rare, None if own is None else own[numbers], *resources
-        )
-        log_unseen = _core.log_unseen_shares(observed, far.slots, far.frequency_shares, *resources)
-        sums = self._counts.row_sums[numbers]
-        return FarShard(rows, sums, counts, far.exact, log_unseen, observed)
 
 
 @dataclass(frozen=True)
 class FarShard(Shard):
-    """`counts` are on the `exact` anchors, and `observed` on the other contexts."""
+    """−Σ r_i log Z_i. Its entries are the logs of the clusters' unseen shares."""
 
     exact: int
-    log_unseen: SparseRows
-    observed: SparseRows
 
     def evaluate(
-        self, words: Array, columns: Columns, of_words: Array, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
     ) -> float:
-        return self.evaluate_with_partition(words, columns, of_words, of_columns, threads)[0]
-
-    def evaluate_with_partition(
-        self, words: Array, columns: Columns, of_words: Array, of_columns: Columns, threads: int
-    ) -> tuple[float, Array]:
-        log_z = np.empty(len(words))
-        far = *columns[2:], self.exact, self.counts, self.log_unseen
-        near = *columns[:2], self.observed, self.row_sums, log_z
-        out = (of_words, *of_columns[2:4]), (of_words, *of_columns[:2]), of_columns.stretches
-        return _core.far_softmax(words, *far, *near, *out, threads), log_z
-
-
-def _pick(matrix: SparseRows, rows: Array) -> SparseRows:
-    starts, columns, values = matrix
-    runs = [slice(starts[row], starts[row + 1]) for row in rows]
-    return (
-        np.concatenate([[0], np.cumsum(starts[rows + 1] - starts[rows])]),
-        np.concatenate([columns[run] for run in runs]),
-        np.concatenate([values[run] for run in runs]),
-    )
+        out = rows.of_words, of_columns.vectors, of_columns.bias
+        sums = self.row_sums, rows.log_partition
+        return _core.far_softmax(
+            rows.words, *columns, self.exact, self.entries, *sums, out, threads
+        )

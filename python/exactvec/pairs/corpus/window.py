@@ -13,12 +13,16 @@ from exactvec.support.types import Array
 PAIR_WORK = 8
 
 
-def default_sample(tokens: int) -> float:
-    """The frequency above which words are thinned. A small corpus has few tokens to spare.
+def default_sample(counts: Array) -> float:
+    """The frequency of the key at which the rarer ones make up a set share of the tokens.
 
-    The line through 1e-3 at 26,000 tokens and 1e-5 at 8 million, rounded so that it can be typed.
+    Only keys several times as frequent are thinned. It is rounded so that it can be typed.
     """
-    return float(f"{max(1e-3 * (26_000 / tokens) ** 0.8, 1e-6):.2g}")
+    rising = np.sort(counts)
+    totals = rising.cumsum()
+    return float(
+        f"{rising[totals.searchsorted(tuning.SPARED_SHARE * totals[-1])] / totals[-1]:.2g}"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ class WindowRule:
 
 def window_rule(counts: Array, options: CorpusOptions) -> WindowRule:
     tokens, width = int(counts.sum()), int(options.window)
-    sample = default_sample(tokens) if options.sample is None else float(options.sample)
+    sample = default_sample(counts) if options.sample is None else float(options.sample)
     ratio = sample * tokens / counts
     survival = np.minimum(1, np.sqrt(ratio) + ratio) if sample else np.ones(len(counts))
 
