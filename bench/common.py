@@ -1,6 +1,7 @@
 """What the benchmarks share: timing a whole command, and saying where it ran."""
 
 import argparse
+import json
 import os
 import platform
 import re
@@ -65,3 +66,15 @@ def measure(command, threads):
             log.seek(0)
             raise SystemExit(f"{' '.join(process.args)} failed:\n{log.read()}")
     return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def forecast_of(command, cost):
+    """Print what --dry-run says of a command that has just been measured."""
+    dry_run = [*map(str, command), "--dry-run", "--json", "-q"]
+    told = json.loads(subprocess.run(dry_run, check=True, stdout=subprocess.PIPE).stdout)
+    ratios = (
+        told["expected_seconds"] / cost.seconds,
+        told["memory_bytes"] / 1e9 / cost.peak_gigabytes,
+    )
+    print(f"  a dry run of {told['seconds']:.1f} s foretold {told['pairs']:,} pairs")
+    print("  forecast over fact: {:.2f} on time, {:.2f} on memory".format(*ratios), flush=True)

@@ -1,4 +1,4 @@
-"""Node classification on five public graphs: exactvec beside DeepWalk and NetMF.
+"""Node classification on five public graphs: exactvec beside DeepWalk, NetMF and Cleora.
 
 Each program runs as a whole command, from the edge file to the vector file. All are scored on the
 same ten splits; times and scores are medians over the repeats.
@@ -23,16 +23,16 @@ from exactvec.model.evaluation import evaluate_labels
 WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1, "cora": 10, "citeseer": 10}
 # The share of the nodes that is labelled, where it is not a tenth.
 LABELLED = {"cora": 0.5, "citeseer": 0.5}
-METHODS = ("exactvec", "deepwalk", "netmf")
+METHODS = ("exactvec", "deepwalk", "netmf", "cleora")
 WALKS, WALK_LENGTH = 10, 80
 
 
 def command_for(method, graph, edges, output, dim, options):
     window = WINDOWS[graph]
-    if method == "netmf":
+    if method in ("netmf", "cleora"):
         return [
             sys.executable,
-            Path(__file__).with_name("netmf.py"),
+            Path(__file__).with_name(f"{method}.py"),
             edges,
             output,
             dim,

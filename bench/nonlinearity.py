@@ -35,9 +35,11 @@ from exactvec.support.figures import new_figure, save_figure
 from exactvec.support.output import atomic_write
 from exactvec.support.resources import resolve_threads
 from exactvec.tables import read_table
-from exactvec.tuning import LONGEST_ROW, PMI_SMOOTHING
 
 GRAPH_WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1}
+# The spectral solutions overshoot, so their rows are capped at this multiple of the mean length.
+LONGEST_ROW = 1.3
+PMI_SMOOTHING = 0.75
 METHODS = ("second order", "PMI", "SGNS", "softmax")
 HELD_OUT_EVERY = 10
 LABEL_SPLITS = 4

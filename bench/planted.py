@@ -20,7 +20,7 @@ from scipy.sparse.linalg import matrix_power
 from scipy.spatial import KDTree
 
 import exactvec as ev
-from common import EXACTVEC, bench_parser, describe_machine, measure
+from common import EXACTVEC, bench_parser, describe_machine, forecast_of, measure
 
 EDGES_A_NODE, STRAY_SHARE, LABELLED_SHARE = 10, 0.3, 0.1
 GRAPH_NEIGHBOURS, NEAREST_VECTORS, NEARBY_EDGES = 8, 10, 3
@@ -56,11 +56,13 @@ def embed(edges, folder, options):
     path, output = folder / "edges.tsv", folder / "model.npz"
     np.savetxt(path, edges, "%d", "\t")
     settings = ["--dim", options.dim, "--threads", options.threads]
-    cost = measure([*EXACTVEC, "train", "graph", path, "-o", output, *settings], options.threads)
+    command = [*EXACTVEC, "train", "graph", path, "-o", output, *settings]
+    cost = measure(command, options.threads)
     model = ev.load(output)
     report = model.report
     print(f"  {len(model.keys):,} nodes, {len(edges):,} edges: {report.solved}")
     print(f"    {cost.seconds:.1f} s, {cost.peak_gigabytes:.2f} GB, {report.iterations} iterations")
+    forecast_of(command, cost)
     return cost, model.vectors[np.argsort(list(map(int, model.keys)))]
 
 

@@ -6,10 +6,8 @@ forecast    --dry-run beside the real run
 checkpoint  the share of a run that goes on saving it
 """
 
-import json
 import logging
 import multiprocessing
-import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
@@ -17,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import EXACTVEC, bench_parser, describe_machine, measure
+from common import EXACTVEC, bench_parser, describe_machine, forecast_of, measure
 from exactvec.cli import exactvec
 from exactvec.support.resources import resolve_memory
 
@@ -84,15 +82,9 @@ class Bench:
         )
 
     def compare(self, corpus, *options):
-        dry_run = [*EXACTVEC, *self.command("train", corpus, *options, "--dry-run", "--json", "-q")]
-        told = json.loads(subprocess.run(dry_run, check=True, stdout=subprocess.PIPE).stdout)
-        seconds, gigabytes = told["expected_seconds"], told["memory_bytes"] / 1e9
-        print(f"  {told['vocabulary']:,} words, about {told['pairs']:,} pairs")
-        print(f"  foretold in {told['seconds']:.1f} s: {seconds:.1f} s, {gigabytes:.2f} GB")
         cost = self.measure("train", corpus, *options)
-        print(f"  took: {cost.seconds:.1f} s, {cost.peak_gigabytes:.2f} GB")
-        ratios = seconds / cost.seconds, gigabytes / cost.peak_gigabytes
-        print("  forecast over fact: {:.2f} on time, {:.2f} on memory".format(*ratios))
+        print(f"  took {cost.seconds:.1f} s, {cost.peak_gigabytes:.2f} GB")
+        forecast_of([*EXACTVEC, *self.command("train", corpus, *options)], cost)
 
     def corpus(self, tokens, knee=KNEE):
         """Written by another process, since this one's peak memory would pass to its children."""

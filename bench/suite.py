@@ -108,7 +108,7 @@ def run(case, options):
         model = ev.fit(pairs, case.dim, threads=options.threads, **limits)
         seconds, report = time.perf_counter() - began, model.report
         error = report.far_field_error or 0
-        true = report.objective / report.total_weight - error
+        true = report.true_objective / report.total_weight
         scores = [
             f"{name} {value:.3f}" + (f" ({value - peer[name]:+.3f})" if peer else "")
             for name, value in case.score(model).items()

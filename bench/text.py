@@ -34,7 +34,8 @@ OUR_OPTIONS = {
 PEER_OPTIONS = {
     TUNED: (15, 1e-4),
     "gensim, 1 epoch": (1, 1e-3),
-    "gensim, default": (5, 1e-3),
+    "gensim, 5 epochs": (5, 1e-3),
+    "cbow, gensim's default": (5, 1e-3),
     "fasttext, default": (5, 1e-4),
 }
 PROGRAMS = (*OUR_OPTIONS, COUNTING, *PEER_OPTIONS)

@@ -1,19 +1,24 @@
 """The peers of bench/text.py as whole commands, with d = 100, window 5 and a minimum count of 5.
 
-    python bench/text_peers.py gensim|fasttext CORPUS OUTPUT.npz THREADS EPOCHS SAMPLE
+    python bench/text_peers.py gensim|cbow|fasttext CORPUS OUTPUT.npz THREADS EPOCHS SAMPLE
 
 They save raw arrays, which is far quicker than their text formats.
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 
 
-def gensim_vectors(corpus, threads, epochs, sample):
+def gensim_vectors(corpus, threads, epochs, sample, sg=1):
     from gensim.models import Word2Vec
 
-    found = Word2Vec(corpus_file=corpus, sg=1, workers=threads, epochs=epochs, sample=sample).wv
+    model = Word2Vec(sg=sg, workers=threads, sample=sample)
+    model.build_vocab(corpus_file=corpus)
+    if epochs:  # With none, this times the start alone.
+        model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=epochs)
+    found = model.wv
     return found.index_to_key, found.vectors
 
 
@@ -28,6 +33,10 @@ def fasttext_vectors(corpus, threads, epochs, sample):
 
 if __name__ == "__main__":
     name, corpus, output, threads, epochs, sample = sys.argv[1:]
-    train = {"gensim": gensim_vectors, "fasttext": fasttext_vectors}[name]
+    train = {
+        "gensim": gensim_vectors,
+        "cbow": partial(gensim_vectors, sg=0),
+        "fasttext": fasttext_vectors,
+    }[name]
     keys, vectors = train(corpus, int(threads), int(epochs), float(sample))
     np.savez(output, keys=keys, vectors=vectors)

@@ -19,6 +19,7 @@ WITHOUT_A_CALL = {
     "use_instruction_set",
     "peak_loop",
     "TokenTable.text_size",
+    "PairGroups.size",
     "RowSource.size",
     "RowSource.most_entries",
 }
@@ -62,26 +63,33 @@ def sound_calls(real):
         "combine": ([1.0, 2.0], [dense(9), dense(9)], dense(9), THREADS),
         "symmetric_eigen": (np.eye(DIM) + 1,),
         "sparse_product": (counts, contexts, THREADS),
-        "polynomial_product": (sparse(WORDS, np.float64), [0.5, 1.0, 2.0], words, THREADS),
+        "polynomial_product": (sparse(WORDS), [0.5, 1.0, 2.0], words, THREADS),
         "transposed_sparse_product": (counts, CONTEXTS, words, THREADS),
         "softmax": (
-            words, contexts, bias, counts, sums, doubles(WORDS), gradients(CONTEXTS), THREADS),
+            words, contexts, bias, counts, sums, doubles(WORDS), gradients(CONTEXTS), 1, THREADS),
         "far_softmax": (
             words, anchors, dense(ANCHORS), EXACT, sparse(EXACT + CLUSTERS), sums, doubles(WORDS),
-            gradients(ANCHORS), THREADS),
-        "observed_odds": (counts, False, words, contexts, dense(2 * WORDS), THREADS),
-        "observed_derivatives": (sparse(WORDS), True, sums, sums, dense(2 * WORDS), THREADS),
+            gradients(ANCHORS), 1, THREADS),
         "add_cluster_gradient": (
             contexts, slots, dense(CONTEXTS), dense(CONTEXTS), anchors, dense(ANCHORS, DIM),
             dense(CONTEXTS, DIM), THREADS),
         "sgns": (
-            words, contexts, counts, sums, dense(CONTEXTS), gradients(CONTEXTS, False), THREADS),
+            words, contexts, counts, sums, dense(CONTEXTS), gradients(CONTEXTS, False), 1, THREADS),
         "highest_logits": (words, contexts, bias, THREADS),
         "reweigh": (
             sparse(CONTEXTS, np.uint64), CONTEXTS, sums, 0.5, np.dtype(real), np.empty, THREADS),
         "positive_logs": (counts, sums, doubles(CONTEXTS) * 99, np.empty, THREADS),
-        "exact_pairs": (counts, CONTEXTS, own, True, np.empty, THREADS),
-        "log_unseen_shares": (counts, own, slots, doubles(CONTEXTS), np.empty, THREADS),
+        "add_outer": (words, sums, dense(DIM), THREADS),
+        "PairGroups": (WORDS, CONTEXTS, False, np.dtype(real)),
+        "PairGroups.append": (counts, own, sums, doubles(CONTEXTS), THREADS),
+        "PairGroups.take_logs": (sums, doubles(CONTEXTS), THREADS),
+        "PairGroups.product": (False, False, contexts, THREADS),
+        "PairGroups.exponentiate": (
+            words, contexts, dense(DIM), doubles(CONTEXTS), doubles(WORDS), THREADS),
+        "PairGroups.add_gradients": (
+            words, contexts, dense(DIM), sums, doubles(CONTEXTS), *gradients(CONTEXTS)[:2],
+            THREADS),
+        "PairGroups.log_unseen_shares": (slots, doubles(CONTEXTS), np.empty, THREADS),
         "interpolated_partition": (doubles(WORDS) - 0.5, doubles(CONTEXTS), THREADS, True),
         "interpolation_nodes": (30.0,),
         "decimal_lines": ([b"key "] * WORDS, words, " ", THREADS),
@@ -96,7 +104,7 @@ def sound_calls(real):
     # fmt: on
 
 
-def function(name):
+def function(name, real):
     """The function of this name or, where work is put off or needs an object, a driver for it."""
     drivers = {
         "TokenTable.encode": _table().encode,
@@ -106,6 +114,11 @@ def function(name):
         "matrix_sum": lambda *arguments: _fill(_core.matrix_sum(*arguments)),
         "RowSource.fill": _counter().fill,
     }
+    if name.startswith("PairGroups."):
+        groups = _core.PairGroups(WORDS, CONTEXTS, False, np.dtype(real))
+        if name != "PairGroups.append":
+            groups.append(*sound_calls(real)["PairGroups.append"])
+        return getattr(groups, name.removeprefix("PairGroups."))
     return drivers.get(name) or getattr(_core, name)
 
 

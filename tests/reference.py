@@ -30,7 +30,7 @@ def sgns_objective(counts, words, contexts, penalty, negative, smoothing):
     return value - penalty_term(penalty, words, contexts)
 
 
-def far_log_partition(counts, observed, words, contexts, bias, clusters):
+def far_log_partition(counts, observed, words, contexts, bias, clusters, inflation=1):
     """Contexts of cluster −1, and observed pairs, are exact; the rest are expanded."""
     rare, masses, frequencies = clusters >= 0, np.exp(bias), counts.sum(axis=0)
     z = (np.exp(words @ contexts.T + bias) * (observed | ~rare)).sum(axis=1)
@@ -39,15 +39,15 @@ def far_log_partition(counts, observed, words, contexts, bias, clusters):
     means = [np.average(contexts[group], axis=0, weights=masses[group]) for group in groups]
     deltas = contexts - np.array(means)[clusters]
     spread = deltas[rare].T * masses[rare] @ deltas[rare] / masses[rare].sum()
-    variances = np.einsum("ik,kl,il->i", words, spread, words)
+    variances = inflation * np.einsum("ik,kl,il->i", words, spread, words)
     for group, mean in zip(groups, means, strict=True):
         unseen = ~observed[:, group] @ frequencies[group] / frequencies[group].sum()
         z += unseen * masses[group].sum() * np.exp(words @ mean + variances / 2)
     return np.log(z)
 
 
-def far_objective(counts, observed, words, contexts, bias, clusters, penalty):
-    log_z = far_log_partition(counts, observed, words, contexts, bias, clusters)
+def far_objective(counts, observed, words, contexts, bias, clusters, penalty, inflation=1):
+    log_z = far_log_partition(counts, observed, words, contexts, bias, clusters, inflation)
     linear = (counts * (words @ contexts.T + bias)).sum()
     return linear - counts.sum(axis=1) @ log_z - penalty_term(penalty, words, contexts)
 

@@ -54,11 +54,12 @@ def resumed(folder, tmp_path):
     return saved, ev.fit(ev.load_pairs(FIRST / "groups.npz"), dim=2, checkpoint=copy)
 
 
-def test_a_checkpoint_of_the_first_far_field_is_evaluated_again_and_resumes(tmp_path):
+def test_a_checkpoint_of_the_first_far_field_is_evaluated_again_and_resumes(tmp_path, tune):
+    tune(FULL_LIMIT=20, EXACT_CONTEXTS=4, CLUSTERS=3, ERROR_LIMIT=np.inf)
     saved, model = resumed(FIRST / "far-checkpoint", tmp_path)
     counts = ev.load_pairs(FIRST / "groups.npz").matrix
     counts, definition = counts / model.definition.unit, model.definition
-    words, contexts, bias = Free(30, 2, 30).split(saved.point.astype(float))
+    words, contexts, bias = Free(30, 2, 30).split(saved.point.astype(float))[:3]
     exact, penalty = (counts > 0) | np.eye(30, dtype=bool), definition.penalty / definition.unit
     now = reference.far_objective(
         counts, exact, words, contexts, bias, definition.clusters, penalty

@@ -6,6 +6,7 @@
 #include <pybind11/pybind11.h>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <type_traits>
 
@@ -14,6 +15,8 @@
 namespace exactvec::bindings {
 
 namespace py = pybind11;
+
+using Optional = std::optional<py::array>;
 
 constexpr Index kAnySize = -1;
 constexpr int kMaxThreads = 1024;

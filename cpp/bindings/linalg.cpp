@@ -71,11 +71,41 @@ void bound_scale_rows(const py::array& x, const py::array& factors,
   });
 }
 
+void bound_add_outer(const py::array& x, const py::array& left, const py::array& right,
+                     int threads) {
+  check_threads(threads);
+  with_real_type(x, [&](auto real) {
+    using Real = decltype(real);
+    const auto rows = matrix_of<Real>(x, "x");
+    const double* by_row = vector_of<const double>(left, "left", rows.rows);
+    const Real* by_column = vector_of<const Real>(right, "right", rows.columns);
+    py::gil_scoped_release released;
+    add_outer(rows, by_row, by_column, threads);
+  });
+}
+
+// NumPy has no bfloat16, so it is held as uint16.
+bool is_half(const py::array& array) { return array.dtype().equal(py::dtype::of<std::uint16_t>()); }
+
+// Like with_real_type. bfloat16 goes with float.
+template <typename Body>
+auto with_long_type(const py::array& array, const Body& body) {
+  return is_half(array) ? body(float{}) : with_real_type(array, body);
+}
+
 template <typename Real>
-std::vector<const Real*> vectors_of(const std::vector<py::array>& arrays, Index size) {
-  std::vector<const Real*> vectors;
+LongVector<Real> long_vector_of(const py::array& array, const char* name, Index size) {
+  using Half = std::remove_pointer_t<decltype(LongVector<Real>::half)>;
+  if (sizeof(Real) == sizeof(float) && is_half(array))
+    return {nullptr, vector_of<Half>(array, name, size)};
+  return {vector_of<Real>(array, name, size), nullptr};
+}
+
+template <typename Real>
+LongVectors<Real> vectors_of(const std::vector<py::array>& arrays, Index size) {
+  LongVectors<Real> vectors;
   for (const py::array& array : arrays)
-    vectors.push_back(vector_of<const Real>(array, "term", size));
+    vectors.push_back(long_vector_of<const Real>(array, "term", size));
   return vectors;
 }
 
@@ -83,12 +113,12 @@ py::array bound_dots(const std::vector<py::array>& left, const std::vector<py::a
                      int threads) {
   check_threads(threads);
   require(!right.empty(), "there is nothing to multiply by");
-  return with_real_type(right[0], [&](auto real) {
+  return with_long_type(right[0], [&](auto real) {
     using Real = decltype(real);
     const Index size = right[0].size();
     const auto a = vectors_of<Real>(left, size), b = vectors_of<Real>(right, size);
     return new_matrix<double>(a.size(), b.size(),
-                              [&](double* out) { dots(a, b, size, out, threads); });
+                              [&](double* out) { dots<Real>(a, b, size, out, threads); });
   });
 }
 
@@ -96,13 +126,13 @@ void bound_combine(const std::vector<double>& factors, const std::vector<py::arr
                    const py::array& out, int threads) {
   check_threads(threads);
   require(!terms.empty() && terms.size() == factors.size(), "each term needs one factor");
-  with_real_type(out, [&](auto real) {
+  with_long_type(out, [&](auto real) {
     using Real = decltype(real);
-    Real* to = vector_of<Real>(out, "out");
+    const auto to = long_vector_of<Real>(out, "out", kAnySize);
     const Index size = out.size();
     const auto vectors = vectors_of<Real>(terms, size);
     py::gil_scoped_release released;
-    combine(factors, vectors, size, to, threads);
+    combine<Real>(factors, vectors, size, to, threads);
   });
 }
 
@@ -138,7 +168,7 @@ py::array bound_polynomial_product(const SparseArrays& arrays,
   return with_real_type(x, [&](auto real) {
     using Real = decltype(real);
     const auto dense = filled_matrix_of<const Real>(x, "x");
-    const auto matrix = sparse_rows_of<double>(arrays, dense.rows, dense.rows, threads);
+    const auto matrix = sparse_rows_of<Real>(arrays, dense.rows, dense.rows, threads);
     return new_matrix<Real>(dense.rows, dense.columns, [&](Real* out) {
       polynomial_product(matrix, coefficients, dense, out, threads);
     });
@@ -154,8 +184,7 @@ py::array bound_transposed_sparse_product(const SparseArrays& arrays, Index colu
       const auto dense = filled_matrix_of<const Real>(x, "x");
       const auto matrix = sparse_rows_of<decltype(value)>(arrays, dense.rows, columns, threads);
       return new_matrix<Real>(columns, dense.columns, [&](Real* out) {
-        transposed_sparse_product<Real>(matrix, dense, {out, columns, dense.columns}, nullptr,
-                                        threads);
+        transposed_sparse_product<Real>(matrix, dense, {out, columns, dense.columns}, threads);
       });
     });
   });
@@ -168,6 +197,7 @@ void bind_linalg(py::module_& module) {
   module.def("transposed_multiply", &bound_transposed_multiply);
   module.def("row_dots", &bound_row_dots);
   module.def("scale_rows", &bound_scale_rows);
+  module.def("add_outer", &bound_add_outer);
   module.def("dots", &bound_dots);
   module.def("combine", &bound_combine);
   module.def("symmetric_eigen", &bound_symmetric_eigen);

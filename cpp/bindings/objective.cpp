@@ -2,7 +2,6 @@
 
 #include "bindings/sparse_arrays.hpp"
 #include "objective/clusters.hpp"
-#include "objective/observed_terms.hpp"
 #include "objective/sgns_link.hpp"
 #include "objective/softmax_link.hpp"
 #include "objective/winner_link.hpp"
@@ -10,7 +9,6 @@
 namespace exactvec::bindings {
 namespace {
 
-using Optional = std::optional<py::array>;
 // For W, for the anchors or contexts, and for their bias.
 using GradientArrays = std::tuple<py::array, py::array, Optional>;
 
@@ -43,29 +41,34 @@ struct Tiles {
     return sparse_rows_of<Real>(arrays, words.rows, columns, threads);
   }
 
-  double run(const Link<Real>& link) const {
+  double run(const Link<Real>& link, Index shard_blocks) const {
+    require(shard_blocks > 0, "a shard needs a block");
+    shard_blocks = std::min(shard_blocks, words.rows);
     py::gil_scoped_release released;
-    return tile_loop(words, anchors, link, gradients, threads, check_signals);
+    return tile_loop(words, anchors, link, gradients, shard_blocks, threads, check_signals);
   }
 };
 
 double softmax(const py::array& words, const py::array& contexts, const Optional& bias,
                const SparseArrays& counts, const py::array& row_sums,
                const py::array& log_partition, const std::optional<GradientArrays>& out,
-               int threads) {
+               Index shard_blocks, int threads) {
   return with_real_type(words, [&](auto real) {
     using Real = decltype(real);
     const Tiles<Real> tiles(words, contexts, bias, out, threads);
     const Index rows = tiles.words.rows;
-    return tiles.run(SoftmaxLink<Real>{
-        tiles.entries(counts, tiles.count()), vector_of<const double>(row_sums, "row sums", rows),
-        tiles.count(), out.has_value(), vector_of<double>(log_partition, "log partition", rows)});
+    return tiles.run(
+        SoftmaxLink<Real>{tiles.entries(counts, tiles.count()),
+                          vector_of<const double>(row_sums, "row sums", rows), tiles.count(),
+                          out.has_value(), vector_of<double>(log_partition, "log partition", rows)},
+        shard_blocks);
   });
 }
 
 double far_softmax(const py::array& words, const py::array& anchors, const py::array& anchor_bias,
                    Index exact, const SparseArrays& log_unseen, const py::array& row_sums,
-                   const py::array& log_partition, const GradientArrays& out, int threads) {
+                   const py::array& log_partition, const GradientArrays& out, Index shard_blocks,
+                   int threads) {
   return with_real_type(words, [&](auto real) {
     using Real = decltype(real);
     const Tiles<Real> tiles(words, anchors, anchor_bias, out, threads);
@@ -79,34 +82,8 @@ double far_softmax(const py::array& words, const py::array& anchors, const py::a
                                        vector_of<double>(log_partition, "log partition", rows),
                                        tiles.count() - exact - dim,
                                        dim,
-                                       tiles.entries(log_unseen, tiles.count() - dim)});
-  });
-}
-
-double bound_observed_odds(const SparseArrays& pairs, bool triangle, const py::array& words,
-                           const py::array& contexts, const py::array& odds, int threads) {
-  return with_real_type(words, [&](auto real) {
-    using Real = decltype(real);
-    const Tiles<Real> all(words, contexts, std::nullopt, std::nullopt, threads);
-    const SparseRows<Real> entries = all.entries(pairs, all.count());
-    Real* out = vector_of<Real>(odds, "odds", std::get<1>(pairs).size());
-    py::gil_scoped_release released;
-    return observed_odds(entries, triangle, all.words, all.anchors.vectors, out, threads);
-  });
-}
-
-void bound_observed_derivatives(const SparseArrays& pairs, bool triangle, const py::array& rates,
-                                const py::array& masses, const py::array& odds, int threads) {
-  check_threads(threads);
-  with_real_type(odds, [&](auto real) {
-    using Real = decltype(real);
-    const double* of_rows = vector_of<const double>(rates, "rates");
-    const double* of_columns =
-        vector_of<const double>(masses, "masses", triangle ? rates.size() : kAnySize);
-    const auto entries = sparse_rows_of<Real>(pairs, rates.size(), masses.size(), threads);
-    Real* out = vector_of<Real>(odds, "odds", std::get<1>(pairs).size());
-    py::gil_scoped_release released;
-    observed_derivatives(entries, triangle, of_rows, of_columns, out, threads);
+                                       tiles.entries(log_unseen, tiles.count() - dim)},
+                     shard_blocks);
   });
 }
 
@@ -133,14 +110,15 @@ void add_cluster_gradient(const py::array& contexts, const py::array& slots,
 
 double sgns(const py::array& words, const py::array& contexts, const SparseArrays& counts,
             const py::array& negatives, const py::array& shares, const GradientArrays& out,
-            int threads) {
+            Index shard_blocks, int threads) {
   return with_real_type(words, [&](auto real) {
     using Real = decltype(real);
     const Tiles<Real> tiles(words, contexts, std::nullopt, out, threads);
     return tiles.run(
         SgnsLink<Real>{tiles.entries(counts, tiles.count()),
                        vector_of<const double>(negatives, "negatives", tiles.words.rows),
-                       vector_of<const Real>(shares, "shares", tiles.count())});
+                       vector_of<const Real>(shares, "shares", tiles.count())},
+        shard_blocks);
   });
 }
 
@@ -151,7 +129,7 @@ py::array highest_logits(const py::array& words, const py::array& contexts, cons
     const Tiles<Real> tiles(words, contexts, bias, std::nullopt, threads);
     require(tiles.count() <= 1 << 24, "too many contexts for a float to number");
     py::array_t<std::int32_t> winners(tiles.words.rows);
-    tiles.run(WinnerLink<Real>{winners.mutable_data()});
+    tiles.run(WinnerLink<Real>{winners.mutable_data()}, tiles.words.rows);
     return winners;
   });
 }
@@ -159,10 +137,9 @@ py::array highest_logits(const py::array& words, const py::array& contexts, cons
 }  // namespace
 
 void bind_objective(py::module_& module) {
+  module.attr("BLOCK_ROWS") = kBlockRows;
   module.def("softmax", &softmax);
   module.def("far_softmax", &far_softmax);
-  module.def("observed_odds", &bound_observed_odds);
-  module.def("observed_derivatives", &bound_observed_derivatives);
   module.def("add_cluster_gradient", &add_cluster_gradient);
   module.def("sgns", &sgns);
   module.def("highest_logits", &highest_logits);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "bindings/arrays.hpp"
+#include "objective/entries.hpp"
 #include "parallel.hpp"
 
 namespace exactvec::bindings {
@@ -45,6 +46,27 @@ auto with_value_type(const SparseArrays& arrays, const Body& body) {
   const py::array& values = std::get<2>(arrays);
   if (values.dtype().equal(py::dtype::of<std::uint64_t>())) return body(std::uint64_t{});
   return with_real_type(values, body);
+}
+
+// Calls derive(output) without the GIL, and returns the (starts, columns, values) that it made.
+// allocate(size, dtype) is the Python function that provides the two long arrays.
+template <typename Real, typename Derive>
+py::tuple derived(Index rows, const py::function& allocate, const Derive& derive) {
+  py::array_t<std::int64_t> starts(rows + 1);
+  py::array columns, values;
+  const SparseOutput<Real> out{starts.mutable_data(), [&](Index entries) {
+                                 py::gil_scoped_acquire gil;
+                                 columns = allocate(entries, py::dtype::of<std::int32_t>());
+                                 values = allocate(entries, py::dtype::of<Real>());
+                                 return std::pair(
+                                     vector_of<std::int32_t>(columns, "columns", entries),
+                                     vector_of<Real>(values, "values", entries));
+                               }};
+  {
+    py::gil_scoped_release released;
+    derive(out);
+  }
+  return py::make_tuple(starts, columns, values);
 }
 
 }  // namespace exactvec::bindings

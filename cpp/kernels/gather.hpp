@@ -58,37 +58,6 @@ EXACTVEC_INLINE void for_spans(Index length, const Body& body) {
   }
 }
 
-template <typename Real>
-void gather_dots(const Real* word, Matrix<const Real> table, const std::int32_t* columns,
-                 Index count, Real* out) {
-  const Index length = table.columns;
-  for (Index e = 0; e < count; ++e) out[e] = 0;
-  if (length < kLanes<Real>) {
-    for (Index e = 0; e < count; ++e) {
-      for (Index k = 0; k < length; ++k) out[e] += word[k] * table.data[columns[e] * length + k];
-    }
-    return;
-  }
-  for_spans<Real>(length, [=](auto span) {
-    constexpr int vectors = decltype(span)::kVectors;
-    Vector<Real> held[vectors];
-    EXACTVEC_UNROLL
-    for (int v = 0; v < vectors; ++v) held[v] = load(word + span[v]);
-    // The overlap must count once.
-    Vector<Real> lane{};
-    for (int i = 0; i < kLanes<Real>; ++i) lane[i] = Real(i);
-    const Real overlap = Real(span.first + (vectors - 1) * kLanes<Real> - span.last);
-    held[vectors - 1] = lane < overlap ? Vector<Real>{} : held[vectors - 1];
-
-    span.for_rows(table, columns, count, [&](Index e, const Real* row) {
-      Vector<Real> sums[2] = {};
-      EXACTVEC_UNROLL
-      for (int v = 0; v < vectors; ++v) sums[v % 2] += held[v] * load(row + span[v]);
-      out[e] += sum_of_lanes<Real>(sums[0] + sums[1]);
-    });
-  });
-}
-
 // to += factor · held. The last vector is read first, so that the overlap is added once.
 template <typename Real, int Vectors>
 EXACTVEC_INLINE void add_span(Real* to, Span<Real, Vectors> span, Real factor,

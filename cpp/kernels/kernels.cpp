@@ -2,6 +2,7 @@
 #include "kernels/block.hpp"
 #include "kernels/gather.hpp"
 #include "kernels/multiply.hpp"
+#include "kernels/pairs.hpp"
 #include "kernels/run.hpp"
 #include "kernels/slice.hpp"
 
@@ -10,19 +11,11 @@ namespace {
 
 template <typename Real>
 constexpr Kernels<Real> kTable = {
-    kLanes<Real>,
-    multiply<Real>,
-    block_peaks<Real>,
-    block_winners<Real>,
-    block_exponentiate<Real>,
-    block_softplus<Real>,
-    gather_dots<Real>,
-    gather_sum<Real>,
-    scatter_add<Real>,
-    slice_product<Real>,
-    dot<Real>,
-    mix<Real>,
-    exponentiate<Real>,
+    kLanes<Real>,        multiply<Real>,           block_peaks<Real>,
+    block_winners<Real>, block_exponentiate<Real>, block_softplus<Real>,
+    pair_dots<Real>,     pair_pulls<Real>,         gather_sum<Real>,
+    scatter_add<Real>,   slice_product<Real>,      dot<Real>,
+    mix<Real>,           exponentiate<Real>,
 };
 
 }  // namespace

@@ -43,6 +43,13 @@ struct Product {
   Upcoming upcoming[2] = {};
 };
 
+// `count` pairs of a row and a column. The arrays go on to `ahead` pairs.
+struct PairRun {
+  const std::uint8_t* rows;
+  const std::int32_t* columns;
+  Index count, ahead;
+};
+
 // A "block" is count × kBlockRows: one line for each context, one lane for each row of W. So a sum
 // or a maximum over the contexts never crosses lanes. Arrays beside it have kBlockRows numbers.
 template <typename Real>
@@ -61,9 +68,12 @@ struct Kernels {
   void (*block_softplus)(Real* block, Index count, const Real* shares, const Real* factors,
                          double* sums);
 
-  // out_e = word · table[columns_e]
-  void (*gather_dots)(const Real* word, Matrix<const Real> table, const std::int32_t* columns,
-                      Index count, Real* out);
+  // out_e = near[rows_e] · table[columns_e]
+  void (*pair_dots)(const PairRun& run, Index dim, const Real* near, const Real* table, Real* out);
+  // near_sums[rows_e] += factors_e table[columns_e], and table_sums[columns_e] += factors_e
+  // near[rows_e]. Either may be null.
+  void (*pair_pulls)(const PairRun& run, const Real* factors, Index dim, const Real* near,
+                     const Real* table, Real* near_sums, Real* table_sums);
   // out += Σ_e factors_e table[columns_e]
   void (*gather_sum)(const Real* factors, const std::int32_t* columns, Index count,
                      Matrix<const Real> table, Real* out);

@@ -1,5 +1,7 @@
 #include "linalg/dense.hpp"
 
+#include <cstring>
+
 #include "buffer.hpp"
 #include "dispatch.hpp"
 #include "linalg/factor.hpp"
@@ -12,6 +14,30 @@ constexpr Index kRows = 96;   // of the tall matrix in one call of the kernel
 constexpr Index kRun = 2048;  // numbers of each long vector that are in the cache together
 constexpr Index kRowsInTask = 512;
 constexpr Index kRunsInTask = 16;
+
+// `count` numbers from `at` on, in `room` if they need widening.
+template <typename Real>
+const Real* run_of(LongVector<const Real> vector, Index at, Index count, Real* room) {
+  if (vector.whole) return vector.whole + at;
+  for (Index k = 0; k < count; ++k) {
+    const std::uint32_t bits = std::uint32_t{vector.half[at + k]} << 16;
+    float value;
+    std::memcpy(&value, &bits, sizeof value);
+    room[k] = value;
+  }
+  return room;
+}
+
+// To the nearest bfloat16.
+template <typename Real>
+void narrow(const Real* values, Index count, std::uint16_t* out) {
+  for (Index k = 0; k < count; ++k) {
+    const float value = float(values[k]);
+    std::uint32_t bits;
+    std::memcpy(&bits, &value, sizeof bits);
+    out[k] = std::uint16_t((bits + 0x8000) >> 16);
+  }
+}
 
 }  // namespace
 
@@ -85,17 +111,31 @@ void scale_rows(Matrix<Real> x, const double* factors, const Real* centre, int t
 }
 
 template <typename Real>
-void dots(const std::vector<const Real*>& left, const std::vector<const Real*>& right, Index size,
-          double* out, int threads) {
+void add_outer(Matrix<Real> x, const double* left, const Real* right, int threads) {
+  parallel_ranges(x.rows, kRowsInTask, threads, [&](Index begin, Index end, int) {
+    for (Index i = begin; i < end; ++i) {
+      Real* row = x.data + i * x.columns;
+      kernels<Real>().mix(1, row, Real(left[i]), right, x.columns, row);
+    }
+  });
+}
+
+template <typename Real>
+void dots(const LongVectors<Real>& left, const LongVectors<Real>& right, Index size, double* out,
+          int threads) {
   constexpr Index kTask = kRun * kRunsInTask;
   const Index results = Index(left.size() * right.size());
   std::vector<double> partial(ceil_div(size, kTask) * results);
   parallel_ranges(size, kTask, threads, [&](Index begin, Index end, int) {
     for (Index at = begin; at < end; at += kRun) {
       double* sum = partial.data() + begin / kTask * results;
-      for (const Real* a : left) {
-        for (const Real* b : right) {
-          *sum++ += kernels<Real>().dot(a + at, b + at, std::min(kRun, end - at));
+      const Index count = std::min(kRun, end - at);
+      Real rooms[2][kRun];
+      for (std::size_t q = 0; q < right.size(); ++q) {
+        const Real* b = run_of(right[q], at, count, rooms[1]);
+        for (std::size_t p = 0; p < left.size(); ++p) {
+          sum[p * right.size() + q] +=
+              kernels<Real>().dot(run_of(left[p], at, count, rooms[0]), b, count);
         }
       }
     }
@@ -105,31 +145,32 @@ void dots(const std::vector<const Real*>& left, const std::vector<const Real*>& 
 }
 
 template <typename Real>
-void combine(const std::vector<double>& factors, const std::vector<const Real*>& terms, Index size,
-             Real* out, int threads) {
+void combine(const std::vector<double>& factors, const LongVectors<Real>& terms, Index size,
+             LongVector<Real> out, int threads) {
   parallel_ranges(size, kRun * kRunsInTask, threads, [&](Index begin, Index end, int) {
     for (Index at = begin; at < end; at += kRun) {
       const Index count = std::min(kRun, end - at);
-      Real sum[kRun];
+      Real sum[kRun], room[kRun];
       std::fill_n(sum, count, Real(0));
       for (std::size_t p = 0; p < terms.size(); ++p) {
-        Real* to = p + 1 == terms.size() ? out + at : sum;
-        kernels<Real>().mix(1, sum, Real(factors[p]), terms[p] + at, count, to);
+        Real* to = p + 1 == terms.size() && out.whole ? out.whole + at : sum;
+        kernels<Real>().mix(1, sum, Real(factors[p]), run_of(terms[p], at, count, room), count, to);
       }
+      if (!out.whole) narrow(sum, count, out.half + at);
     }
   });
 }
 
-#define EXACTVEC_INSTANTIATE(Real)                                                                 \
-  template void multiply(Matrix<const Real>, Matrix<const Real>, Real*, int);                      \
-  template void transposed_multiply(Matrix<const Real>, const double*, Matrix<const Real>, Real*,  \
-                                    int);                                                          \
-  template void row_dots(Matrix<const Real>, const Real*, double*, int);                           \
-  template void scale_rows(Matrix<Real>, const double*, const Real*, int);                         \
-  template void dots(const std::vector<const Real*>&, const std::vector<const Real*>&, Index,      \
-                     double*, int);                                                                \
-  template void combine(const std::vector<double>&, const std::vector<const Real*>&, Index, Real*, \
-                        int);
+#define EXACTVEC_INSTANTIATE(Real)                                                                \
+  template void multiply(Matrix<const Real>, Matrix<const Real>, Real*, int);                     \
+  template void transposed_multiply(Matrix<const Real>, const double*, Matrix<const Real>, Real*, \
+                                    int);                                                         \
+  template void row_dots(Matrix<const Real>, const Real*, double*, int);                          \
+  template void scale_rows(Matrix<Real>, const double*, const Real*, int);                        \
+  template void add_outer(Matrix<Real>, const double*, const Real*, int);                         \
+  template void dots(const LongVectors<Real>&, const LongVectors<Real>&, Index, double*, int);    \
+  template void combine(const std::vector<double>&, const LongVectors<Real>&, Index,              \
+                        LongVector<Real>, int);
 EXACTVEC_INSTANTIATE(float)
 EXACTVEC_INSTANTIATE(double)
 

@@ -1,6 +1,7 @@
 // Dense algebra on tall matrices and long vectors. No result depends on the thread count.
 #pragma once
 
+#include <type_traits>
 #include <vector>
 
 #include "common.hpp"
@@ -24,14 +25,29 @@ void row_dots(Matrix<const Real> a, const Real* b, double* out, int threads);
 template <typename Real>
 void scale_rows(Matrix<Real> x, const double* factors, const Real* centre, int threads);
 
+// x += left·rightᵀ
+template <typename Real>
+void add_outer(Matrix<Real> x, const double* left, const Real* right, int threads);
+
+// A long vector: of Real or, where that is null, of bfloat16, the upper half of a float.
+template <typename Real, typename Half = std::conditional_t<std::is_const_v<Real>,
+                                                            const std::uint16_t, std::uint16_t>>
+struct LongVector {
+  Real* whole;
+  Half* half;
+};
+
+template <typename Real>
+using LongVectors = std::vector<LongVector<const Real>>;
+
 // out_pq = left_p·right_q, in one pass over memory.
 template <typename Real>
-void dots(const std::vector<const Real*>& left, const std::vector<const Real*>& right, Index size,
-          double* out, int threads);
+void dots(const LongVectors<Real>& left, const LongVectors<Real>& right, Index size, double* out,
+          int threads);
 
 // out = Σ_p factors_p terms_p, in one pass over memory. out may be one of the terms.
 template <typename Real>
-void combine(const std::vector<double>& factors, const std::vector<const Real*>& terms, Index size,
-             Real* out, int threads);
+void combine(const std::vector<double>& factors, const LongVectors<Real>& terms, Index size,
+             LongVector<Real> out, int threads);
 
 }  // namespace exactvec

@@ -14,7 +14,7 @@ namespace exactvec {
 // The steps wait on memory, so a narrow slice of x takes them all while it is in the cache. A
 // number's sum is the same in any slice and on any thread.
 template <typename Real>
-void polynomial_product(SparseRows<double> matrix, const std::vector<double>& coefficients,
+void polynomial_product(SparseRows<Real> matrix, const std::vector<double>& coefficients,
                         Matrix<const Real> x, Real* out, int threads) {
   constexpr Index kTaskEntries = 1 << 13;
   const Index rows = matrix.rows, lanes = kernels<Real>().lanes;
@@ -25,12 +25,6 @@ void polynomial_product(SparseRows<double> matrix, const std::vector<double>& co
   if (by_slice) slices = std::min(round_up(slices, threads), vectors);
   const Index room = rows * ceil_div(vectors, slices) * lanes;
   const std::vector<Index> cuts = row_cuts(matrix, kTaskEntries, 4);
-
-  const Buffer<Real> values(matrix.starts[rows]);
-  parallel_for(Index(cuts.size()) - 1, threads, [&](Index task, int) {
-    const Index first = matrix.starts[cuts[task]], last = matrix.starts[cuts[task + 1]];
-    std::copy(matrix.values + first, matrix.values + last, values + first);
-  });
 
   const Buffer<Real> scratch((by_slice ? threads : 1) * 3 * room);
   const auto for_rows = [&](const auto& body) {
@@ -53,7 +47,7 @@ void polynomial_product(SparseRows<double> matrix, const std::vector<double>& co
     for (auto next = coefficients.rbegin() + 1; next != coefficients.rend(); ++next) {
       for_rows([&](Index first, Index last) {
         kernels<Real>().slice_product(
-            {matrix.starts + first, matrix.columns, values.data(), last - first},
+            {matrix.starts + first, matrix.columns, matrix.values, last - first},
             {total, rows, width}, Real(*next), input + first * width, spare + first * width);
       });
       std::swap(total, spare);

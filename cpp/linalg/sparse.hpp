@@ -122,19 +122,18 @@ void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, i
   parallel_runs(matrix, threads, begin, add, [](Index) {});
 }
 
-// out = matrixᵀ·x and, if it is not null, column_sums = matrixᵀ·1.
+// out = matrixᵀ·x
 //
 // Each thread owns a band of columns and goes through the rows in order. A column's sum is the same
 // wherever the cuts fall, so they may follow the thread count.
 template <typename Real, typename Value>
 void transposed_sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Matrix<Real> out,
-                               Real* column_sums, int threads) {
+                               int threads) {
   const auto add = [&](Index row, Index first, Index count) {
     Real room[kLongestRun];
     const Real* factors = as_real(matrix.values + first, count, room);
     const std::int32_t* columns = matrix.columns + first;
     kernels<Real>().scatter_add(factors, columns, count, x.data + row * x.columns, out);
-    for (Index e = 0; e < count && column_sums; ++e) column_sums[columns[e]] += factors[e];
   };
   const std::vector<Index> groups = row_cuts(matrix, kGroupEntries, kGroupRowCost);
   // Rare columns cost more an entry, so there are more bands than threads, and those go first.
@@ -144,7 +143,6 @@ void transposed_sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, M
   parallel_for(bands, threads, [&](Index task, int) {
     const Index low = cuts[bands - 1 - task], high = std::min(cuts[bands - task], out.rows);
     std::fill(out.data + low * out.columns, out.data + high * out.columns, Real(0));
-    if (column_sums) std::fill(column_sums + low, column_sums + high, Real(0));
     for (Index group = 0; group + 1 < Index(groups.size()); ++group) {
       for_runs(matrix, groups[group], groups[group + 1], low, high, add);
     }

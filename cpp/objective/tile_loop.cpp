@@ -18,7 +18,8 @@ constexpr Index kTasksPerThread = 16;
 template <typename Real>
 class Panel {
  public:
-  Panel(Matrix<const Real> words, Anchors<Real> anchors, bool wants_gradient, int threads)
+  Panel(Matrix<const Real> words, Anchors<Real> anchors, bool wants_gradient, Index shard_blocks,
+        int threads)
       : words_(words),
         anchors_(anchors),
         dim_(words.columns),
@@ -30,6 +31,7 @@ class Panel {
         shares_logits_(2 * width_ > kBlockRows),
         blocks_(block_count(threads)),
         slots_(std::min(2 * blocks_, ceil_div(words.rows, kBlockRows))),
+        shard_blocks_(shard_blocks),
         logits_by_slot_(shares_logits_ || slots_ <= threads),
         logits_((logits_by_slot_ ? slots_ : threads) * count_ * kBlockRows),
         transposed_(2 * threads * dim_ * kBlockRows),
@@ -37,6 +39,7 @@ class Panel {
         scaled_words_(slots_ * kBlockRows * width_),
         parts_(shares_logits_ ? 0 : slots_ * count_ * width_),
         anchor_sums_(count_ * width_),
+        earlier_shards_(words.rows > shard_blocks * kBlockRows ? count_ * width_ : 0),
         spaced_anchors_(stride_ > dim_ ? count_ * stride_ : 0) {
     if (stride_ == dim_) return;
     parallel_ranges(count_, 1024, threads, [&](Index begin, Index end, int) {
@@ -101,10 +104,19 @@ class Panel {
   // gradient(A) += G·W, for the blocks from `first` to `last` and the anchors from `begin` to `end`
   void add_anchor_gradient(Index first, Index last, Index begin, Index end) {
     Real* sums = anchor_sum(begin);
-    if (first == 0) std::fill(sums, anchor_sum(end), Real(0));
-    if (shares_logits_) return add_products(first, last, begin, end);
-    for (Index number = first; number < last; ++number) {
-      kernels<Real>().mix(1, sums, 1, part(number % slots_, begin), (end - begin) * width_, sums);
+    const Index size = (end - begin) * width_;
+    for (Index from = first, to; from < last; from = to) {
+      to = std::min(last, round_up(from + 1, shard_blocks_));
+      if (from % shard_blocks_ == 0) std::fill_n(sums, size, Real(0));
+      if (shares_logits_) add_products(from, to, begin, end);
+      for (Index number = from; number < to && !shares_logits_; ++number) {
+        kernels<Real>().mix(1, sums, 1, part(number % slots_, begin), size, sums);
+      }
+      const bool is_last = to * kBlockRows >= words_.rows, is_first = from < shard_blocks_;
+      if (is_last ? is_first : to % shard_blocks_ != 0) continue;
+      Real* earlier = earlier_shards_ + begin * width_;
+      if (is_first) std::fill_n(earlier, size, Real(0));
+      kernels<Real>().mix(1, earlier, 1, sums, size, is_last ? sums : earlier);
     }
   }
 
@@ -158,16 +170,18 @@ class Panel {
   const Index dim_, count_, stride_, width_;
   const bool shares_logits_;    // Whether the second step reads G, or the blocks' parts.
   const Index blocks_, slots_;  // Blocks in one panel, and in the two that are held.
-  const bool logits_by_slot_;   // If not, each thread has one block of them.
-  Buffer<Real> logits_, transposed_, factors_, scaled_words_, parts_, anchor_sums_, spaced_anchors_;
+  const Index shard_blocks_;
+  const bool logits_by_slot_;  // If not, each thread has one block of them.
+  Buffer<Real> logits_, transposed_, factors_, scaled_words_, parts_, anchor_sums_, earlier_shards_,
+      spaced_anchors_;
 };
 
 }  // namespace
 
 template <typename Real>
 double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Real>& link,
-                 Gradients<Real> gradients, int threads, const Poll& poll) {
-  Panel<Real> panel(words, anchors, gradients.words, threads);
+                 Gradients<Real> gradients, Index shard_blocks, int threads, const Poll& poll) {
+  Panel<Real> panel(words, anchors, gradients.words, shard_blocks, threads);
   std::vector<double> values(ceil_div(words.rows, kBlockRows));
   const Index all_blocks = Index(values.size()), count = anchors.vectors.rows;
   const Index anchors_in_task = round_up(ceil_div(count, kTasksPerThread * threads), kChunk / 2);
@@ -192,12 +206,17 @@ double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Rea
     done = std::exchange(made, next);
     poll();
   }
-  return std::accumulate(values.begin(), values.end(), 0.0);
+  double total = 0;
+  for (Index first = 0; first < all_blocks; first += shard_blocks) {
+    const Index last = std::min(all_blocks, first + shard_blocks);
+    total += std::accumulate(values.begin() + first, values.begin() + last, 0.0);
+  }
+  return total;
 }
 
 template double tile_loop(Matrix<const float>, Anchors<float>, const Link<float>&, Gradients<float>,
-                          int, const Poll&);
+                          Index, int, const Poll&);
 template double tile_loop(Matrix<const double>, Anchors<double>, const Link<double>&,
-                          Gradients<double>, int, const Poll&);
+                          Gradients<double>, Index, int, const Poll&);
 
 }  // namespace exactvec

@@ -81,8 +81,10 @@ struct Gradients {
   Real* bias;
 };
 
+// Each shard of so many blocks is summed apart, and the shards are then added in order. That gives
+// the bits of workers that take a shard each.
 template <typename Real>
 double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Real>& link,
-                 Gradients<Real> gradients, int threads, const Poll& poll);
+                 Gradients<Real> gradients, Index shard_blocks, int threads, const Poll& poll);
 
 }  // namespace exactvec

@@ -11,6 +11,8 @@ _Allocate: TypeAlias = Callable[[int, np.dtype[Any]], Array]
 # For the words, for the contexts or anchors, and for their bias.
 _Gradients: TypeAlias = tuple[Array, Array, Array | None]
 
+BLOCK_ROWS: int
+
 def has_openmp() -> bool: ...
 def instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...
@@ -23,6 +25,7 @@ def multiply(a: Array, b: Array, threads: int, /) -> Array: ...
 def transposed_multiply(a: Array, weights: Array | None, b: Array, threads: int, /) -> Array: ...
 def row_dots(a: Array, b: Array, threads: int, /) -> Array: ...
 def scale_rows(x: Array, factors: Array, centre: Array | None, threads: int, /) -> None: ...
+def add_outer(x: Array, left: Array, right: Array, threads: int, /) -> None: ...
 def dots(left: Sequence[Array], right: Sequence[Array], threads: int, /) -> Array: ...
 def combine(
     factors: Sequence[float], terms: Sequence[Array], out: Array, threads: int, /
@@ -46,6 +49,7 @@ def softmax(
     row_sums: Array,
     log_partition: Array,
     out: _Gradients | None,
+    shard_blocks: int,
     threads: int,
     /,
 ) -> float: ...
@@ -58,15 +62,10 @@ def far_softmax(
     row_sums: Array,
     log_partition: Array,
     out: _Gradients,
+    shard_blocks: int,
     threads: int,
     /,
 ) -> float: ...
-def observed_odds(
-    pairs: SparseRows, triangle: bool, words: Array, contexts: Array, odds: Array, threads: int, /
-) -> float: ...
-def observed_derivatives(
-    pairs: SparseRows, triangle: bool, rates: Array, masses: Array, odds: Array, threads: int, /
-) -> None: ...
 def add_cluster_gradient(
     contexts: Array,
     slots: Array,
@@ -85,6 +84,7 @@ def sgns(
     negatives: Array,
     shares: Array,
     out: _Gradients,
+    shard_blocks: int,
     threads: int,
     /,
 ) -> float: ...
@@ -107,24 +107,42 @@ def positive_logs(
     threads: int,
     /,
 ) -> SparseRows: ...
-def exact_pairs(
-    matrix: SparseRows,
-    columns: int,
-    own: Array,
-    triangle: bool,
-    allocate: _Allocate,
-    threads: int,
-    /,
-) -> SparseRows: ...
-def log_unseen_shares(
-    matrix: SparseRows,
-    own: Array | None,
-    slots: Array,
-    shares: Array,
-    allocate: _Allocate,
-    threads: int,
-    /,
-) -> SparseRows: ...
+
+class PairGroups:
+    def __init__(
+        self, rows: int, columns: int, triangle: bool, dtype: np.dtype[Any], /
+    ) -> None: ...
+    def size(self) -> int: ...
+    def append(
+        self, rows: SparseRows, own: Array, row_floors: Array, column_floors: Array, threads: int, /
+    ) -> None: ...
+    def take_logs(self, row_factors: Array, column_factors: Array, threads: int, /) -> None: ...
+    def product(self, of_terms: bool, transposed: bool, x: Array, threads: int, /) -> Array: ...
+    def exponentiate(
+        self,
+        words: Array,
+        contexts: Array,
+        signs: Array | None,
+        masses: Array,
+        sums: Array,
+        threads: int,
+        /,
+    ) -> float: ...
+    def add_gradients(
+        self,
+        words: Array,
+        contexts: Array,
+        signs: Array | None,
+        rates: Array,
+        masses: Array,
+        of_words: Array,
+        of_contexts: Array | None,
+        threads: int,
+        /,
+    ) -> None: ...
+    def log_unseen_shares(
+        self, slots: Array, shares: Array, allocate: _Allocate, threads: int, /
+    ) -> SparseRows: ...
 
 # Scalar interpolation
 def interpolated_partition(

@@ -16,7 +16,7 @@ from exactvec.objective.objective import Objective
 from exactvec.objective.remote import check_workers
 from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.bootstrap import replicate_points
-from exactvec.solve.checkpoint import Checkpoint
+from exactvec.solve.checkpoint import Checkpoint, Position
 from exactvec.solve.climb import Climb, Job
 from exactvec.solve.footprint import check_room, resources_for
 from exactvec.solve.plan import Plan
@@ -28,7 +28,8 @@ from exactvec.support.cluster import connect
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import Resources, serial_blas
-from exactvec.support.types import Array, PathLike
+from exactvec.support.spool import paging_out
+from exactvec.support.types import PathLike
 
 logger = logging.getLogger(__name__)
 
@@ -136,7 +137,8 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
             "bootstrap reweights documents, and these pairs have none; "
             "count text, tokens or baskets with keep_documents=True"
         )
-    plan = Plan.of(settings, pairs.size, start.definition if start else None)
+    untied = job.checkpoint is not None and job.checkpoint.holds_two_matrices(FITTING)
+    plan = Plan.of(settings, pairs.size, start.definition if start else None, untied)
     check_room(plan, job.resources)
     job, threads = replace(job, resources=resources_for(plan, job.resources)), job.resources.threads
     warm = None if start is None else warm_start(start, pairs)
@@ -146,7 +148,7 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
         job.checkpoint.claim("pairs", pairs.settings | digest)
     _state_cost(plan)
 
-    with serial_blas():
+    with serial_blas(), paging_out(job.resources.mapped and job.resources.capped):
         at = job.saved(FITTING)
         with stage(job.progress, "resuming" if at else "warm start" if warm else "spectral start"):
             counts, definition = plan.weigh(pairs.weights, job.resources)
@@ -156,21 +158,31 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
                 )
                 job.offer(FITTING, at)
 
-        def objective_of(clusters: Array | None) -> Objective:
-            defined = replace(definition, clusters=clusters, signs=at.signs)
+        def objective_of(at: Position) -> Objective:
+            defined = replace(
+                definition, clusters=at.clusters, signs=at.signs, inflation=at.inflation
+            )
             return Objective(
-                counts, defined, defined.parameters(settings.dim), job.resources, job.place
+                counts,
+                defined,
+                defined.parameters(settings.dim),
+                at.state.point,
+                job.resources,
+                job.place,
             )
 
         objective = Climb(FITTING, objective_of, at, job).run(plan.phases)
 
-        words, contexts, bias = objective.masked(objective.parameters.split(at.state.point))
+        words, contexts, bias, signs = objective.factors(at.state.point)
         # The objective cannot see a rotation of W and C together, so one is chosen.
         if warm:
             turn = warm.rotation(words, contexts, at.signs, threads)
         else:
-            turn = principal_axes([words, contexts], threads, at.signs)
-        words, contexts = transform(words, turn, threads), transform(contexts, turn, threads)
+            turn = principal_axes(
+                [words, contexts] if signs is None else [words], threads, at.signs
+            )
+        words = transform(words, turn, threads)
+        contexts = transform(contexts, turn, threads) if signs is None else words * signs
         readout = (
             readout_of(start)
             if start
@@ -183,7 +195,8 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
             replicates = np.empty((settings.bootstrap, *words.shape), words.dtype)
             points = replicate_points(plan, objective, at.state.point, pairs.recount, job)
             for index, point in enumerate(points):
-                refit = objective.parameters.split(point)[:2]
+                factors = objective.parameters.split(point)
+                refit = factors.words, factors.signed(factors.contexts)
                 turn = best_rotation(refit, [words, contexts], threads, at.signs)
                 replicates[index] = readout.vectors(
                     transform(refit[0], turn, threads), transform(refit[1], turn, threads), threads

@@ -1,14 +1,16 @@
 """Every constant that can change a vector, and how it was found.
 
 The defaults of options that users set, such as `dim` and `window`, stand beside those options.
-`bench/suite.py --set NAME=VALUE` tries another value on every input.
+"The suite" is bench/suite.py, whose `--set NAME=VALUE` tries another value on every input.
 """
 
 # Counting
 
-SPARED_SHARE = 0.22
+# The keys that make up this share of the tokens, from the rarest, set the subsampling. On the
+# novels, less costs analogies and more costs similarity; the dictionaries hardly mind.
+SPARED_SHARE = 0.21
 # Subsampling pulls far tokens into a window. They are followed until their expected factor falls
-# below this, or for this many windows. Bounds on the work, not searched.
+# below this, or for this many windows. That loses under 1% of the weight, as a test holds.
 LEAST_FACTOR = 0.02
 REACH_IN_WINDOWS = 20
 # The bits of a window factor, and the most after a count's point: what 64-bit sums allow.
@@ -19,61 +21,84 @@ MAX_COPIES = 4
 # The bootstrap cuts longer documents, so that a corpus on one line still has many. Not searched.
 MOST_DOCUMENT_TOKENS = 1000
 
+# Outliers
+
+# The fence is FACTOR·q90·(q90 / median)^POWER, with the quantiles taken on about so many values.
+# Set by hand to leave normal clouds of 1 to 50 dimensions inside, and the suite's faults outside.
+FENCE_FACTOR = 10
+FENCE_POWER = 3
+FENCE_SAMPLE = 1 << 20
+
 # The objective
 
 # word2vec's power on the frequencies, for the weighting "damped".
 DAMPING_POWER = 0.75
-LEAST_PENALTY = 1.5
-FENCE_FACTOR = 10
-FENCE_POWER = 3
-FENCE_SAMPLE = 1 << 20
-# The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ, so it stays well
-# under a bound on that from so many rounds of the power method. Not searched.
-LARGEST_SHARE_OF_SIGNAL = 0.2
+# A floor on the penalty, for sparse graphs. Cora and Citeseer want more at d = 16, and less at 128.
+LEAST_PENALTY = 2.0
+# The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ, so λ stays under
+# this share of a bound on it. At 0.2 the suite's flat matrix overfits. The floor has a share of its
+# own, since at 0.25 it flattens a short path.
+LARGEST_SHARE_OF_SIGNAL = 0.25
+LEAST_PENALTYS_SHARE = 0.2
 POWER_ROUNDS = 8
 
 # The far field
 
 # Up to this many contexts every term is kept: an evaluation then takes about two seconds.
 FULL_LIMIT = 20_000
-# Three times the clusters took only a sixth off the error on the dictionaries.
+# 256 of each scored as well as 1,024 of each on both corpora, at a third of the cost.
 EXACT_CONTEXTS = 384
 CLUSTERS = 256
+# The factors on those two when the far field misleads, and when it does so again. Not searched.
 FAR_GROWTH = ((2, 4), (2, 16))
 LLOYD_ROUNDS = 2
+# Each step is checked on so many rows, which takes about a tenth of an iteration.
 CHECKED_ROWS = 384
+# Past this mean error, in nats a pair, the inflation is chosen again from these. It leaves room
+# under the 0.05 that we promise.
 ERROR_LIMIT = 0.03
-NEGATIVE_FAVOUR = 1.5
-LEAST_NEGATIVE_FAVOUR = 0.5
-NEGATIVE_SHORTENING = 0.35
-ALIKE_NEGATIVE_SHARE = 0.4
-START_ROW_POWER = 0.3
-RAISED_SUMS = 1.0
-# A mean near zero has no direction for its cluster to be stretched in. A guard, not searched.
-SHORTEST_SQUARE = 0.1
-# The rough far field has one context in so many exact, and a cluster for every so many of those.
-# Chosen for the time on BlogCatalog (bench/graphs.py).
+INFLATIONS = tuple(step / 100 for step in range(50, 301))
+# Before a full softmax, the rough far field has one context in so many exact, up to a limit, and a
+# cluster for every so many of those. Chosen for the time on BlogCatalog.
 CONTEXTS_AN_EXACT = 12
-EXACT_A_CLUSTER = 4
 MOST_ROUGH_EXACT = 1024
+EXACT_A_CLUSTER = 4
 # It is not used on fewer contexts, which take no time anyway, or for a smaller saving, since the
 # last iteration is exact whatever happens.
 FEWEST_CONTEXTS = 2000
 LEAST_SAVING = 3
-ROUGH_TOL = 0.15
+
+# Light pairs
+
+# A far field carries about so many unordered pairs, and so many more for each key. At half the
+# first, the novels lost 9% of their weight and 0.01 of their similarity scores. The second lets a
+# million keys fit in 4 GB.
+PAIRS_IN_ANY_CASE = 12_000_000
+PAIRS_A_KEY = 16
+# A light pair weighs under this share of the typical pair of both its keys. Not searched.
+LIGHT_SHARE = 0.5
+# The level under which pairs are light is found on about so many.
+SURVEYED_ENTRIES = 1 << 19
 
 # The start
 
-# word2vec's power on the context frequencies.
+# word2vec's power on the context frequencies. Taken as it is.
 PMI_SMOOTHING = 0.75
-# Of the randomised SVD. The fit's start takes fewer rounds, since the solver mends what they miss.
+# Rows and columns of PMI are weighted by their sums to this power. At 0 the novels got 3 negative
+# axes and lost 0.1 on analogies; this gives about the 10 that two free matrices find.
+START_ROW_POWER = 0.3
+# For products alone, the sums are raised by this multiple of their median. It gains Cora 2 points
+# at d = 16, and 3 or 10 gain no more.
+RAISED_SUMS = 1.0
+# A negative eigenvalue competes at the first times its size, plus the second with full evidence.
+# More helps the novels' analogies; under 1, items that are bought together get positive axes.
+LEAST_NEGATIVE_FAVOUR = 0.5
+NEGATIVE_FAVOUR = 1.5
+# Of the randomised SVD. On the corpora each round up to 5 ends at a slightly higher objective.
 OVERSAMPLING = 12
-START_ROUNDS = 3
+START_ROUNDS = 4
+# pmi_embedding has no solver to mend what few rounds miss.
 SVD_ROUNDS = 8
-# The SVD makes some rows far too long and most too short. So lengths are evened out by this power,
-# and capped at this multiple of their mean. Chosen for the fewest iterations on text and graphs.
-LENGTH_POWER = 0.4
-LONGEST_ROW = 1.3
 # The mean lengths that are tried, on this many rows. A grid that holds every length seen.
 LENGTHS = tuple(0.25 * 1.2**step for step in range(17))
 TRIAL_ROWS = 192
@@ -81,17 +106,18 @@ TRIAL_ROWS = 192
 # examples. Guards against too few rows, not searched.
 RIDGE = 1e-3
 EXAMPLES_A_FEATURE = 16
-# The rows in which each axis's largest entry is sought, to fix its sign. Any number would do.
-ROWS_THAT_SET_THE_SIGNS = 4096
 
 # The climb
 
-# Scores on the dictionaries had levelled off here (bench/text.py), and those of walks, whose start
-# is nearer, sooner (bench/graphs.py).
-TOL = 0.05
-LEAST_TOL = 0.002
+# A default fit stops at a recent gain of so many nats a key, or less in proportion where an
+# evaluation takes under so many multiplications; but at a share of the whole gain between the two
+# tolerances. On the suite, the novels and d = 16 need this much, and no score rises with more.
 NATS_A_KEY = 3.0
 DEAR_WORK = 1e10
+TOL = 0.05
+LEAST_TOL = 0.002
+# The clusters of the start are left at this tolerance. Not searched.
+ROUGH_TOL = 0.15
 # On text, 0.1 gave a replicate 80% of the spread between disjoint samples, and this 93%.
 REPLICATE_TOL = 0.01
 # One iteration may gain little by chance, so the gain is judged over this many.
@@ -100,10 +126,12 @@ GAIN_WINDOW = 3
 VANISHING_GRADIENT = 1e-5
 FOLD_IN_TOLS = {"float32": VANISHING_GRADIENT, "float64": 1e-11}
 FOLD_IN_ITERATIONS = 300
-# The steps that L-BFGS remembers: fewer where they would pass so many bytes. The usual range.
+# The steps that L-BFGS remembers: fewer where they would pass so many bytes, and in half precision
+# past so many numbers. On the dictionaries, 6 did no better than 4.
 LONGEST_MEMORY = 6
-SHORTEST_MEMORY = 2
-MEMORY_BYTES = 4 << 30
+SHORTEST_MEMORY = 3
+MEMORY_BYTES = 1 << 27
+WHOLE_MEMORY_NUMBERS = 1 << 21
 # The usual weak Wolfe conditions, the growth of a step that is too short, and the most trials.
 SUFFICIENT_GAIN = 1e-4
 FLATTENING = 0.9
@@ -112,24 +140,39 @@ MOST_TRIALS = 20
 # Values this many roundings apart are a tie, which the slope decides.
 TIE = 16
 # The preconditioner takes Cov(C) as (SHORT_ROW + |w_i|²) times the mean square of an entry of C.
-# W and C move together, so neither goes the whole way. Chosen for the fewest evaluations.
+# Both keep its factors finite near zero; the dictionaries cannot tell 0.5 from 2.
 SHORT_ROW = 2.0
-FIRST_STEP = 0.7
 SMALLEST_SQUARE = 1e-6
 # The curvature of exp changes within a unit or so of logit. A few rows that stepped further would
-# spoil the step for all. From 0.35 to 0.5 served text and three graphs about equally.
-LONGEST_STEP = 0.4
+# spoil the step for all. From 0.4 to 0.55 serve alike, and 0.7 outruns the far field.
+LONGEST_STEP = 0.5
 
+# The readout
+
+# With full evidence, each principal axis is scaled by its variance to the power −WHITENING, with
+# rows weighted by their sums to the second power. From 0.1 to 0.35 and from 0 to 1, these kept
+# similarity and analogies both ahead on the novels. Graphs and planted cases are best with none.
+WHITENING = 0.34
 WHITENING_ROW_POWER = 0.75
-WHITENING = 0.25
+# With no evidence, the negative axes lose this share of their length. Alice's neighbours gain from
+# it, and at 0.5 Wikipedia loses 1.6 points. In baskets they keep only the second.
+NEGATIVE_SHORTENING = 0.35
+ALIKE_NEGATIVE_SHARE = 0.4
+# A vector's length is (SCALE·length)^POWER, which no cosine sees. It gains about a point in node
+# classification on BlogCatalog and Wikipedia.
 READOUT_SCALE = 2.0
 READOUT_LENGTH_POWER = 0.5
+# The rows in which each axis's largest entry is sought, to fix its sign. Any number would do.
+ROWS_THAT_SET_THE_SIGNS = 4096
 
-# Shards. These set the order of the sums, and so only the last bits.
+# The order of sums, and so only the last bits
 
 # An observed pair costs about this many logits of the tile loop (bench/stages.py).
 ENTRY_COST = 6
-# Adding up a shard's gradient costs about 8 logits a context, so this keeps it near 1%.
-WORK_PER_CONTEXT = 800
-# Enough for 32 threads to have a block each. Shards are cut at multiples of it, so that none idles.
+# A worker's shard has rows enough for 32 threads to have a block each, and there are few shards.
 FEWEST_ROWS = 3072
+MOST_SHARDS = 64
+# The counts are read so many entries at a time, which bounds their memory. A few rows meet so many
+# contexts at a time, whose logits then stay in the cache.
+PIECE_ENTRIES = 1 << 21
+CONTEXTS_AT_ONCE = 4096

@@ -25,7 +25,7 @@ def small_far_field(tune):
 
 @pytest.fixture
 def small_shards(tune):
-    tune(WORK_PER_CONTEXT=1, FEWEST_ROWS=8)
+    tune(FEWEST_ROWS=8)
 
 
 @pytest.fixture

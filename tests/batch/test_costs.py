@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import tracemalloc
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 import exactvec as ev
 from corpora import zipf_lines
+from exactvec.cli.commands import train as train_command
 from exactvec.pairs.corpus import forecast
 from exactvec.pairs.text import read_corpus
 from exactvec.solve import footprint
@@ -54,7 +56,7 @@ def test_the_forecast_of_memory_is_near_what_a_fit_allocates(larger, small_far_f
     ev.fit(larger, **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    expected = footprint.vector_bytes(plan) + footprint.matrix_bytes(plan)
+    expected = footprint.least_bytes(plan) + footprint.matrix_bytes(plan)
     assert expected == pytest.approx(peak, rel=0.2)
 
 
@@ -81,7 +83,8 @@ def test_a_dry_run_prints_the_cost_and_writes_nothing(run, pairs, source):
 
 
 def test_a_job_too_large_is_refused_before_counting_and_each_cure_works(run, monkeypatch):
-    monkeypatch.setattr(footprint, "LEAST_LIMIT", 0)
+    monkeypatch.setattr(resources, "LEAST_LIMIT", 0)
+    monkeypatch.setattr(train_command, "memory_limit", nullcontext)  # This process is far larger.
     train = "train tokens corpus.txt -o a.npz --dim 170 --dtype float64 --memory 2M"
     status, _, errors = run(train)
     assert status == 1 and "counting" not in errors

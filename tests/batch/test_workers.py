@@ -10,11 +10,18 @@ import pytest
 from scipy import sparse
 
 import exactvec as ev
+from corpora import topic_lines
 from exactvec import _core
 from exactvec.objective import remote
 
 pytestmark = pytest.mark.usefixtures("small_shards")
 SETTINGS = {"dim": 5, "max_iter": 4, "tol": 1e-9}
+
+
+@pytest.fixture
+def pairs():
+    """Enough keys for five shards."""
+    return ev.token_pairs(topic_lines(900, words=450), min_count=1)
 
 
 def tasks_done(client):
@@ -30,7 +37,7 @@ def test_workers_share_the_fit_and_change_no_byte(pairs, cluster, file_bytes, me
 
 
 def test_a_graph_gives_the_same_bytes_on_workers(cluster, small_far_field, file_bytes):
-    edges = sparse.csr_array(np.random.default_rng(0).random((40, 40)) < 0.2, dtype=float)
+    edges = sparse.csr_array(np.random.default_rng(0).random((300, 300)) < 0.05, dtype=float)
     pairs = ev.graph_pairs(edges)
     model = ev.fit(pairs, **SETTINGS, client=cluster)
     assert file_bytes(model) == file_bytes(ev.fit(pairs, **SETTINGS))
@@ -41,7 +48,7 @@ def test_three_two_and_one_workers_and_their_deaths_change_no_byte(
 ):
     local = file_bytes(ev.fit(pairs, **SETTINGS))
     with new_cluster(3) as client:
-        victims, send, sent = list(client.run(os.getpid).values()), remote.RemoteShardSum._send, []
+        victims, send, sent = list(client.run(os.getpid).values()), remote.OnWorkers._send, []
         for nanny in client.cluster.workers.values():  # The dead stay dead.
             monkeypatch.setattr(nanny.process, "on_exit", lambda status: None)
 
@@ -56,7 +63,7 @@ def test_three_two_and_one_workers_and_their_deaths_change_no_byte(
             assert file_bytes(ev.fit(pairs, **SETTINGS, client=client)) == local
             if workers > 1:
                 with monkeypatch.context() as patch:
-                    patch.setattr(remote.RemoteShardSum, "_send", send_and_kill)
+                    patch.setattr(remote.OnWorkers, "_send", send_and_kill)
                     assert file_bytes(ev.fit(pairs, **SETTINGS, client=client)) == local
                 sent.clear()
 

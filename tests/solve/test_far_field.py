@@ -6,6 +6,7 @@ import pytest
 import exactvec as ev
 import faults
 import reference
+from corpora import topic_lines
 from exactvec.model.evaluation import evaluate_likelihood
 from exactvec.model.neighbours import unit_rows
 from exactvec.objective.far_field.normaliser import FarField
@@ -48,12 +49,12 @@ def flattery(monkeypatch):
     """A far field that rewards long vectors, as a badly wrong one would."""
     evaluate = FarField.__call__
 
-    def flattering(self, factors, of_words):
-        value, gradients = evaluate(self, factors, of_words)
+    def flattering(self, factors, gradients):
+        value = evaluate(self, factors, gradients)
         bonus = 0.2 * np.sqrt(1 + np.square(factors.words).sum(axis=1))
         self._log_partition -= bonus
-        of_words += (0.04 * self._counts.row_sums / bonus)[:, None] * factors.words
-        return value + self._counts.row_sums @ bonus, gradients
+        gradients.words[:] += (0.04 * self._counts.row_sums / bonus)[:, None] * factors.words
+        return value + self._counts.row_sums @ bonus
 
     monkeypatch.setattr(FarField, "__call__", flattering)
 
@@ -70,7 +71,7 @@ def test_a_far_field_that_misleads_is_enlarged_and_then_left(pairs, flattery, mo
         model.definition.parameters(20).split,
     )
     values = [
-        reference.softmax_objective(N, *split(point.astype(float)), model.definition.penalty)
+        reference.softmax_objective(N, *split(point.astype(float))[:3], model.definition.penalty)
         for point in passed
     ]
     assert true_objective(model, pairs) == pytest.approx(max(values) / unit, abs=1e-4)
@@ -83,3 +84,46 @@ def test_replicates_on_a_far_field_resemble_their_model(tune):
     model = ev.fit(pairs, 10, bootstrap=2)
     for replicate in model.replicates:
         assert 0.7 < (unit_rows(replicate) * unit_rows(model.vectors)).sum(axis=1).mean() < 0.999
+
+
+def test_its_inflation_keeps_its_error_small(pairs, tune):
+    tune(ERROR_LIMIT=np.inf)
+    plain = ev.fit(pairs, 20, **LONG).report.far_field_error
+    tune(ERROR_LIMIT=abs(plain) / 4)
+    model = ev.fit(pairs, 20, **LONG)
+    assert model.definition.inflation != 1 and abs(model.report.far_field_error) <= abs(plain) / 4
+
+
+@pytest.fixture
+def zipf(tune):
+    tune(
+        FULL_LIMIT=100,
+        EXACT_CONTEXTS=12,
+        CLUSTERS=8,
+        PAIRS_IN_ANY_CASE=0,
+        PAIRS_A_KEY=30,
+        PIECE_ENTRIES=5000,
+    )
+    return ev.token_pairs(topic_lines(4000, words=400), min_count=1)
+
+
+def test_the_true_objective_counts_the_light_pairs(zipf, tune):
+    tune(CHECKED_ROWS=200_000)
+    model = ev.fit(zipf, 6)
+    report = model.report
+    assert 0.02 < report.light_share < 0.5
+    assert report.true_objective / report.total_weight == pytest.approx(
+        true_objective(model, zipf), abs=1e-4
+    )
+    assert np.allclose(model.definition.row_sums, zipf.matrix.sum(axis=1))
+
+
+def test_the_light_pairs_depend_on_neither_threads_nor_memory(zipf):
+    fits = [ev.fit(zipf, 6, threads=1), ev.fit(zipf, 6, threads=3, memory="1M")]
+    assert fits[0].report == fits[1].report and np.array_equal(*(fit.vectors for fit in fits))
+
+
+def test_no_pair_is_light_in_a_matrix_of_ones_or_without_a_far_field(zipf):
+    ones = ev.matrix_pairs((zipf.matrix > 0).astype(float))
+    assert ev.fit(ones, 6, max_iter=2).report.light_share == 0
+    assert ev.fit(zipf, 6, max_iter=2, full=True).report.light_share == 0

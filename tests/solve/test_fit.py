@@ -122,7 +122,9 @@ def test_the_far_field_is_named_and_its_error_is_the_true_one(topics, small_far_
     model, N = ev.fit(topics, dim=8), topics.matrix.toarray()
     words, contexts, bias = parameters(model)
     exact = (N > 0) | np.eye(len(N), dtype=bool)
-    far = reference.far_log_partition(N, exact, words, contexts, bias, model.definition.clusters)
+    far = reference.far_log_partition(
+        N, exact, words, contexts, bias, model.definition.clusters, model.definition.inflation
+    )
     errors = logsumexp(words @ contexts.T + bias, axis=1) - far
     assert "far field" in model.report.solved
     assert model.report.far_field_error == pytest.approx(
@@ -207,7 +209,7 @@ def test_embed_solves_the_objective_that_the_fit_did(random, small_far_field, bu
         np.triu(links, 1) | np.triu(links, 1).T | np.eye(120, dtype=bool),
         parameters(model),
     )
-    fixed += [model.definition.clusters, model.definition.penalty]
+    fixed += [model.definition.clusters, model.definition.penalty, model.definition.inflation]
 
     def slope_at(words):
         direction = np.random.default_rng(0).normal(size=words.shape)

@@ -95,7 +95,8 @@ def test_a_polynomial_in_a_sparse_matrix_matches_numpy_at_any_thread_count(
     # The first row is longer than a run, and the last ones are empty.
     matrix = random.random((600, 600)) * (random.random((600, 600)) < 0.05) / 15
     matrix[0], matrix[-3:] = 1 / 600, 0
-    rows = SparseWeights.from_scipy(sparse.csr_array(matrix)).rows
+    *pattern, values = SparseWeights.from_scipy(sparse.csr_array(matrix)).rows
+    rows = *pattern, values.astype(dtype)
     x = power = random.normal(size=(600, width)).astype(dtype)
     expected = np.zeros(x.shape)
     for coefficient in coefficients:
@@ -152,3 +153,57 @@ def test_the_environment_chooses_the_instruction_set():
 
     assert chosen(_core.instruction_set()).stdout.strip() == _core.instruction_set()
     assert "this CPU can run" in chosen("z80").stderr
+
+
+@pytest.mark.parametrize("width", [1, 7, 8, 17, 100])
+@pytest.mark.parametrize("triangle", [False, True])
+def test_pair_groups_match_numpy_at_any_thread_count(random, dtype, width, triangle):
+    N = random.random((900, 900)) * (random.random((900, 900)) < np.linspace(0.2, 0, 900))
+    N = (N + N.T if triangle else N[:, :700]).astype(dtype)
+    w, v = (random.normal(0, 0.3, (size, width)).astype(dtype) for size in N.shape)
+    v, signs = w if triangle else v, random.choice([-1, 1], width).astype(dtype)
+    rates, masses = random.random(900), random.random(N.shape[1])
+    groups, matrix = _core.PairGroups(*N.shape, triangle, N.dtype), sparse.csr_array(N)
+    for part in matrix[:301], matrix[301:]:
+        rows, size = (part.indptr.astype(np.int64), part.indices, part.data), part.shape[0]
+        groups.append(rows, np.full(size, -1, np.int32), np.zeros(size), 0 * masses, 2)
+
+    def results(threads):
+        sums, of_w, of_v = np.empty(900), np.zeros_like(w), np.zeros_like(v)
+        linear = groups.exponentiate(w, v, signs, masses, sums, threads)
+        groups.add_gradients(w, v, signs, rates, masses, of_w, of_w if triangle else of_v, threads)
+        groups.take_logs(2 + 0 * rates, 1 + 0 * masses, threads)
+        products = groups.product(False, True, w, threads), groups.product(True, False, v, threads)
+        return np.array(linear), sums, of_w, of_v, *products
+
+    logits = w.astype(float) * signs @ v.T
+    odds = np.exp(logits) * (N > 0)
+    G = N - rates[:, None] * masses * odds
+    of_w, of_v = G @ v * signs, G.T @ w * signs
+    gradients = (of_w + of_v, 0 * of_v) if triangle else (of_w, of_v)
+    logs = np.log(np.maximum(2.0 * N, 1))
+    expected = (N * logits).sum(), odds @ masses, *gradients, N.T.astype(float) @ w, logs @ v
+    for found, wanted in zip(results(1), expected, strict=True):
+        assert relative_error(found, wanted) < TOLERANCES[dtype]
+    assert len({b"".join(x.tobytes() for x in results(threads)) for threads in (1, 2, 3, 8)}) == 1
+
+
+def test_an_outer_product_is_added(random, dtype):
+    x, left, right = (
+        random.normal(size=(700, 9)).astype(dtype),
+        random.random(700),
+        random.random(9),
+    )
+    expected = x + np.outer(left, right)
+    _core.add_outer(x, left, right.astype(dtype), 2)
+    assert relative_error(x, expected) < TOLERANCES[dtype]
+
+
+def test_long_vectors_in_half_precision_are_the_nearest_upper_halves(random):
+    x, half = random.normal(size=5000).astype("float32"), np.empty(5000, np.uint16)
+    _core.combine([1], [x], half, 2)
+    widened = (half.astype(np.uint32) << 16).view("float32")
+    assert abs(widened / x - 1).max() <= 2**-8
+    assert _core.dots([half, x], [half], 2)[:, 0] == pytest.approx(
+        [widened @ widened, x @ widened], rel=1e-5
+    )

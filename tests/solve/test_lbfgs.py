@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from exactvec.optimize.lbfgs import State, maximize, memory_length
+from exactvec.optimize.lbfgs import REFUSED, Memory, State, maximize
 from exactvec.optimize.stopping import Stopping
 
 
@@ -59,5 +59,29 @@ def test_a_step_into_overflow_is_taken_back():
     ).state.point == pytest.approx(0.1)
 
 
-def test_the_history_shortens_on_a_very_large_problem():
-    assert memory_length(64 << 20) > memory_length(500 << 20) > memory_length(1 << 40) >= 2
+def test_the_history_shortens_and_narrows_on_a_large_problem():
+    small, large = (Memory.of(numbers, np.dtype("float32")) for numbers in (1000, 10**9))
+    assert small.steps > large.steps >= 2
+    assert (small.dtype.itemsize, large.dtype.itemsize) == (4, 2)
+
+
+def test_a_history_in_half_precision_reaches_the_optimum_and_resumes_to_the_same_bits(tune):
+    tune(WHOLE_MEMORY_NUMBERS=0)
+    states, start = [], State.at(np.zeros(20, "float32"))
+    whole = maximize(
+        valley, start, Stopping(300, 1e-3), observe=lambda s: states.append(copy.deepcopy(s))
+    )
+    assert states[9].steps[0].dtype == np.uint16
+    assert np.allclose(whole.state.point, 1, atol=1e-2)
+    resumed = maximize(valley, states[9], Stopping(300, 1e-3))
+    assert resumed.state.point.tobytes() == whole.state.point.tobytes()
+
+
+def test_a_refused_step_leaves_the_state_as_it_was():
+    three = maximize(valley, State.at(np.zeros(20)), Stopping(3)).state
+    answers = iter([True, True, True, False])
+    found = maximize(
+        valley, State.at(np.zeros(20)), Stopping(9), accept=lambda *step: next(answers)
+    )
+    assert found.stop_reason == REFUSED and found.state.history == three.history
+    assert np.array_equal([found.state.point, found.state.gradient], [three.point, three.gradient])

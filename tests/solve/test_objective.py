@@ -1,14 +1,12 @@
 """Each objective against its formula, and each gradient against finite differences."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import sparse
 
 import exactvec as ev
 import reference
-from exactvec.objective.counts import weigh
+from exactvec.objective.counts import Form, weigh
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
 from exactvec.support.resources import Resources
@@ -22,23 +20,24 @@ def counts_of(random, rows=131, columns=307):
     return random.poisson(3 * random.random((rows, 1)) ** 3 + 0.02, (rows, columns)).astype(float)
 
 
-def objective_of(weights, dim, dtype="float64", method="softmax", reflexive=False, **definition):
+def objective_of(weights, dim, point, method="softmax", reflexive=False, **definition):
     own = np.arange(weights.shape[0], dtype=np.int32) if reflexive else None
-    counts = weigh(weights, "none", 1, np.dtype(dtype), Resources(2))
-    counts = replace(counts, own=own, mirrored="signs" in definition and weights.symmetric)
+    far, mirrored = "clusters" in definition, "signs" in definition and weights.symmetric
+    form = Form(not far, far, own, mirrored, definition.pop("most_pairs", np.inf))
+    counts = weigh(weights, "none", 1, point.dtype, form, Resources(2))
     defined = Definition(method, PENALTY, "none", counts.row_sums, counts.column_sums, **definition)
-    return Objective(counts, defined, defined.parameters(dim), Resources(2))
+    return Objective(counts, defined, defined.parameters(dim), point, Resources(2))
 
 
 def check(random, weights, dim, formula, size=1.0, **definition):
-    objective = objective_of(weights, dim, **definition)
     rows, columns = weights.shape
     tied, held = "signs" in definition, definition.get("clusters", np.full(columns, -1)) >= 0
     point = random.normal(0, size * dim**-0.25, (rows + columns * (not tied)) * dim + columns)
-    gradient = np.empty_like(point)
+    objective, gradient = objective_of(weights, dim, point, **definition), np.empty_like(point)
 
     def expected(at):
-        return formula(*objective.parameters.split(at))
+        words, contexts, bias, signs = objective.parameters.split(at)
+        return formula(words, contexts * (1 if signs is None else signs), bias)
 
     assert objective(point, gradient) == pytest.approx(expected(point), rel=1e-12)
     assert not gradient[-columns:][held].any()
@@ -51,8 +50,8 @@ def check(random, weights, dim, formula, size=1.0, **definition):
             reference.slope(expected, point, direction), rel=1e-6
         )
 
-    narrow = np.empty(len(point), "float32")
-    value = objective_of(weights, dim, "float32", **definition)(point.astype("float32"), narrow)
+    narrow, rounded = np.empty(len(point), "float32"), point.astype("float32")
+    value = objective_of(weights, dim, rounded, **definition)(rounded, narrow)
     assert value == pytest.approx(expected(point), rel=1e-5)
     assert reference.relative_error(narrow, gradient) < 1e-5 * size**2
 
@@ -157,3 +156,26 @@ def test_a_tied_objective_matches_its_formula(random, form, dim):
         return reference.far_objective(N, exact, *parameters, clusters, PENALTY)
 
     check(random, pairs.weights, dim, formula, clusters=clusters, reflexive=True, **tie)
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_light_pairs_become_one_term_with_the_same_sums(random, tied):
+    N = random.lognormal(0, 1.5, (300, 300)) * (random.random((300, 300)) < 0.2)
+    N, tie = (N + N.T, {"signs": np.array([1.0, -1, 1, 1])}) if tied else (N, {})
+    weights, clusters = (
+        ev.matrix_pairs(sparse.csr_array(N)).weights,
+        clusters_of(random, 300, 10, 12),
+    )
+    form = Form(False, True, np.arange(300, dtype=np.int32), tied, 9000)
+    groups = weigh(weights, "none", 1, np.dtype(float), form, Resources(2)).observed
+    heavy = groups.product(False, False, np.eye(300), 2)
+    light, exact = N - heavy, (heavy > 0) | np.eye(300, dtype=bool)
+    assert groups.size() == pytest.approx(9000, rel=0.05)
+    assert np.array_equal(heavy, N * (heavy > 0)) and light.sum() < 0.2 * N.sum()
+    fitted = heavy + np.outer(light.sum(axis=1), light.sum(axis=0)) / light.sum()
+
+    def formula(*parameters):
+        return reference.far_objective(fitted, exact, *parameters, clusters, PENALTY, 1.3)
+
+    far = {"clusters": clusters, "inflation": 1.3, "most_pairs": 9000}
+    check(random, weights, 4, formula, reflexive=True, **far, **tie)

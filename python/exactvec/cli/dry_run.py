@@ -12,22 +12,21 @@ from exactvec.pairs.text import read_corpus
 from exactvec.solve import footprint
 from exactvec.solve.forecast import Rates, fit_seconds
 from exactvec.solve.plan import Plan
-from exactvec.support.resources import Resources, available_memory, size_text
-
-# Python, NumPy and the core, before any data.
-PROGRAM_BYTES = 50 << 20
+from exactvec.support.errors import InputError
+from exactvec.support.resources import Resources, peak_memory, size_text
 
 
 def forecast(
     source: Input, plan_for: Callable[[Size], Plan], resources: Resources, summary: Summary
-) -> Plan:
-    """Add the forecast to `summary`. A corpus is read and a part of it counted."""
+) -> None:
+    """Print it, and refuse a job that cannot fit. A corpus is read and a part of it counted."""
     began = time.monotonic() - time.process_time()  # Starting Python is part of the job.
     sample: Weights
     if source.is_corpus:
         options = {name: value for name, value in source.options.items() if name != "client"}
         paths, progress = map(Path, source.inputs), source.progress
         corpus = read_corpus(source.kind.name, paths, progress, threads=source.threads, **options)
+        reader = peak_memory()
         reading, counts = time.monotonic() - began, forecast_counts(corpus)
         sample, keys = counts.sample, counts.sample.shape[0]
         size = source.size(keys, counts.entries, counts.held)
@@ -35,14 +34,16 @@ def forecast(
     else:
         pairs = source.pairs()
         sample, size, reading = pairs.weights, pairs.size, time.monotonic() - began
-        counting, counting_memory, disk = 0, 0, 0
+        counting, counting_memory, disk, reader = 0, 0, 0, peak_memory()
 
     plan = plan_for(size)
-    least, matrices = footprint.vector_bytes(plan), footprint.matrix_bytes(plan)
+    least, matrices = footprint.least_bytes(plan), footprint.matrix_bytes(plan)
     if footprint.resources_for(plan, resources).mapped:
         disk += matrices
     sizes = {
-        "memory": PROGRAM_BYTES + max(counting_memory, size.held + matrices + least),
+        "memory": max(
+            reader, footprint.PROGRAM_BYTES + max(counting_memory, size.held + matrices + least)
+        ),
         "least memory": least,
         "temporary disk": disk,
         "checkpoint disk": footprint.checkpoint_bytes(plan),
@@ -52,11 +53,15 @@ def forecast(
         {f"{name} bytes": value for name, value in sizes.items()},
         {name: size_text(value) for name, value in sizes.items()},
     )
-    if least <= available_memory():  # The probe takes a part of that.
-        rates = Rates.measure(sample, plan, source.threads)
-        seconds = reading + counting + fit_seconds(plan, rates, counting)
-        summary.add({"expected seconds": round(seconds, 1)}, {"expected time": _in_words(seconds)})
-    return plan
+    try:
+        footprint.check_room(plan, resources)
+    except InputError:
+        summary.print()
+        raise
+    rates = Rates.measure(sample, plan, source.threads)
+    seconds = reading + counting + fit_seconds(plan, rates, counting)
+    summary.add({"expected seconds": round(seconds, 1)}, {"expected time": _in_words(seconds)})
+    summary.print()
 
 
 def _in_words(seconds: float) -> str:

@@ -1,7 +1,7 @@
 """The input that a command line names, its kind, and its counts in a checkpoint."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +74,9 @@ def checkpointed_pairs(source: Input, checkpoint: Checkpoint) -> Pairs:
     facts, files = {"kind": source.kind.name, **options}, find_files(source.files, field="")
     if source.kind.name == "pairs" or "keep_documents" in options or not all(map(_is_file, files)):
         checkpoint.claim("input", facts)
+        if source.is_corpus and "sample" in (counted := checkpoint.recorded("pairs")):
+            # The default may have changed since the release that began the job.
+            source = replace(source, options={"sample": counted["sample"]} | source.options)
         return source.pairs()
 
     with stage(source.progress, "checking the input"):

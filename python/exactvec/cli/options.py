@@ -68,8 +68,8 @@ quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progres
 memory_option = setting(
     "--memory",
     str,
-    "Counts beyond this, such as 4G, go to disk.",
-    f"{DEFAULT_SHARE:.0%} of it all",
+    "The most memory to use, such as 4G. What can goes to disk.",
+    f"a budget of {DEFAULT_SHARE:.0%} of it all",
     metavar="SIZE",
 )
 temp_dir_option = setting("--temp-dir", click.Path(), "The folder for temporary files.", "$TMPDIR")

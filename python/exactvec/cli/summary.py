@@ -65,6 +65,10 @@ def _in_words(report: Report) -> dict[str, str | None]:
         "objective": f"{report.objective:,.7g} "
         f"({report.objective / report.total_weight:.4f} nats a pair)",
         "far-field error": None if error is None else f"{error:+.4f} nats a pair",
+        "light pairs": f"{report.light_share:.1%} of the weight" if report.light_share else None,
+        "true objective": None
+        if error is None
+        else f"{(report.true_objective or 0) / report.total_weight:.4f} nats a pair",
         "gradient norm": f"{report.gradient_norm:.4g}",
         "iterations": f"{report.iterations}{rough if report.rough_iterations else ''}",
         "stopped": report.stop_reason,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import _core, tuning
 from exactvec.support.types import Array, SparseRows
 
 
@@ -19,5 +19,19 @@ def blocked_partition(
     of_bias = None if bias is None else np.empty_like(bias)
     out = (np.empty_like(w), np.empty_like(v), of_bias) if gradient else None
     # The core subtracts r_i log Z_i, so r = −1 gives the sum itself.
-    _core.softmax(w, v, bias, no_entries(rows, w.dtype), np.full(rows, -1.0), log_z, out, threads)
+    _core.softmax(
+        w, v, bias, no_entries(rows, w.dtype), np.full(rows, -1.0), log_z, out, rows, threads
+    )
     return (log_z, out[0], out[1]) if out else (log_z, None, None)
+
+
+def log_partition_of_few(w: Array, v: Array, bias: Array, threads: int) -> Array:
+    """For a few rows and many contexts, whose logits are then made a cache's worth at a time."""
+    size = tuning.CONTEXTS_AT_ONCE
+    runs = (slice(first, first + size) for first in range(0, len(v), size))
+    parts = [
+        blocked_partition(w, v[run], threads, False, bias[run])[0]
+        for run in runs
+        if np.isfinite(bias[run]).any()
+    ]
+    return np.logaddexp.reduce(parts, axis=0)

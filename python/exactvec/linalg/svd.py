@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import gram, transform
+from exactvec.linalg.dense import gram, inner, transform
 from exactvec.support.types import Array, SparseRows
 
 
@@ -30,6 +30,21 @@ class Operator(NamedTuple):
         return self._replace(
             times=partial(product, self.times, by_column, by_row),
             transposed_times=partial(product, self.transposed_times, by_row, by_column),
+        )
+
+    def without(self, left: Array, right: Array, threads: int) -> "Operator":
+        """With one direction projected out on each side. It changes the arrays that it is given."""
+
+        def project(x: Array, direction: Array) -> Array:
+            shares = (direction / inner(direction, direction)).astype(x.dtype)[:, None]
+            _core.add_outer(
+                x, -direction, _core.transposed_multiply(shares, None, x, threads)[0], threads
+            )
+            return x
+
+        return self._replace(
+            times=lambda x: project(self.times(project(x, right)), left),
+            transposed_times=lambda x: project(self.transposed_times(project(x, left)), right),
         )
 
 
@@ -72,7 +87,9 @@ def _leading_subspace(
     right = np.random.default_rng(0).random((columns, width), operator.dtype)
     right -= 0.5
     for _ in range(rounds):
-        left = _orthonormal(operator.times(_orthonormal(right, threads)), threads)
+        left = right = _orthonormal(right, threads)  # Each of these frees the one before.
+        left = right = operator.times(right)
+        left = right = _orthonormal(left, threads)
         right = operator.transposed_times(left)
     return left, right
 

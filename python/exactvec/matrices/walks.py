@@ -7,7 +7,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.matrices.weights import Size, SparseWeights, Weights
-from exactvec.support.types import Array
+from exactvec.support.types import Array, SparseRows
 
 
 class WalkWeights(Weights):
@@ -22,6 +22,7 @@ class WalkWeights(Weights):
     def __init__(self, edges: SparseWeights, window: int, directed: bool) -> None:
         self.edges, self.window, self.directed = edges, window, directed
         self.shape = edges.shape
+        self._steps: list[SparseRows] = []
         self.noise_share = float(self.step_shares[0])  # Later steps are expectations.
 
     @property
@@ -52,28 +53,42 @@ class WalkWeights(Weights):
 
     def times(self, x: Array, threads: int) -> Array:
         shares, degrees = [0, *self.step_shares], self.edges.row_sums
-        product = _core.polynomial_product(self._transitions.rows, shares, x, threads)
+        forward, *reverse = self._transitions(x.dtype)
+        product = _core.polynomial_product(forward, shares, x, threads)
         _core.scale_rows(product, degrees, None, threads)
         if self.directed:  # Mᵀ = Σ_k a_k (Tᵀ)ᵏ D
             x = x.copy()
             _core.scale_rows(x, degrees, None, threads)
-            backward = _core.polynomial_product(self._reversed.rows, shares, x, threads)
+            backward = _core.polynomial_product(reverse[0], shares, x, threads)
             _core.combine([0.5, 0.5], [product.ravel(), backward.ravel()], product.ravel(), threads)
         return product
 
     def transposed_times(self, x: Array, threads: int) -> Array:
         return self.times(x, threads)
 
-    @cached_property
-    def _transitions(self) -> SparseWeights:
-        edges = self.edges
-        degrees = np.repeat(edges.row_sums / edges.scale, np.diff(edges.starts))
-        shares = np.divide(edges.values, degrees, out=np.zeros(len(degrees)), where=degrees > 0)
-        return SparseWeights(edges.starts, edges.columns, shares, self.shape)
-
-    @cached_property
-    def _reversed(self) -> SparseWeights:
-        return SparseWeights.from_scipy(self._transitions.matrix.T)
+    def _transitions(self, dtype: np.dtype[Any]) -> list[SparseRows]:
+        """T and, if it is directed, Tᵀ. They are kept in the type that was last asked for."""
+        if (steps := self._steps) and steps[0][2].dtype == dtype:
+            return steps
+        edges, self._steps = self.edges, []
+        del steps
+        degrees, shares = edges.row_sums / edges.scale, np.zeros(len(edges.values), dtype)
+        for rows, (starts, _, values) in edges.pieces():
+            first = edges.starts[rows.start]
+            each = degrees[rows].repeat(np.diff(starts))
+            np.divide(
+                values,
+                each,
+                out=shares[first : first + len(values)],
+                where=each > 0,
+                casting="same_kind",
+            )
+        steps = [(edges.starts, edges.columns, shares)]
+        if self.directed:
+            reverse = SparseWeights.from_scipy(SparseWeights(*steps[0], self.shape).matrix.T)
+            steps.append((reverse.starts, reverse.columns, reverse.values.astype(dtype)))
+        self._steps = steps
+        return steps
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         fields, arrays = self.edges.to_arrays()

@@ -1,16 +1,17 @@
 """What `fit` needs of a matrix, and the sparse form in which any matrix gives its entries."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import _core, tuning
 from exactvec.linalg.outliers import without_outliers
 from exactvec.support.errors import InputError
+from exactvec.support.spool import release_pages
 from exactvec.support.types import Array, SparseRows
 
 
@@ -171,11 +172,36 @@ class SparseWeights(Weights):
 
         return sparse.csr_array((self.values * self.scale, self.columns, self.starts), self.shape)
 
+    def pieces(self) -> Iterator[tuple[slice, SparseRows]]:
+        """Runs of rows. Of a mapped matrix, only one at a time is in memory."""
+        marks = np.arange(0, len(self.values), tuning.PIECE_ENTRIES)[1:]
+        cuts = np.unique([0, *np.searchsorted(self.starts, marks), self.shape[0]]).tolist()
+        for rows in map(slice, cuts, cuts[1:]):
+            yield rows, take_rows(self.rows, rows)
+            for array in self.rows:
+                release_pages(array)
+
     def times(self, x: Array, threads: int) -> Array:
-        return self._scaled(_core.sparse_product(self.rows, x, threads))
+        if self._at_once(x):
+            return self._scaled(_core.sparse_product(self.rows, x, threads))
+        product = np.empty((self.shape[0], x.shape[1]), x.dtype)
+        for rows, piece in self.pieces():
+            product[rows] = _core.sparse_product(piece, x, threads)
+        return self._scaled(product)
 
     def transposed_times(self, x: Array, threads: int) -> Array:
-        return self._scaled(_core.transposed_sparse_product(self.rows, self.shape[1], x, threads))
+        if self._at_once(x):
+            return self._scaled(
+                _core.transposed_sparse_product(self.rows, self.shape[1], x, threads)
+            )
+        product = np.zeros((self.shape[1], x.shape[1]), x.dtype)
+        for rows, piece in self.pieces():
+            product += _core.transposed_sparse_product(piece, self.shape[1], x[rows], threads)
+        return self._scaled(product)
+
+    def _at_once(self, x: Array) -> bool:
+        """The sums of a large matrix, which every fit takes, go through it a piece at a time."""
+        return x.shape[1] > 1 or len(self.values) <= tuning.PIECE_ENTRIES
 
     def _scaled(self, product: Array) -> Array:
         if self.scale != 1:
@@ -212,3 +238,10 @@ class SparseWeights(Weights):
 
 def mean_weight(values: Array, scale: float = 1) -> float:
     return scale * float(without_outliers(values).sum()) / max(int(np.count_nonzero(values)), 1)
+
+
+def take_rows(matrix: SparseRows, rows: slice) -> SparseRows:
+    """A view that holds these rows alone, so that it can be sent to a worker."""
+    starts, columns, values = matrix
+    first, last = starts[rows.start], starts[rows.stop]
+    return starts[rows.start : rows.stop + 1] - first, columns[first:last], values[first:last]

@@ -1,40 +1,58 @@
 """The counts as the objective sees them: weighted, and in units of one observation."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import length, reciprocal
-from exactvec.matrices.weights import Weights
+from exactvec.linalg.dense import length, reciprocal, weighted_mean
+from exactvec.matrices.weights import Weights, take_rows
+from exactvec.objective.light_pairs import Floors, LightPairs, Pieces, Survey, no_floors
 from exactvec.support.errors import InputError
-from exactvec.support.resources import Resources
+from exactvec.support.resources import Resources, check_fits
 from exactvec.support.spool import release_pages
 from exactvec.support.types import Array, SparseRows
 
 
-@dataclass(frozen=True)
-class Counts:
-    """Either `entries`, in the fit's float type, or an `operator`.
+class Form(NamedTuple):
+    """How an objective needs its counts.
 
     Attributes:
-        observed: The pairs that the far field must treat exactly: the entries, or a graph's edges
-            with values of zero. None for a user's operator.
+        every_term, far_field: Which normalisers will read them.
         own: Each row's own column, or −1. Its logit is often the row's highest, whether or not
-            the pair occurred, so the far field treats it exactly too.
+            the pair occurred, so a far field treats it exactly too.
         mirrored: Whether N and w_i·c_j are both symmetric, so that a triangle stands for all.
+        most_pairs: About how many a far field may carry. The lightest of the others are left out.
+    """
+
+    every_term: bool
+    far_field: bool
+    own: Array | None = None
+    mirrored: bool = False
+    most_pairs: float = math.inf
+
+
+@dataclass(frozen=True)
+class Counts:
+    """N, in one or two of three forms: `entries`, an `operator`, or `observed` and `light`.
+
+    Attributes:
+        entries: In the fit's float type, for a normaliser that takes every term.
+        observed: The pairs that a far field treats exactly. A graph's edges have counts of zero.
+        light: What stands in for the pairs that were left out of those.
     """
 
     row_sums: Array
     column_sums: Array
     dtype: np.dtype[Any]
+    mirrored: bool = False
     entries: SparseRows | None = None
-    observed: SparseRows | None = None
+    observed: _core.PairGroups | None = None
+    light: LightPairs | None = None
     operator: Weights | None = None
     row_scales: Array | None = None
-    own: Array | None = None
-    mirrored: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -55,25 +73,30 @@ class Counts:
         full = np.count_nonzero(self.row_sums) * np.count_nonzero(self.column_sums)
         return self.entries is not None and len(self.entries[1]) == full
 
-    def sample_rows(self, size: int) -> tuple[Array, Array]:
-        """Rows evenly spaced in cumulative weight, and how often each was drawn.
-
-        The sample is fixed, and a mean over it estimates a mean over the pairs.
-        """
-        marks = (np.arange(size) + 0.5) / size * self.total
-        return np.unique(np.searchsorted(np.cumsum(self.row_sums), marks), return_counts=True)
-
     def times(self, x: Array, threads: int) -> Array:
-        if self.operator is None:
-            assert self.entries is not None
+        if self.operator:
+            return self._scaled(self.operator.times(x, threads), threads)
+        if self.entries:
             return _core.sparse_product(self.entries, x, threads)
-        return self._scaled(self.operator.times(x, threads), threads)
+        return self._observed_times(False, x, threads)
 
     def transposed_times(self, x: Array, threads: int) -> Array:
-        if self.operator is None:
-            assert self.entries is not None
+        if self.operator:
+            return self.operator.transposed_times(self._scaled(x, threads), threads)
+        if self.entries:
             return _core.transposed_sparse_product(self.entries, self.shape[1], x, threads)
-        return self.operator.transposed_times(self._scaled(x, threads), threads)
+        return self._observed_times(True, x, threads)
+
+    def _observed_times(self, transposed: bool, x: Array, threads: int) -> Array:
+        assert self.observed
+        product = self.observed.product(
+            False, transposed, x.astype(self.dtype, copy=False), threads
+        )
+        if self.light:
+            sums = self.light.sums[::-1] if transposed else self.light.sums
+            mean = weighted_mean(x, sums[1], threads).astype(self.dtype)
+            _core.add_outer(product, sums[0], mean, threads)
+        return product.astype(x.dtype, copy=False)
 
     def _scaled(self, x: Array, threads: int) -> Array:
         if self.row_scales is not None:
@@ -83,7 +106,12 @@ class Counts:
 
 
 def weigh(
-    weights: Weights, weighting: str, unit: float, dtype: np.dtype[Any], resources: Resources
+    weights: Weights,
+    weighting: str,
+    unit: float,
+    dtype: np.dtype[Any],
+    form: Form,
+    resources: Resources,
 ) -> Counts:
     """Apply the weighting to weights / unit."""
     threads, (rows, columns) = resources.threads, weights.shape
@@ -93,20 +121,65 @@ def weigh(
     if (source := weights.entries()) is None:
         if weighting == "damped":
             raise InputError("damped weighting needs each count, so not a graph or an operator")
-        known = weights.observed()
-        pattern = (*known.rows[:2], np.zeros(len(known.columns), dtype)) if known else None
         sums = weights.row_sums * scales, weights.transposed_times(scales[:, None], threads)[:, 0]
-        return Counts(*sums, dtype, None, pattern, weights, None if np.all(scales == 1) else scales)
+        counts = Counts(
+            *sums,
+            dtype,
+            form.mirrored,
+            operator=weights,
+            row_scales=None if np.all(scales == 1) else scales,
+        )
+        if not (form.far_field and (known := weights.observed())):
+            return counts
+        zeros = ((at, (*piece[:2], np.zeros(len(piece[1]), dtype))) for at, piece in known.pieces())
+        return replace(
+            counts, observed=_grouped(zeros, counts, form, no_floors(rows, columns), threads)
+        )
 
     power = tuning.DAMPING_POWER if weighting == "damped" else 1
-    entries = _core.reweigh(
-        source.rows, columns, scales * source.scale, power, dtype, resources.allocate, threads
-    )
-    for array in source.rows:
-        release_pages(array)
-    row_sums = _core.sparse_product(entries, np.ones((columns, 1)), threads)[:, 0]
-    column_sums = _core.transposed_sparse_product(entries, columns, np.ones((rows, 1)), threads)
-    return Counts(row_sums, column_sums[:, 0], dtype, entries, entries)
+
+    def weighed(at: slice, piece: SparseRows, allocate: Any = np.empty) -> SparseRows:
+        return _core.reweigh(
+            piece, columns, scales[at] * source.scale, power, dtype, allocate, threads
+        )
+
+    def pieces() -> Pieces:
+        return ((at, weighed(at, piece)) for at, piece in source.pieces())
+
+    surplus = len(source.values) / (2 if form.mirrored else 1) / form.most_pairs
+    survey = Survey(pieces(), weights.shape, len(source.values) if surplus > 1 else 0, threads)
+    counts = Counts(survey.row_sums, survey.column_sums, dtype, form.mirrored)
+    if form.every_term:
+        counts = replace(counts, entries=weighed(slice(None), source.rows, resources.allocate))
+        for array in source.rows:
+            release_pages(array)
+    if not form.far_field:
+        return counts
+    floors = survey.floors(1 / surplus) if surplus > 1 else no_floors(rows, columns)
+    counts = replace(counts, observed=_grouped(pieces(), counts, form, floors, threads))
+    if surplus <= 1:
+        return counts
+
+    def row(at: int) -> SparseRows:
+        entries = weighed(slice(at, at + 1), take_rows(source.rows, slice(at, at + 1)))
+        for array in source.rows:
+            release_pages(array)
+        return entries
+
+    ones = np.ones((columns, 1)), np.ones((rows, 1))
+    kept = counts.times(ones[0], threads)[:, 0], counts.transposed_times(ones[1], threads)[:, 0]
+    return replace(counts, light=LightPairs.of(survey, kept, floors, row, form.own))
+
+
+def _grouped(
+    pieces: Pieces, counts: Counts, form: Form, floors: Floors, threads: int
+) -> _core.PairGroups:
+    groups = _core.PairGroups(*counts.shape, form.mirrored, counts.dtype)
+    own = np.full(counts.shape[0], -1, np.int32) if form.own is None else form.own
+    for at, piece in pieces:
+        groups.append(piece, own[at], floors.rows[at], floors.columns, threads)
+        check_fits(0, "the pairs that the fit carries")
+    return groups
 
 
 def context_shares(column_sums: Array, smoothing: float) -> Array:

@@ -1,6 +1,6 @@
 """What a model stores of its objective, and the default of the penalty."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from exactvec.linalg.dense import inner, length
 from exactvec.linalg.outliers import without_outliers
 from exactvec.matrices.dense import written_out
 from exactvec.matrices.weights import Weights
-from exactvec.objective.counts import Counts, weigh
+from exactvec.objective.counts import Counts, Form, weigh
 from exactvec.objective.losses import LOSSES, Loss
 from exactvec.objective.parameters import Free, Tied
 from exactvec.support.resources import Resources
@@ -31,6 +31,7 @@ class Definition:
         clusters: For the far field: each context's cluster, or −1 where it is always exact.
         unit: The weight that counts as one observation.
         signs: If W and C are tied, the ±1 for each axis that takes W to C.
+        inflation: The far field's factor on its covariance, which makes up for its tails.
     """
 
     method: str
@@ -43,6 +44,7 @@ class Definition:
     clusters: Array | None = None
     unit: float = 1.0
     signs: Array | None = None
+    inflation: float = 1.0
 
     def evidence(self, dim: int) -> float:
         """From 0 to 1. λ² is about a row's observations; with under d, weak axes are only noise."""
@@ -64,22 +66,26 @@ class Definition:
         """Other rows with the same contexts. `own` is the row that each has in the model, or −1."""
         if not self.loss.normalised:
             weights = written_out(weights, resources.threads)
-        counts = weigh(weights, self.weighting, self.unit, dtype, resources)
+        far = self.clusters is not None and weights.observed() is not None
         is_square = len(self.row_sums) == len(self.column_sums)
-        return (
-            replace(counts, own=own.astype(np.int32)) if is_square and own is not None else counts
-        )
+        form = Form(not far, far, own.astype(np.int32) if is_square and own is not None else None)
+        return weigh(weights, self.weighting, self.unit, dtype, form, resources)
 
 
 def default_penalty(counts: Counts, noise_share: float, threads: int) -> float:
     """√(ΣN / n), the size of the counting noise, unless that would drown the signal."""
     sums = without_outliers(counts.row_sums)
-    noise = max(noise_share * np.sqrt(sums.sum() / np.count_nonzero(sums)), tuning.LEAST_PENALTY)
-    signal = _largest_singular_value(
-        counts, sums == counts.row_sums, noise / tuning.LARGEST_SHARE_OF_SIGNAL, threads
+    noise = noise_share * np.sqrt(sums.sum() / np.count_nonzero(sums))
+    # Each candidate, and the share of the signal that it may be.
+    wishes = (
+        (noise, tuning.LARGEST_SHARE_OF_SIGNAL),
+        (tuning.LEAST_PENALTY, tuning.LEAST_PENALTYS_SHARE),
     )
-    negligible = signal <= 1e-6 * noise  # Rows and columns are independent.
-    return float(noise if negligible else min(noise, tuning.LARGEST_SHARE_OF_SIGNAL * signal))
+    enough = max(wish / share for wish, share in wishes)
+    signal = _largest_singular_value(counts, sums == counts.row_sums, enough, threads)
+    if signal <= 1e-6 * noise:  # Rows and columns are independent.
+        return float(noise)
+    return float(max(min(wish, share * signal) for wish, share in wishes))
 
 
 def _largest_singular_value(counts: Counts, usual: Array, enough: float, threads: int) -> float:

@@ -13,8 +13,8 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.objective.counts import Counts, context_shares
-from exactvec.objective.parameters import Factors
-from exactvec.objective.shards import Columns, RowBlock, Shard
+from exactvec.objective.factors import Columns, Factors, RowBlock
+from exactvec.objective.shards import Shard
 from exactvec.support.errors import InputError, check_non_negative
 from exactvec.support.types import Array
 
@@ -36,7 +36,7 @@ class Loss(ABC):
 
     @abstractmethod
     def shard_maker(self, column_sums: Array, dtype: np.dtype[Any]) -> Callable[..., Shard]:
-        """What makes a shard with every term from its rows, their sums and their counts."""
+        """What makes a shard with every term from the fields that all shards have."""
 
     @abstractmethod
     def baseline(self, counts: Counts) -> float:
@@ -71,7 +71,9 @@ class SoftmaxShard(Shard):
     ) -> float:
         out = rows.of_words, of_columns.vectors, of_columns.bias
         counts = self.entries, self.row_sums, rows.log_partition
-        return _core.softmax(rows.words, columns.vectors, columns.bias, *counts, out, threads)
+        return _core.softmax(
+            rows.words, columns.vectors, columns.bias, *counts, out, self.blocks, threads
+        )
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,9 @@ class SgnsShard(Shard):
         of_columns.bias[:] = 0
         noise = self.negative * self.row_sums, self.shares
         out = rows.of_words, of_columns.vectors, None
-        return _core.sgns(rows.words, columns.vectors, self.entries, *noise, out, threads)
+        return _core.sgns(
+            rows.words, columns.vectors, self.entries, *noise, out, self.blocks, threads
+        )
 
 
 # Each method's loss. The method "spectral" stops at the start, and reports the softmax there.

@@ -1,16 +1,37 @@
 """How the sum over the contexts is taken: with every term here, or by `far_field`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from exactvec.linalg.dense import add_to
 from exactvec.linalg.partition import no_entries
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
-from exactvec.objective.parameters import Factors
-from exactvec.objective.shards import Columns, Placement, RowBlock, Shard, cut_rows, take_rows
+from exactvec.objective.factors import Columns, Factors, Gradients, RowBlock
+from exactvec.objective.shards import Placement, Shard, shard_blocks
 from exactvec.support.types import Array
+
+
+class Check(NamedTuple):
+    """A normaliser against the whole objective, on a sample of rows, in nats a pair.
+
+    Attributes:
+        error, row_error: The mean of the true log Z less its own, and the mean size of that.
+        shortfall: What the light pairs truly add to the objective, beyond their stand-in.
+        inflation: The far field's, at which `error` would be zero.
+    """
+
+    error: float
+    row_error: float
+    shortfall: float
+    inflation: float
+
+    @property
+    def correction(self) -> float:
+        """From the value to the true one."""
+        return self.shortfall - self.error
 
 
 class Normaliser(ABC):
@@ -18,30 +39,24 @@ class Normaliser(ABC):
 
     name: str
 
-    def __init__(
-        self, counts: Counts, shards: Sequence[Shard], place: Placement, threads: int
-    ) -> None:
-        self._counts, self._sum_shards, self._threads = counts, place(shards, threads), threads
-        self._log_partition, self._of_columns = np.zeros(counts.shape[0]), np.empty(0)
+    def __init__(self, counts: Counts, shard: Shard, place: Placement, threads: int) -> None:
+        self._counts, self._evaluate, self._threads = counts, place(shard, threads), threads
+        self._log_partition = np.zeros(counts.shape[0])
 
     @abstractmethod
-    def __call__(self, factors: Factors, of_words: Array) -> tuple[float, Factors]:
-        """The value and its gradients, which are valid until the next call."""
+    def __call__(self, factors: Factors, gradients: Gradients) -> float:
+        """The value. The gradients are overwritten."""
 
-    def error(self, factors: Factors) -> tuple[float, float] | None:
-        """The mean of the true log Z less this one's, and of its size, in nats a pair.
-
-        `factors` are those of the last call.
-        """
+    def check(self, factors: Factors) -> Check | None:
+        """`factors` are those of the last call. None if nothing is left out."""
         return None
 
-    def _sum(self, words: Array, columns: Columns, of_words: Array) -> tuple[float, Columns]:
-        if self._of_columns.size != columns.size:
-            self._of_columns = np.empty(columns.size, words.dtype)
-        value = self._sum_shards(
-            RowBlock(words, of_words, self._log_partition), columns, self._of_columns
-        )
-        return value, columns.views_of(self._of_columns)
+    def _sum(self, words: Array, columns: Columns, gradients: Gradients) -> tuple[float, Columns]:
+        """Writes the gradient of W, and leaves that of C ready to be added to."""
+        if gradients.contexts is not None and gradients.contexts is not gradients.words:
+            gradients.contexts[:] = 0
+        rows, of_columns = RowBlock(words, gradients.words, self._log_partition), columns.empty()
+        return self._evaluate(rows, columns, of_columns), of_columns
 
     def _bias_term(self, bias: Array) -> float:
         """Σ N_ij b_j"""
@@ -53,18 +68,19 @@ class EveryTerm(Normaliser):
     def __init__(
         self, counts: Counts, definition: Definition, place: Placement, threads: int
     ) -> None:
-        (rows, columns), loss = counts.shape, definition.loss
+        rows, loss = counts.shape[0], definition.loss
         entries = counts.entries or no_entries(rows, counts.dtype)
         make = loss.shard_maker(definition.column_sums, counts.dtype)
-        cuts = cut_rows(entries[0], columns, columns)
-        shards = [make(cut, counts.row_sums[cut], take_rows(entries, cut)) for cut in cuts]
-        super().__init__(counts, shards, place, threads)
+        super().__init__(counts, make(counts.row_sums, entries, shard_blocks(rows)), place, threads)
         self.name = loss.name
 
-    def __call__(self, factors: Factors, of_words: Array) -> tuple[float, Factors]:
-        words, contexts, bias = factors
-        value, of_columns = self._sum(words, Columns(contexts, bias), of_words)
+    def __call__(self, factors: Factors, gradients: Gradients) -> float:
+        columns = Columns(factors.signed(factors.contexts), factors.bias)
+        value, of_columns = self._sum(factors.words, columns, gradients)
         if self._counts.entries is None:
-            value += self._bias_term(bias)
+            value += self._bias_term(factors.bias)
             of_columns.bias[:] += self._counts.column_sums
-        return value, Factors(of_words, of_columns.vectors, of_columns.bias)
+        if gradients.contexts is not None and gradients.bias is not None:
+            add_to(gradients.contexts, factors.signed(of_columns.vectors), self._threads)
+            gradients.bias[:] = of_columns.bias
+        return value

@@ -5,24 +5,29 @@ import numpy as np
 from exactvec.linalg.dense import add_to, dot
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
+from exactvec.objective.factors import Factors, Gradients
 from exactvec.objective.far_field.normaliser import FarField
-from exactvec.objective.normaliser import EveryTerm, Normaliser
-from exactvec.objective.parameters import Factors, Parameterisation, RowMetric
-from exactvec.objective.shards import LocalShardSum, Placement
+from exactvec.objective.normaliser import Check, EveryTerm, Normaliser
+from exactvec.objective.parameters import Parameterisation, RowMetric
+from exactvec.objective.shards import Placement, in_this_process
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
 
 class Objective:
-    """F, or J for sgns, as a function of a flat point, in units of `definition.unit`."""
+    """F, or J for sgns, as a function of a flat point, in units of `definition.unit`.
+
+    A far field holds its clustered contexts' bias at what it is in the first `point`.
+    """
 
     def __init__(
         self,
         counts: Counts,
         definition: Definition,
         parameters: Parameterisation,
+        point: Array,
         resources: Resources,
-        place: Placement = LocalShardSum,
+        place: Placement = in_this_process,
     ) -> None:
         self.counts, self.definition, self.parameters = counts, definition, parameters
         self.threads, self.penalty = resources.threads, definition.penalty / definition.unit
@@ -30,7 +35,7 @@ class Objective:
         self.normaliser: Normaliser = (
             EveryTerm(counts, definition, place, self.threads)
             if definition.clusters is None
-            else FarField(counts, definition, place, resources)
+            else FarField(counts, definition, self.factors(point).bias, place, resources)
         )
 
     def __call__(self, point: Array, gradient: Array) -> float:
@@ -38,22 +43,22 @@ class Objective:
         vectors = parameters.vectors(point)
         if not np.isfinite(squared_length := dot(vectors, vectors, threads)):
             return -np.inf
-        factors = parameters.split(point)
-        value, of_factors = self.normaliser(self.masked(factors), parameters.words(gradient))
-        if self.counts.entries is None:
-            value = self._add_operator_term(value, factors, of_factors)
-        parameters.gather(of_factors, gradient)
+        factors, gradients = self.factors(point), parameters.gradients(gradient)
+        value = self.normaliser(factors, gradients)
+        if self.counts.operator:
+            value += self._add_operator_term(factors, gradients)
         penalty = parameters.copies * self.penalty
         add_to(parameters.vectors(gradient), vectors, threads, -penalty)
         return float(value - penalty / 2 * squared_length)
 
-    def masked(self, factors: Factors) -> Factors:
+    def factors(self, point: Array) -> Factors:
         """With a bias of −inf for each empty column, so that it plays no part."""
+        factors = self.parameters.split(point)
         return factors._replace(bias=factors.bias + self._exclusion)
 
-    def error(self, point: Array) -> tuple[float, float] | None:
+    def check(self, point: Array) -> Check | None:
         """The normaliser's, at the point that was last evaluated."""
-        return self.normaliser.error(self.masked(self.parameters.split(point)))
+        return self.normaliser.check(self.factors(point))
 
     def baseline(self) -> float:
         return self.definition.loss.baseline(self.counts)
@@ -61,11 +66,15 @@ class Objective:
     def metric(self, point: Array) -> RowMetric:
         return self.parameters.metric(point, self.counts, self.penalty, self.threads)
 
-    def _add_operator_term(self, value: float, factors: Factors, of_factors: Factors) -> float:
+    def _add_operator_term(self, factors: Factors, gradients: Gradients) -> float:
         """Σ N_ij w_i·c_j"""
         counts, threads = self.counts, self.threads
-        pull = counts.times(factors.contexts, threads)
-        add_to(of_factors.words, pull, threads, 2 if counts.mirrored else 1)
-        if not counts.mirrored:
-            add_to(of_factors.contexts, counts.transposed_times(factors.words, threads), threads)
-        return value + dot(pull, factors.words, threads)
+        pull = factors.signed(counts.times(factors.contexts, threads))
+        add_to(gradients.words, pull, threads, 2 if counts.mirrored else 1)
+        if gradients.contexts is not None and not counts.mirrored:
+            add_to(
+                gradients.contexts,
+                factors.signed(counts.transposed_times(factors.words, threads)),
+                threads,
+            )
+        return dot(pull, factors.words, threads)

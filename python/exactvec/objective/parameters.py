@@ -2,22 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.dense import reciprocal, squared_lengths
 from exactvec.objective.counts import Counts
+from exactvec.objective.factors import Factors, Gradients
 from exactvec.support.types import Array
-
-
-class Factors(NamedTuple):
-    """W, C and b, or their gradients."""
-
-    words: Array
-    contexts: Array
-    bias: Array
 
 
 class RowMetric:
@@ -30,8 +23,8 @@ class RowMetric:
 
     def __init__(self, row_factors: Array, dim: int, last_factors: Array, threads: int) -> None:
         self._row_factors, self._last_factors = (
-            tuning.FIRST_STEP * row_factors,
-            tuning.FIRST_STEP * last_factors,
+            row_factors,
+            last_factors,
         )
         self._dim, self._threads = dim, threads
 
@@ -93,9 +86,9 @@ class Parameterisation(ABC):
     def split(self, point: Array) -> Factors:
         """An empty column's bias is 0 here."""
 
-    def gather(self, of_factors: Factors, gradient: Array) -> None:
-        """Complete `gradient`, which already has that of W in its place."""
-        return
+    def gradients(self, gradient: Array) -> Gradients:
+        """Views of the flat gradient."""
+        return Gradients(*self.split(gradient)[:3])
 
     @abstractmethod
     def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric: ...
@@ -114,15 +107,8 @@ class Free(Parameterisation):
         contexts = point[self.rows * self.dim : -self.columns].reshape(self.columns, self.dim)
         return Factors(self.words(point), contexts, point[-self.columns :])
 
-    def join(self, factors: Factors, dtype: np.dtype[Any]) -> Array:
-        return np.concatenate([part.ravel() for part in factors], dtype=dtype)
-
-    def gather(self, of_factors: Factors, gradient: Array) -> None:
-        _, of_contexts, of_bias = self.split(gradient)
-        of_contexts[:], of_bias[:] = of_factors.contexts, of_factors.bias
-
     def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric:
-        words, contexts, _ = self.split(point)
+        words, contexts = self.split(point)[:2]
         rows = Spread(squared_lengths(words, threads), counts.row_sums)
         columns = Spread(squared_lengths(contexts, threads), counts.column_sums)
         factors = [
@@ -143,15 +129,7 @@ class Tied(Parameterisation):
 
     def split(self, point: Array) -> Factors:
         words = self.words(point)
-        return Factors(words, words * self.signs.astype(words.dtype), point[-self.rows :])
-
-    def join(self, factors: Factors, dtype: np.dtype[Any]) -> Array:
-        return np.concatenate([factors.words.ravel(), factors.bias], dtype=dtype)
-
-    def gather(self, of_factors: Factors, gradient: Array) -> None:
-        of_words, of_contexts, gradient[-self.rows :] = of_factors
-        of_contexts *= self.signs.astype(of_words.dtype)
-        of_words += of_contexts
+        return Factors(words, words, point[-self.rows :], self.signs.astype(words.dtype))
 
     def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric:
         rows = Spread(squared_lengths(self.words(point), threads), counts.row_sums)
@@ -169,6 +147,9 @@ class FixedContexts(Parameterisation):
 
     def split(self, point: Array) -> Factors:
         return Factors(self.words(point), self.contexts, self.bias)
+
+    def gradients(self, gradient: Array) -> Gradients:
+        return Gradients(self.words(gradient))
 
     def metric(self, point: Array, counts: Counts, penalty: float, threads: int) -> RowMetric:
         rows = Spread(squared_lengths(self.words(point), threads), counts.row_sums)

@@ -1,10 +1,10 @@
-"""The sum over shards, on dask workers. The bytes are those of `LocalShardSum`."""
+"""The sum over shards, on dask workers. The bytes are those of one process."""
 
 import logging
 import pickle
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from exactvec import __version__, _core
 from exactvec.linalg.dense import add_to
-from exactvec.objective.shards import Columns, RowBlock, Shard
+from exactvec.objective.factors import Columns, RowBlock
+from exactvec.objective.shards import Shard
 from exactvec.support.cluster import with_a_worker
 from exactvec.support.errors import InputError, import_extra
 from exactvec.support.types import Array
@@ -27,15 +28,15 @@ SECONDS_FOR_A_PAUSED_WORKER = 30
 _WORKER_BUSY = threading.Lock()
 
 
-class RemoteShardSum:
+class OnWorkers:
     """Shards are dealt out to the workers, and dealt again whenever one leaves or joins."""
 
-    def __init__(self, client: Any, shards: Sequence[Shard], threads: int) -> None:
-        self._client, self._shards, self._threads = client, shards, threads
+    def __init__(self, client: Any, whole: Shard, threads: int) -> None:
+        self._client, self._shards, self._threads = client, whole.split(), threads
         self._workers: list[str] = []
         self._placed: list[tuple[str, Any]] = []
 
-    def __call__(self, rows: RowBlock, columns: Columns, of_columns: Array) -> float:
+    def __call__(self, rows: RowBlock, columns: Columns, of_columns: Columns) -> float:
         distributed = import_extra("distributed", "dask")
         losses = CancelledError, OSError, distributed.KilledWorker, distributed.TimeoutError
         for _ in range(MOST_ATTEMPTS):
@@ -57,31 +58,32 @@ class RemoteShardSum:
         if workers != self._workers:
             check_workers(self._client)
             self._placed = []  # The old copies go first.
-            for index, shard in enumerate(self._shards):
+            for index, (_, shard) in enumerate(self._shards):
                 worker = workers[index % len(workers)]
                 self._placed.append((worker, self._send(shard, worker)))
             self._workers = workers
 
-    def _sum(self, rows: RowBlock, columns: Columns, of_columns: Array) -> float:
+    def _sum(self, rows: RowBlock, columns: Columns, of_columns: Columns) -> float:
         total = 0.0
         for index, (value, of_words, log_z, partial) in enumerate(self._results(rows, columns)):
             total += value
-            own = rows.take(self._shards[index].rows)
+            own = rows.take(self._shards[index][0])
             own.of_words[:], own.log_partition[:] = of_words, log_z
-            if index:
-                add_to(of_columns, partial, self._threads)
-            else:
-                of_columns[:] = partial
+            for total_part, part in zip(of_columns, partial, strict=True):
+                if index:
+                    add_to(total_part, part, self._threads)
+                else:
+                    total_part[:] = part
         return total
 
     def _results(
         self, rows: RowBlock, columns: Columns
-    ) -> Iterator[tuple[float, Array, Array, Array]]:
+    ) -> Iterator[tuple[float, Array, Array, Columns]]:
         """From the first shard to the last. Workers fetch the columns from one another."""
         shared = self._send(columns, self._workers[0])
         running: deque[Any] = deque()
-        for shard, (worker, placed) in zip(self._shards, self._placed, strict=True):
-            words, _, log_z = rows.take(shard.rows)
+        for (cut, _), (worker, placed) in zip(self._shards, self._placed, strict=True):
+            words, _, log_z = rows.take(cut)
             inputs = placed, self._send((words, log_z), worker), shared, _build()
             running.append(
                 self._client.submit(
@@ -143,8 +145,6 @@ def _evaluate(shard: _Parcel, rows: _Parcel, columns: _Parcel, build: str) -> _P
     with _WORKER_BUSY:
         words, log_z = rows.contents
         own = RowBlock(words, np.empty_like(words), log_z.copy())
-        of_columns = np.empty(columns.contents.size, words.dtype)
-        value = shard.contents.evaluate(
-            own, columns.contents, columns.contents.views_of(of_columns), threads
-        )
-    return _Parcel((value, *own[1:], of_columns), words.nbytes + of_columns.nbytes)
+        of_columns = columns.contents.empty()
+        value = shard.contents.evaluate(own, columns.contents, of_columns, threads)
+    return _Parcel((value, *own[1:], of_columns), words.nbytes + of_columns.vectors.nbytes)

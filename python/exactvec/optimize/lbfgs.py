@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.dense import dot
 from exactvec.optimize.stopping import Stopping
+from exactvec.support.errors import InputError
 from exactvec.support.types import Array
 
 # Returns the value at its first argument, and writes the gradient to its second.
@@ -73,7 +74,7 @@ class State:
         self.history[-1:] = [float(objective(self.point, self.gradient))]
         self.evaluations += 1
         if not np.isfinite(self.history[-1]):
-            raise FloatingPointError("the objective is not finite at the start")
+            raise InputError("the objective overflows at the start: its vectors are too long")
 
 
 class Outcome(NamedTuple):
@@ -82,13 +83,19 @@ class Outcome(NamedTuple):
     stop_reason: str
 
 
-def memory_length(point_bytes: int) -> int:
-    """Fewer steps are remembered on a very large problem. The machine has no say in it."""
-    return int(
-        np.clip(
-            tuning.MEMORY_BYTES // (2 * point_bytes), tuning.SHORTEST_MEMORY, tuning.LONGEST_MEMORY
-        )
-    )
+class Memory(NamedTuple):
+    """How many steps are remembered, and in what type; uint16 holds bfloat16."""
+
+    steps: int
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def of(cls, numbers: int, dtype: np.dtype[Any]) -> "Memory":
+        """Less on a large problem. The machine has no say in it."""
+        if dtype == np.float32 and numbers > tuning.WHOLE_MEMORY_NUMBERS:
+            dtype = np.dtype(np.uint16)
+        steps = tuning.MEMORY_BYTES // (2 * numbers * dtype.itemsize)
+        return cls(int(np.clip(steps, tuning.SHORTEST_MEMORY, tuning.LONGEST_MEMORY)), dtype)
 
 
 def maximize(
@@ -130,7 +137,9 @@ class _Solver:
         self._objective, self._state, self._threads = objective, state, threads
         self._precondition, self._accept = precondition, accept
         self._metric = precondition(state.point) if precondition else None
-        self._memory = memory_length(state.point.nbytes)
+        self._memory = Memory.of(state.point.size, state.point.dtype)
+        # The direction is made here, and then each point that is tried.
+        self._trial = np.empty_like(state.point)
         self._spare: list[Array] = []
         self._step_slopes: Array  # s_p·g
         # s_p·y_q; only p <= q is used.
@@ -146,22 +155,23 @@ class _Solver:
     def _step(self) -> str | None:
         state = self._state
         direction = self._direction()
-        # Room for the pair that this step adds.
-        self._forget(len(state.steps) + 1 - self._memory)
-        point, gradient = self._buffer(), self._buffer()
-        length, value = self._search(direction, point, gradient)
-        if length == 0 or not self._accept(point, value):
-            self._spare += [direction, point, gradient]
+        self._forget(len(state.steps) + 1 - self._memory.steps)  # Room for this step's pair.
+        step, change = (
+            self._copy(direction, self._buffer()),
+            self._copy(state.gradient, self._buffer()),
+        )
+        length, value = self._search(step)
+        if length == 0 or not self._accept(self._trial, value):
+            self._copy(change, state.gradient)
+            self._spare += [step, change]
             return REFUSED if length else NO_GAIN
 
-        step, change = direction, state.gradient
         if length != 1:
-            _core.combine([length], [direction], step, self._threads)
-        _core.combine([1, -1], [state.gradient, gradient], change, self._threads)
-        self._spare.append(state.point)
-        state.point, state.gradient = point, gradient
+            _core.combine([length], [step], step, self._threads)
+        _core.combine([1, -1], [change, state.gradient], change, self._threads)
+        state.point, self._trial = self._trial, state.point
         state.history.append(value)
-        self._metric = self._precondition(point) if self._precondition else None
+        self._metric = self._precondition(state.point) if self._precondition else None
         self._remember(step, change)
         self._measure_gradient()
         return None
@@ -172,7 +182,7 @@ class _Solver:
         alphas = np.zeros(count)
         for p in reversed(range(count)):
             alphas[p] = (self._step_slopes[p] - sum(sy[p, p + 1 :] * alphas[p + 1 :])) / sy[p, p]
-        direction = self._buffer()
+        direction = self._trial
         _core.combine([1, *-alphas], [state.gradient, *state.changes], direction, self._threads)
 
         scale = state.scale
@@ -200,7 +210,7 @@ class _Solver:
         self._curvatures = np.pad(self._curvatures, (0, 1))
         self._curvatures[:, -1] = column
         if self._metric:
-            squared = self._metric.squared_norm(change)
+            squared = self._metric.squared_norm(self._copy(change, self._trial))
         state.scale = float(column[-1] / squared)
 
     def _forget(self, count: int) -> None:
@@ -215,18 +225,23 @@ class _Solver:
         self._step_slopes, self.gradient_norm = products[:-1], float(np.sqrt(products[-1]))
 
     def _buffer(self) -> Array:
-        return self._spare.pop() if self._spare else np.empty_like(self._state.point)
+        return self._spare.pop() if self._spare else np.empty(len(self._trial), self._memory.dtype)
+
+    def _copy(self, vector: Array, out: Array) -> Array:
+        _core.combine([1], [vector], out, self._threads)
+        return out
 
     def _dots(self, left: list[Array], right: list[Array]) -> Array:
         return _core.dots(left, right, self._threads)
 
-    def _search(self, direction: Array, point: Array, gradient: Array) -> tuple[float, float]:
+    def _search(self, direction: Array) -> tuple[float, float]:
         """A step that meets the weak Wolfe conditions, or 0, and the value there.
 
-        `point` and `gradient` are left at that step.
+        The trial point and the state's gradient are left at the last step that was tried.
         """
         state, value, threads = self._state, self._state.history[-1], self._threads
-        slope = dot(state.gradient, direction, threads)
+        point, gradient = self._trial, state.gradient
+        slope = dot(gradient, direction, threads)
         if not slope > 0:
             return 0, value
         rounding = tuning.TIE * float(np.finfo(point.dtype).eps) * abs(value)

@@ -3,9 +3,12 @@
 Importing SciPy takes longer than all of this does on a million edges, so it is done in NumPy.
 """
 
+import sys
+
 import numpy as np
 
 from exactvec.matrices.weights import SparseWeights
+from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 
 
@@ -15,15 +18,27 @@ def adjacency_of(
     """Repeated edges add up. An undirected edge goes both ways, unless it is a self-loop."""
     if not weights.all():
         sources, targets, weights = (part[weights > 0] for part in (sources, targets, weights))
+    plain, entries = bool((weights == 1).all()), len(sources) * (1 if directed else 2)
+    check_fits(entries * (22 if plain else 42), f"a graph of {len(sources):,} edges")
     places = _places(sources, targets) if directed else _places_both_ways(sources, targets)
-    if (weights == 1).all():  # A plain sort is several times quicker than one that keeps an order.
-        places, sums = np.unique(places, return_counts=True)
+    if plain:  # A plain sort is several times quicker than one that keeps an order.
+        places.sort()
     else:
-        places, entries = np.unique(places, return_inverse=True)
-        mirrored = [] if directed else weights[sources != targets]
-        sums = np.bincount(entries, np.concatenate([weights, mirrored]))
-    starts = np.searchsorted(places, _places(np.arange(nodes + 1), 0))
-    return SparseWeights(starts, places.astype(np.int32), sums.astype(float), (nodes, nodes))
+        weights = np.concatenate([weights, [] if directed else weights[sources != targets]])
+        order = np.argsort(places, kind="stable")
+        places, weights = places[order], weights[order]
+        del order
+    is_first = np.ones(len(places) + 1, bool)
+    np.not_equal(places[1:], places[:-1], out=is_first[1:-1])
+    firsts = np.flatnonzero(is_first)
+    starts = firsts.searchsorted(places.searchsorted(_places(np.arange(nodes + 1), 0)))
+    columns = places.view(np.int32)[sys.byteorder == "big" :: 2][is_first[:-1]]
+    del places
+    if plain:
+        sums = np.subtract(firsts[1:], firsts[:-1], dtype=float)
+    else:
+        sums = np.bincount(is_first[:-1].cumsum() - 1, weights)
+    return SparseWeights(starts, columns, sums, (nodes, nodes))
 
 
 def count_edges(adjacency: SparseWeights, directed: bool) -> int:
@@ -47,13 +62,17 @@ def describe_graph(adjacency: SparseWeights, directed: bool) -> dict[str, int]:
 
 def _places(rows: Array, columns: Array | int) -> Array:
     """Numbers that sort as the entries of sparse rows do, with the column in the low 32 bits."""
-    return rows.astype(np.int64) << 32 | columns
+    places = rows.astype(np.int64)
+    places <<= 32
+    places |= columns
+    return places
 
 
 def _places_both_ways(sources: Array, targets: Array) -> Array:
     """Each way then adds its repeats in the same order, so A is symmetric to the last bit."""
     low, high = np.minimum(sources, targets), np.maximum(sources, targets)
-    return np.concatenate([_places(low, high), _places(high, low)[low < high]])
+    apart = low < high
+    return _places(np.concatenate([low, high[apart]]), np.concatenate([high, low[apart]]))
 
 
 def _edges(adjacency: SparseWeights, directed: bool) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.basket_files import BASKET_ROLES, Purchases, read_purchases
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError, check_whole, option
+from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 from exactvec.tables.columns import keys_by_frequency
 from exactvec.tables.frames import frame_table, is_frame, key_text
@@ -19,6 +21,7 @@ from exactvec.tables.options import is_path, refuse_options
 DEFAULT_BASKET_MIN_COUNT = 1
 # A basket of s items makes s² entries: 1.2 GB at this size.
 MAX_BASKET_ITEMS = 10_000
+BLOCK_ENTRIES = 1 << 21
 FIXED_POINT_ONE = 2**32
 
 
@@ -36,15 +39,30 @@ class Baskets:
 
         So a row sums to the number of its item's baskets, however large they are.
         """
+        from scipy import sparse
+
         members = self.membership
         sizes = np.diff(members.indptr)
         shares = np.rint(basket_weights / np.maximum(sizes - 1, 1) * FIXED_POINT_ONE)
         weighted = members.copy()
         weighted.data = np.repeat(shares.astype(np.uint64), sizes)
-        counts = members.T.tocsr() @ weighted
-        counts.setdiag(0)
-        counts.eliminate_zeros()
-        counts.sort_indices()
+        by_item = members.T.tocsr()
+        # An item's row has at most as many entries as its baskets have items.
+        most = np.cumsum(np.minimum(by_item @ sizes, len(self.items)))
+        cuts = np.unique([0, *most.searchsorted(np.arange(0, most[-1], BLOCK_ENTRIES)), len(most)])
+        blocks = []
+        for first, last in pairwise(cuts.tolist()):
+            block = by_item[first:last] @ weighted
+            rows = np.arange(first, last).repeat(np.diff(block.indptr))
+            block.data[block.indices == rows] = 0
+            block.eliminate_zeros()
+            block.sort_indices()
+            blocks.append(block)
+            check_fits(
+                16 * sum(part.nnz for part in blocks) + 32 * BLOCK_ENTRIES * (last < len(most)),
+                "pairing the items",
+            )
+        counts = sparse.vstack(blocks, "csr")
         weights = SparseWeights(
             counts.indptr.astype(np.int64),
             counts.indices.astype(np.int32, copy=False),
@@ -88,6 +106,7 @@ def read_baskets(
 
     check_whole("min_count", min_count, 1)
     found = _purchases(baskets, file_options)
+    check_fits(72 * len(found.baskets), found.name)
     ones = np.ones(len(found.baskets), bool)
     members = sparse.csr_array((ones, (found.baskets, found.items.codes))).astype(np.uint64)
     frequency = np.bincount(members.indices)

@@ -53,6 +53,7 @@ def sparse_weights(matrix: Any, name: str, place: Place) -> SparseWeights:
     check_shape(matrix.shape, name)
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers; its type is {matrix.dtype}")
+    check_fits(32 * matrix.nnz, name)
     weights = SparseWeights.from_scipy(well_formed(matrix, name))
     starts, columns = weights.starts, weights.columns
     check_entries(

@@ -13,6 +13,7 @@ from exactvec.pairs.checks import checked_keys
 from exactvec.pairs.matrix import as_weights
 from exactvec.pairs.pairs import MAX_WINDOW, Pairs
 from exactvec.support.errors import InputError, check_whole
+from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.columns import KeyCollector, Table, keys_by_frequency
@@ -107,18 +108,21 @@ def _edge_table(edges: Any, options: dict[str, Any]) -> Table:
 
 def _from_edges(table: Table, directed: bool, bipartite: bool) -> _Graph:
     weights = table.weights("weight")
+    check_fits(24 * len(weights), f"a graph of {len(weights):,} edges")
     nodes, sources, targets = _number_nodes(table, bipartite)
     degrees = np.bincount(sources, weights, len(nodes)) + np.bincount(targets, weights, len(nodes))
     order = keys_by_frequency(nodes, degrees)
     rank = np.argsort(order).astype(np.int32)
-    adjacency = adjacency_of(rank[sources], rank[targets], weights, len(nodes), directed)
+    name, read, sources, targets = table.name, table.notes, rank[sources], rank[targets]
+    del table
+    adjacency = adjacency_of(sources, targets, weights, len(nodes), directed)
     weighty = int(np.count_nonzero(weights))
     notes = {
         "zero-weight edges": len(weights) - weighty,
         "repeated edges added up": weighty - count_edges(adjacency, directed),
-        **table.notes,
+        **read,
     }
-    return _Graph(table.name, [nodes[i] for i in order.tolist()], adjacency, directed, notes)
+    return _Graph(name, [nodes[i] for i in order.tolist()], adjacency, directed, notes)
 
 
 def _number_nodes(table: Table, bipartite: bool) -> tuple[list[str], Array, Array]:
@@ -155,7 +159,9 @@ def _from_matrix(matrix: Any, name: str, keys: Any, directed: bool | None) -> _G
     def place(row: int, column: int) -> str:
         return f'{name}: the edge from "{nodes[row]}" to "{nodes[column]}"'
 
-    given = sparse.csr_array(as_weights(matrix, name, place).matrix)
+    checked = as_weights(matrix, name, place)
+    check_fits(60 * checked.size.observed, name)
+    given = sparse.csr_array(checked.matrix)
     one_way = bool((given != given.T).nnz)
     if directed is None:
         directed = one_way

@@ -8,9 +8,10 @@ from exactvec import tuning
 from exactvec.linalg.outliers import without_outliers
 from exactvec.matrices.dense import DenseWeights
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.pairs.distances import Distances
+from exactvec.pairs.distances import BLOCK_ENTRIES, Distances
 from exactvec.support.errors import InputError, check_non_negative, check_whole
 from exactvec.support.progress import ProgressOption
+from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 
 # The dense form takes 200 MB at this size.
@@ -69,6 +70,14 @@ class GaussianKernel:
     def _measure(
         self, queries: Array, threads: int, progress: ProgressOption
     ) -> tuple[Array, Array | None]:
+        entries = len(queries) * (
+            len(self._which) if self.neighbors is None else self.neighbors + 1
+        )
+        each = 72 if self.neighbors else 24 if self._has_copies else 12
+        blocks = 16 * min(threads * BLOCK_ENTRIES, len(queries) * len(self.distinct))
+        check_fits(
+            each * entries + blocks + 3 * self.distinct.nbytes, f"a kernel of {entries:,} entries"
+        )
         distances = Distances(self.distinct)
         if self.neighbors is None:
             return distances.to_all(queries, threads, progress), None

@@ -10,7 +10,7 @@ from exactvec.pairs.matrix_files import Labelled
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
-from exactvec.support.resources import resolve_threads
+from exactvec.support.resources import check_fits, resolve_threads
 from exactvec.support.types import Array, PathLike
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.frames import is_frame
@@ -53,6 +53,7 @@ def point_pairs(
     points = checked_points(source.matrix, source.name)
     keys = source.keys if keys is None else keys
     keys = checked_keys(keys, len(points), f"the keys of {source.name}")
+    check_fits(4 * points.nbytes, source.name)
     kernel = GaussianKernel(points, neighbors, scale)
     weights = kernel.among_points(threads, progress)
     summary = {

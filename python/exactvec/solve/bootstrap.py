@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from exactvec.linalg.dense import add_to, dot, reciprocal
+from exactvec.objective.counts import Counts
+from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
+from exactvec.objective.parameters import Parameterisation
 from exactvec.optimize.lbfgs import State
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.checkpoint import Position
@@ -27,8 +29,16 @@ class ReplicateObjective(Objective):
     which may now be far less. Unless a far field holds some of it, it is made to sum to zero.
     """
 
-    def __init__(self, origin: Array, slope: Array, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(
+        self,
+        slope: Array,
+        counts: Counts,
+        definition: Definition,
+        parameters: Parameterisation,
+        origin: Array,
+        job: Job,
+    ) -> None:
+        super().__init__(counts, definition, parameters, origin, job.resources, job.place)
         self._origin, self._slope = origin, slope.copy()
         of_bias, sums = self.parameters.split(self._slope).bias, self.counts.column_sums
         if self.definition.clusters is None:
@@ -68,9 +78,13 @@ def replicate_points(
             ratios = definition.column_sums * reciprocal(fitted.column_sums)
             objective.parameters.split(origin).bias[:] += np.log(np.where(ratios > 0, ratios, 1))
 
-        def objective_of(clusters: Array | None) -> Objective:
-            parts = counts, replace(definition, clusters=clusters), objective.parameters
-            return ReplicateObjective(origin, slope, *parts, job.resources, job.place)
+        def objective_of(at: Position) -> Objective:
+            parts = (
+                counts,
+                replace(definition, clusters=at.clusters, inflation=fitted.inflation),
+                objective.parameters,
+            )
+            return ReplicateObjective(slope, *parts, origin, job)
 
         at = at or Position(State.at(origin.copy()), fitted.clusters)
         Climb(name, objective_of, at, replace(job, progress=None)).run([plan.replicate])

@@ -3,13 +3,14 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from exactvec.objective.normaliser import Check
 from exactvec.optimize.lbfgs import State
-from exactvec.support.archive import Format, read_archive, write_archive
+from exactvec.support.archive import Format, has_member, read_archive, write_archive
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write, check_output
 from exactvec.support.types import Array, PathLike
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 # Only files whose names begin like this are ever replaced or removed.
 PREFIX = "exactvec-checkpoint-"
 FORMAT = Format("checkpoint", 3)
-_FIELDS = ("rough", "drawn", "redraws", "error")
+_FIELDS = ("rough", "drawn", "redraws", "inflation", "check")
 # Saving may take this share of the time. It leaves room under 5% for one slow save.
 SAVING_SHARE = 0.03
 # Until a save has been timed.
@@ -31,12 +32,12 @@ class Position:
     """How far a climb has got.
 
     Attributes:
-        clusters: Those of the objective's far field.
+        clusters, inflation: Those of the objective's far field.
         signs: Those of a tied fit.
         rough: Whether that is the rough one of the early iterations.
         outdated: Whether the state's value and gradient are those of another objective.
         drawn, redraws: The iteration at which the clusters were drawn, and how often they misled.
-        error: The far field's at the point: its mean, and its mean size.
+        check: Of the far field at the point.
         gradient_norm, stop_reason: Set at the end.
     """
 
@@ -48,7 +49,8 @@ class Position:
     outdated: bool = False
     drawn: int = 0
     redraws: int = 0
-    error: Sequence[float] | None = None
+    inflation: float = 1.0
+    check: Check | None = None
     gradient_norm: float = 0.0
     stop_reason: str = ""
 
@@ -109,6 +111,13 @@ class Checkpoint:
         header, arrays = _flatten(position)
         self.write(name, lambda path: write_archive(path, FORMAT, header, arrays))
 
+    def holds_two_matrices(self, name: str) -> bool:
+        """Before version 3, a climb did even on a symmetric input. It carries on so."""
+        return self.path(name).exists() and not has_member(self.path(name), "signs")
+
+    def recorded(self, part: str) -> Mapping[str, Any]:
+        return self._record.get(part, {})
+
     def load(self, name: str) -> Position | None:
         if not self.path(name).exists():
             return None
@@ -164,6 +173,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
         arrays.get("signs"),
         **{name: header[name] for name in _FIELDS if name in header},
     )
+    at.check = at.check and Check(*at.check)
     if work:
         state.history, state.evaluations = work["history"], work["evaluations"]
         at.rough_iterations = work.get("rough_iterations", 0)
@@ -175,7 +185,6 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
             [array for name, array in arrays.items() if name.startswith(part)]
             for part in ("steps", "changes")
         )
-    if header["version"] < 3 and at.clusters is not None:
-        # That far field moved every bias, so only the point carries over.
+    if header["version"] < 3:  # The objective has changed, so only the point carries over.
         state.steps, state.changes, at.outdated = [], [], bool(work)
     return at

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from exactvec import tuning
-from exactvec.objective.far_field.clusters import FarSize, choose_clusters
+from exactvec.objective.far_field.clusters import EXACT, FarSize, choose_clusters
 from exactvec.objective.objective import Objective
-from exactvec.objective.remote import RemoteShardSum
-from exactvec.objective.shards import LocalShardSum, Placement
+from exactvec.objective.remote import OnWorkers
+from exactvec.objective.shards import Placement, in_this_process
 from exactvec.optimize.lbfgs import REFUSED, Outcome, State, maximize
 from exactvec.optimize.stopping import Stopping
 from exactvec.solve.checkpoint import Checkpoint, Position
@@ -30,7 +32,7 @@ class Job:
 
     @property
     def place(self) -> Placement:
-        return LocalShardSum if self.client is None else partial(RemoteShardSum, self.client)
+        return in_this_process if self.client is None else partial(OnWorkers, self.client)
 
     def saved(self, name: str) -> Position | None:
         return self.checkpoint.load(name) if self.checkpoint else None
@@ -44,23 +46,28 @@ class Job:
             self.checkpoint.save(name, position)
 
 
+class _Drifted(Exception):
+    """The far field's error has passed its limit."""
+
+
 class Climb:
     """Moves a position to the end of the last phase.
 
     A far field can be climbed where the softmax is not. So each step on one is checked with every
-    term on a sample of rows, and is not taken if it truly loses.
+    term on a sample of rows. A step that truly loses is not taken, and a larger far field is drawn.
+    When its mean error drifts, its inflation is set again.
 
     Args:
         name: Labels the progress and the checkpoint.
-        objective_of: Takes a far field's clusters.
+        objective_of: Makes the objective of the position as it then is.
     """
 
     def __init__(
-        self, name: str, objective_of: Callable[[Array | None], Objective], at: Position, job: Job
+        self, name: str, objective_of: Callable[[Position], Objective], at: Position, job: Job
     ) -> None:
         self._name, self._objective_of, self._at, self._job = name, objective_of, at, job
-        self.objective = objective_of(at.clusters)
-        self._baseline = self.objective.baseline()
+        self.objective = objective_of(at)
+        self._baseline, self._misled = self.objective.baseline(), False
 
     def run(self, phases: Sequence[Phase]) -> Objective:
         """Returns the last objective."""
@@ -75,21 +82,35 @@ class Climb:
                     self._ascend(phase, last, shown)
                 at.rough, at.rough_iterations = False, at.state.iterations
                 self._draw(last.far)
-            _, at.gradient_norm, reason = self._ascend(last, last, shown)
-            while reason == REFUSED and self._can_redraw(last):
-                at.redraws += 1
-                self._draw(last.larger[min(at.redraws, len(last.larger)) - 1])
-                _, at.gradient_norm, reason = self._ascend(last, last, shown)
-        at.stop_reason = "the far field could tell no more" if reason == REFUSED else reason
+            while not at.stop_reason:
+                self._finish_or_mend(last, shown)
         at.state.forget()
         return self.objective
 
-    def _can_redraw(self, phase: Phase) -> bool:
-        """The largest far field is drawn again only if it has gained since it last was."""
+    def _finish_or_mend(self, phase: Phase, shown: Stage) -> None:
         at = self._at
-        return at.redraws < len(phase.larger) or bool(
+        self._evaluate()
+        if at.check and self._has_drifted(phase):
+            at.inflation = at.check.inflation
+            self._renew()
+        try:
+            _, at.gradient_norm, reason = self._ascend(phase, phase, shown)
+        except _Drifted:
+            return
+        # The largest far field is drawn again only if it has gained since it last was.
+        can_draw = at.redraws < len(phase.larger) or (
             phase.larger and at.state.iterations > at.drawn
         )
+        if reason == REFUSED and self._misled and can_draw:
+            at.redraws += 1
+            self._draw(phase.larger[min(at.redraws, len(phase.larger)) - 1])
+        else:
+            at.stop_reason = "the far field could tell no more" if reason == REFUSED else reason
+
+    def _has_drifted(self, phase: Phase) -> bool:
+        check = self._at.check
+        is_off = check and abs(check.error) > tuning.ERROR_LIMIT
+        return bool(phase.larger and is_off and check and check.inflation != self._at.inflation)
 
     def _stopping(self, phase: Phase) -> Stopping:
         scale = self.objective.counts.gradient_scale
@@ -99,18 +120,20 @@ class Climb:
         at, objective, total = self._at, self.objective, self.objective.counts.total
 
         def accept(point: Array, value: float) -> bool:
-            if (error := objective.error(point)) and at.error:
-                if value - at.state.history[-1] < total * (error[0] - at.error[0]):
+            if (check := objective.check(point)) and at.check:
+                gain = (value - at.state.history[-1]) / total + at.check.error - check.error
+                self._misled = gain < 0
+                if gain + check.shortfall < at.check.shortfall:
                     return False
-                if error[0] > tuning.ERROR_LIMIT and at.redraws < len(phase.larger):
-                    return False
-            at.error = error
+            at.check = check
             return True
 
         def observe(state: State) -> None:
             self._job.offer(self._name, at)
             expected = self._stopping(last).expected_iterations(state.history)
             shown.reach(state.iterations, expected, f"{state.history[-1] / total:.4f} nats a pair")
+            if self._has_drifted(phase):
+                raise _Drifted
 
         self._evaluate()
         stopping = self._stopping(phase)
@@ -122,13 +145,22 @@ class Climb:
         at = self._at
         if at.outdated or not at.state.history:
             at.state.evaluate(self.objective)
-            at.error, at.outdated = self.objective.error(at.state.point), False
+            at.check, at.outdated = self.objective.check(at.state.point), False
 
     def _draw(self, size: FarSize | None) -> None:
         """Change to a far field on the vectors as they now are, or to every term."""
-        at, sums = self._at, self.objective.counts.column_sums
+        at, sums, was_exact = (
+            self._at,
+            self.objective.counts.column_sums,
+            self._at.clusters == EXACT,
+        )
         contexts = self.objective.parameters.split(at.state.point).contexts
+        at.clusters = size and choose_clusters(contexts, sums, size, self.objective.threads)
+        at.drawn = at.state.iterations
+        if at.clusters is not None and np.any(was_exact & (at.clusters != EXACT)):
+            at.state.steps, at.state.changes = [], []  # They would move a bias that is now held.
+        self._renew()
+
+    def _renew(self) -> None:
         del self.objective  # Its memory goes before the next one's comes.
-        at.clusters = size and choose_clusters(contexts, sums, size, self._job.resources.threads)
-        at.drawn, at.outdated = at.state.iterations, True
-        self.objective = self._objective_of(at.clusters)
+        self.objective, self._at.outdated = self._objective_of(self._at), True

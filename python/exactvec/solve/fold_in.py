@@ -42,7 +42,10 @@ def fold_in(
     parameters = FixedContexts(
         len(words), contexts.shape[1], contexts, np.where(known, bias, 0).astype(dtype), spread
     )
-    objective, state = Objective(counts, definition, parameters, resources), State.at(words.ravel())
+    objective, state = (
+        Objective(counts, definition, parameters, words.ravel(), resources),
+        State.at(words.ravel()),
+    )
     tolerance = tuning.FOLD_IN_TOLS[dtype.name] * counts.gradient_scale
     maximize(
         objective, state, Stopping(tuning.FOLD_IN_ITERATIONS, tolerance), threads, objective.metric

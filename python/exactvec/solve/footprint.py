@@ -5,18 +5,27 @@ import tempfile
 from dataclasses import replace
 from typing import Any
 
+from exactvec import tuning
 from exactvec.matrices.weights import Size
-from exactvec.optimize.lbfgs import memory_length
+from exactvec.optimize.lbfgs import Memory
+from exactvec.pairs.corpus.runs import ENTRY_BYTES, MOST_HELD_ENTRIES
 from exactvec.solve.plan import Plan
 from exactvec.support.errors import InputError, option
-from exactvec.support.resources import Resources, available_memory, size_text
+from exactvec.support.resources import (
+    HEADROOM,
+    Resources,
+    available_memory,
+    resident_if_limited,
+    size_text,
+)
 
-# A budget is not held against less than this, which Python and its buffers may take anyway.
-LEAST_LIMIT = 256 << 20
-# The share of the observed pairs that are the first of their row in a cluster, on text.
-FIRST_IN_CLUSTER = 0.4
-# A key's string, sums and factors, as a row or as a column.
+# Python, NumPy and the core, before any data.
+PROGRAM_BYTES = 50 << 20
+# The share of a row's pairs that are its first in a cluster, on text.
+FIRST_IN_CLUSTER = 0.3
+# A key's sums and factors, and half of its string, as a row or as a column.
 BYTES_A_KEY = 100
+GROUPING_BYTES = 72
 
 
 def point_bytes(plan: Plan) -> int:
@@ -24,42 +33,62 @@ def point_bytes(plan: Plan) -> int:
     return rows * plan.settings.dim * plan.dtype.itemsize
 
 
-def remembered_steps(plan: Plan) -> int:
-    return min(memory_length(point_bytes(plan)), plan.phases[-1].max_iter)
+def history_bytes(plan: Plan) -> int:
+    numbers = point_bytes(plan) // plan.dtype.itemsize
+    memory = Memory.of(numbers, plan.dtype)
+    return 2 * min(memory.steps, plan.phases[-1].max_iter) * numbers * memory.dtype.itemsize
 
 
-def vector_bytes(plan: Plan) -> int:
-    """What must be in memory: the solver's arrays, most as large as the point."""
-    size, settings, point = plan.size, plan.settings, point_bytes(plan)
-    side = size.columns * settings.dim * plan.dtype.itemsize
-    # The point, its gradient and a direction, then a step and a change for each step.
-    total = point * (3 + 2 * remembered_steps(plan))
-    total += side * (5 if size.products_only else 2)  # Partial gradients, and a graph's products.
+def carried_pairs(plan: Plan) -> float:
+    """Those that a far field treats exactly, if the light ones can be left out."""
+    form, size = plan.form, plan.size
+    pairs = size.observed / (2 if form.mirrored else 1) * form.far_field
+    return pairs if size.products_only else min(pairs, form.most_pairs)
+
+
+def least_bytes(plan: Plan) -> int:
+    """What must be in memory: the solver's arrays, and the pairs that it carries."""
+    size, settings, point, width = plan.size, plan.settings, point_bytes(plan), plan.dtype.itemsize
+    contexts = size.columns * settings.dim * width
+    # The point, its gradient, a trial point, and what an evaluation makes.
+    copies = 3 * plan.form.every_term + 2 * size.products_only
+    climb: float = 3 * point + history_bytes(plan) + copies * contexts
+    start = 3.5 * max(size.rows, size.columns) * (settings.dim + tuning.OVERSAMPLING) * width
+    held = carried_pairs(plan) * (5 + 2 * width) + size.products_only * size.observed * width
     if settings.bootstrap:
-        total += 6 * point + (point - side) * (settings.bootstrap + 1)
-    return total + BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
+        climb += 6 * point + held + settings.bootstrap * size.rows * settings.dim * width
+    small = BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
+    # A piece of the counts is sorted, and later each key's partners are listed.
+    grouping = max(
+        GROUPING_BYTES * min(size.observed, tuning.PIECE_ENTRIES),
+        2 * point + history_bytes(plan) + 8 * carried_pairs(plan),
+    )
+    return round(max(climb, start, grouping * plan.form.far_field) + held + small)
 
 
 def matrix_bytes(plan: Plan) -> int:
-    """What may be in files: the weighted counts, and the far field's division of them."""
-    total = entries = float(plan.size.observed)
-    if far := plan.phases[-1].far or plan.phases[0].far:
-        total += entries + min(FIRST_IN_CLUSTER * entries, plan.size.rows * far.clusters)
-    elif not plan.size.products_only:  # The start's PMI is gone before the solver's arrays come.
-        total += max(entries - vector_bytes(plan) / 8, 0)
+    """What may be in files: the weighted counts, and a far field's unseen shares."""
+    form, size, far = plan.form, plan.size, plan.phases[0].far
+    total = float(size.observed * (form.every_term and not size.products_only))
+    if far:
+        pairs = carried_pairs(plan) * (2 if form.mirrored else 1)
+        share = 1 if size.products_only else FIRST_IN_CLUSTER
+        total += min(share * pairs, size.rows * far.clusters)
+    elif not size.products_only:  # The start's PMI is gone before the solver's arrays come.
+        total += max(size.observed - least_bytes(plan) / 8, 0)
     return round(total * (4 + plan.dtype.itemsize) * (2 if plan.settings.bootstrap else 1))
 
 
 def checkpoint_bytes(plan: Plan) -> int:
     """The counts, each replicate, and two states: while one is written, the last is still there."""
-    points = 2 * (2 + 2 * remembered_steps(plan)) + (plan.settings.bootstrap or 0)
-    return 12 * plan.size.observed + points * point_bytes(plan)
+    points = (4 + (plan.settings.bootstrap or 0)) * point_bytes(plan)
+    return ENTRY_BYTES * plan.size.observed + points + 2 * history_bytes(plan)
 
 
 def resources_for(plan: Plan, resources: Resources) -> Resources:
     """The matrices go to files if all would not fit the budget, and if that is a real saving."""
-    matrices, others = matrix_bytes(plan), plan.size.held + vector_bytes(plan)
-    mapped = matrices + others > resources.memory and 10 * matrices > others
+    matrices, others = matrix_bytes(plan), _taken(plan.size) + least_bytes(plan)
+    mapped = matrices + others > resources.memory and (resources.capped or 10 * matrices > others)
     folder = resources.temp_dir or tempfile.gettempdir()
     if mapped and (free := shutil.disk_usage(folder).free) < matrices // 2:
         raise InputError(
@@ -71,28 +100,48 @@ def resources_for(plan: Plan, resources: Resources) -> Resources:
 
 
 def check_room(plan: Plan, resources: Resources) -> None:
-    """Refuse a fit whose vectors are more than a given budget, or than this process may have."""
+    """Refuse a fit that needs more than a given budget, or than this process may have."""
     size, settings = plan.size, plan.settings
-    free, needed = available_memory() - size.held, vector_bytes(plan)
-    limit = min(max(resources.memory, LEAST_LIMIT), free) if resources.capped else free
+    free, taken = available_memory(), _taken(size)
+    needed, limit = (
+        taken + least_bytes(plan),
+        min(resources.limit, free) if resources.capped else free,
+    )
     if needed <= limit:
         return
 
+    def most_needed(size: Size = size, **changes: Any) -> int:
+        """A cure must still hold once the pairs of a corpus are counted."""
+        if size.observed or size.products_only:
+            return taken + least_bytes(
+                Plan.of(replace(settings, **changes), size, untied=not plan.tied)
+            )
+        size = replace(size, observed=size.rows * size.columns)
+        return most_needed(size, **changes) + ENTRY_BYTES * min(size.observed, MOST_HELD_ENTRIES)
+
     def fits(size: Size = size, **changes: Any) -> bool:
-        return vector_bytes(Plan.of(replace(settings, **changes), size)) <= limit
+        return most_needed(size, **changes) <= limit
 
     cures = {
-        "memory": needed <= free and size_text(needed),
+        "memory": needed <= free
+        and size_text(most_needed() + HEADROOM * bool(resident_if_limited())),
         "dtype": fits(dtype="float32") and "float32",
         "dim": next((dim for dim in range(settings.dim, 0, -1) if fits(dim=dim)), None),
     }
     advice = [option(name, value) for name, value in cures.items() if value]
     if size.rows == size.columns:
         counts = (int(float(f"{size.rows * 0.9**step:.2g}")) for step in range(1, 100))
-        if keys := next((n for n in counts if n and fits(replace(size, rows=n, columns=n))), None):
+        if keys := next(
+            (n for n in counts if n and fits(replace(size, rows=n, columns=n, contexts=n))), None
+        ):
             advice.append(f"at most {keys} keys (for a corpus, {option('max_vocab', keys)})")
     raise InputError(
         f"fitting {size.rows:,} keys and {size.columns:,} contexts at dim {settings.dim} needs "
-        f"{size_text(needed)} of memory, and there is {size_text(max(limit, 0))}; "
+        f"{size_text(needed)} of memory, and there is {size_text(limit)}; "
         f"it would fit with {', or '.join(advice) or 'a smaller input'}"
     )
+
+
+def _taken(size: Size) -> int:
+    """In memory before the fit: the whole process if that is limited, or else the counts."""
+    return resident_if_limited() or size.held

@@ -8,15 +8,15 @@ import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.partition import blocked_partition
-from exactvec.matrices.weights import Weights
-from exactvec.solve.footprint import point_bytes, remembered_steps
+from exactvec.matrices.weights import SparseWeights, Weights
+from exactvec.solve.footprint import carried_pairs, history_bytes, point_bytes
 from exactvec.solve.plan import Phase, Plan
 
 PROBE_ROWS = 2048
 PROBE_BYTES = 1 << 26
-# These are in products of the counts with the vectors.
-WEIGHING_PRODUCTS = 3
-EVALUATION_PRODUCTS = 2
+# Weighing, in products of the counts with the vectors; and an evaluation's two passes over a pair.
+WEIGHING_PRODUCTS = 5
+EVALUATION_PRODUCTS = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Rates:
         w, v = np.full((min(size.rows, PROBE_ROWS), settings.dim), 0.01, x.dtype), x[:PROBE_ROWS]
         flat = np.ones(min(point_bytes(plan), PROBE_BYTES) // x.itemsize, x.dtype)
         logits = _best_time(lambda: blocked_partition(w, v, threads, True))
+        if entries := sample.entries():  # The middle piece alone, so that the rest stays on disk.
+            pieces = list(entries.pieces())
+            rows, piece = pieces[len(pieces) // 2]
+            sample = SparseWeights(*piece, (rows.stop - rows.start, size.columns))
         product = _best_time(lambda: sample.times(x, threads))
         reading = _best_time(lambda: _core.combine([1], [flat], flat, threads))
         growth = max(size.observed, 1) / max(sample.size.observed, 1)
@@ -55,23 +59,42 @@ def fit_seconds(plan: Plan, rates: Rates, recount_seconds: float) -> float:
 
 
 def _iteration(plan: Plan, phase: Phase, rates: Rates) -> float:
-    size = plan.size
-    products = EVALUATION_PRODUCTS if phase.far or size.products_only else 0
-    columns = sum(phase.far) + 2 * plan.settings.dim if phase.far else size.columns
-    streaming = (12 + 6 * remembered_steps(plan)) * point_bytes(plan) * rates.byte
-    return size.rows * columns * rates.logit + products * rates.product + streaming
+    """A logit with no gradient costs a third as much."""
+    size, dim = plan.size, plan.settings.dim
+    logits = size.rows * size.columns
+    sparse = (2 - plan.form.mirrored) * rates.product if size.products_only else 0.0
+    if phase.far:
+        logits = size.rows * (sum(phase.far) + dim) + size.columns * (
+            dim + tuning.CHECKED_ROWS // 3
+        )
+        sparse += EVALUATION_PRODUCTS * _carried(plan, rates)
+    return (
+        logits * rates.logit
+        + sparse
+        + (16 * point_bytes(plan) + 2 * history_bytes(plan)) * rates.byte
+    )
+
+
+def _carried(plan: Plan, rates: Rates) -> float:
+    """A product with the pairs that a far field carries. A walk's is one for each of its steps."""
+    steps = 2 / plan.size.noise_share - 1
+    return rates.product / steps * carried_pairs(plan) / max(plan.size.observed, 1)
 
 
 def _start(plan: Plan, rates: Rates) -> float:
-    """With the clusters and the last check. A logit with no gradient costs a third as much."""
+    """With the clusters."""
     size, rounds = plan.size, tuning.START_ROUNDS
     rows = 2 * (rounds + 1) * (size.rows + size.columns) * plan.settings.dim / size.columns
     rows += 2 * np.log2(len(tuning.LENGTHS)) * min(tuning.TRIAL_ROWS, size.rows)
     rows += (tuning.LLOYD_ROUNDS + 1) * sum(
         phase.far.clusters for phase in plan.phases if phase.far
     )
-    rows += tuning.CHECKED_ROWS if plan.phases[-1].far else 0
-    return float((2 * rounds + 1) * rates.product + rows * size.columns * rates.logit / 3)
+    product = (
+        rates.product
+        if size.products_only or not plan.form.far_field
+        else 2 * _carried(plan, rates)
+    )
+    return float((2 * rounds + 1) * product + rows * size.columns * rates.logit / 3)
 
 
 def _best_time(work: Callable[[], object]) -> float:

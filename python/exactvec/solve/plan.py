@@ -9,7 +9,7 @@ import numpy as np
 from exactvec import tuning
 from exactvec.matrices.dense import written_out
 from exactvec.matrices.weights import Size, Weights
-from exactvec.objective.counts import Counts, weigh
+from exactvec.objective.counts import Counts, Form, weigh
 from exactvec.objective.definition import Definition, default_penalty
 from exactvec.objective.far_field.clusters import FarSize
 from exactvec.optimize.stopping import Stopping
@@ -74,9 +74,12 @@ class Plan:
     replicate: Phase
 
     @classmethod
-    def of(cls, settings: Settings, size: Size, start: Definition | None = None) -> "Plan":
+    def of(
+        cls, settings: Settings, size: Size, start: Definition | None = None, untied: bool = False
+    ) -> "Plan":
         """`start` is that of a model to continue. One whose W and C differ keeps both."""
-        tied = size.symmetric and settings.loss.normalised and not (start and start.signs is None)
+        untied = untied or (start is not None and start.signs is None)
+        tied = size.symmetric and settings.loss.normalised and not untied
         if size.products_only and not settings.loss.normalised:
             size = replace(
                 size, observed=size.rows * size.columns, products_only=False, noise_share=1
@@ -99,8 +102,14 @@ class Plan:
         phases = [usual if settings.tol is None else Phase(far, settings.tol, max_iter, larger)]
         rough = far or _rough_size(size.contexts)
         if expands and not start and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
-            # Past this tolerance, a rough far field's own error is all that it would fit.
-            phases.insert(0, Phase(rough, max(tuning.ROUGH_TOL, settings.tol or 0), max_iter - 1))
+            # Past the usual tolerance, its own error is all that a rough far field would fit. New
+            # clusters cost no more than the old, so they come while there is still much to gain.
+            early = Phase(
+                rough,
+                max(tuning.ROUGH_TOL if large else tuning.TOL, settings.tol or 0),
+                max_iter - 1,
+            )
+            phases.insert(0, early)
         # A replicate that stopped early would understate the noise, so it has limits of its own.
         replicate = Phase(far, tuning.REPLICATE_TOL, DEFAULT_MAX_ITER)
         return cls(
@@ -111,6 +120,16 @@ class Plan:
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.settings.dtype)
 
+    @property
+    def form(self) -> Form:
+        far, size, mirrored = self.phases[-1].far, self.size, self.tied and self.weighting != "rows"
+        most = (tuning.PAIRS_IN_ANY_CASE + tuning.PAIRS_A_KEY * (size.rows + size.columns) / 2) * (
+            2 - mirrored
+        )
+        return Form(
+            not far, bool(far or self.phases[0].far), None, mirrored, most if far else math.inf
+        )
+
     def weigh(self, weights: Weights, resources: Resources) -> tuple[Counts, Definition]:
         """The counts, and the objective's definition but for its clusters."""
         settings, unit, threads = self.settings, weights.unit, resources.threads
@@ -118,12 +137,12 @@ class Plan:
             raise InputError("there is nothing to embed: no pair has any weight")
         if not settings.loss.normalised:
             weights = written_out(weights, threads)
-        counts = weigh(weights, self.weighting, unit, self.dtype, resources)
+        form = self.form
+        # A recount may be lopsided where the counts were not.
+        form = form._replace(mirrored=form.mirrored and weights.symmetric)
         if self.size.rows == self.size.columns:
-            mirrored = self.tied and weights.symmetric and self.weighting != "rows"
-            counts = replace(
-                counts, own=np.arange(self.size.rows, dtype=np.int32), mirrored=mirrored
-            )
+            form = form._replace(own=np.arange(self.size.rows, dtype=np.int32))
+        counts = weigh(weights, self.weighting, unit, self.dtype, form, resources)
         if (penalty := settings.penalty) is None:
             penalty = unit * default_penalty(counts, self.size.noise_share, threads)
         sums = unit * counts.row_sums, unit * counts.column_sums

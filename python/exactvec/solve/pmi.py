@@ -12,7 +12,7 @@ from exactvec import tuning
 from exactvec.linalg.dense import principal_axes, transform
 from exactvec.linalg.svd import sparse_operator, svd_factors
 from exactvec.matrices.dense import MOST_WRITTEN_ENTRIES, written_out
-from exactvec.objective.counts import Counts, context_shares, weigh
+from exactvec.objective.counts import Counts, Form, context_shares, weigh
 from exactvec.objective.losses import NegativeSampling
 from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.settings import Settings
@@ -76,5 +76,10 @@ def _counts(pairs: Pairs, negative: float, smoothing: float, resources: Resource
     check_pairs("PMI", pairs)
     NegativeSampling(negative, smoothing)  # Checks the two.
     return weigh(
-        written_out(pairs.weights, resources.threads), "none", 1, np.dtype(float), resources
+        written_out(pairs.weights, resources.threads),
+        "none",
+        1,
+        np.dtype(float),
+        Form(True, False),
+        resources,
     )

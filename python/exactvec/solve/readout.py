@@ -39,7 +39,7 @@ class Readout:
         variances, matrix = _core.symmetric_eigen(gram(centred, weights / weights.sum(), threads))
         if variances[0] > 0:
             variances = np.maximum(variances, np.finfo(words.dtype).eps * variances[0])
-            gains = variances ** (-tuning.WHITENING * evidence)
+            gains = variances ** (-tuning.WHITENING * evidence**2)
             matrix *= (
                 tuning.READOUT_SCALE * gains / np.sqrt(np.average(gains**2, weights=variances))
             )
@@ -52,9 +52,10 @@ class Readout:
 
     def vectors(self, words: Array, contexts: Array | None, threads: int) -> Array:
         """A row of zeros, which was in no pair, stays so. New rows have no `contexts`."""
-        x = words + contexts if self.adds_contexts and contexts is not None else words.copy()
-        _core.scale_rows(x, x.any(axis=1).astype(float), self.centre.astype(x.dtype), threads)
-        x = transform(x, self.matrix, threads)
+        x = words + contexts if self.adds_contexts and contexts is not None else words
+        present, x = x.any(axis=1), transform(x, self.matrix, threads)
+        centre = transform(self.centre.astype(x.dtype)[None], self.matrix, threads)[0]
+        _core.scale_rows(x, present.astype(float), centre, threads)
         lengths = np.sqrt(squared_lengths(x, threads))
         _core.scale_rows(x, lengths**self.length_power * reciprocal(lengths), None, threads)
         return x

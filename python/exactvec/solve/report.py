@@ -18,11 +18,13 @@ class Report:
             before that, when the gain has levelled off; `stop_reason` says which.
         solved: The objective in words, such as "full softmax".
         total_weight: ΣN; divide by it for nats a pair.
-        far_field_error: The true loss less the far field's, in nats a pair, on a sample of rows.
+        far_field_error: The true log Z less the far field's, in nats a pair, on a sample of rows.
         far_field_row_error: The mean size of that error for a row, whatever its sign.
         history: The objective at the start and after each iteration.
         rough_iterations: How many of the iterations were on a rough far field. That many of the
             first values in `history` are that far field's.
+        true_objective: `objective`, corrected by every term and every pair of that sample.
+        light_share: The share of the weight that is in the light pairs, which the fit left out.
     """
 
     objective: float
@@ -37,6 +39,8 @@ class Report:
     far_field_row_error: float | None = None
     history: list[float] = field(default_factory=list, repr=False)
     rough_iterations: int = 0
+    true_objective: float | None = None
+    light_share: float = 0.0
 
 
 def report_on(objective: Objective, end: Position) -> Report:
@@ -51,9 +55,9 @@ def report_on(objective: Objective, end: Position) -> Report:
         reason += "; with no penalty and pairs that never occur, there may be no maximum"
     if definition.weighting != "none":
         solved += f", {definition.weighting} weighting"
-    error = end.error or (None, None)
+    check, objective_value = end.check, unit * state.history[-1]
     return Report(
-        objective=unit * state.history[-1],
+        objective=objective_value,
         gradient_norm=unit * end.gradient_norm,
         iterations=state.iterations,
         evaluations=state.evaluations,
@@ -61,8 +65,10 @@ def report_on(objective: Objective, end: Position) -> Report:
         stop_reason=reason,
         solved=solved,
         total_weight=unit * counts.total,
-        far_field_error=error[0],
-        far_field_row_error=error[1],
+        far_field_error=check.error if check else None,
+        far_field_row_error=check.row_error if check else None,
         history=[unit * value for value in state.history],
         rough_iterations=end.rough_iterations,
+        true_objective=objective_value + (unit * counts.total * check.correction if check else 0),
+        light_share=float(counts.light.sums[0].sum()) / counts.total if counts.light else 0.0,
     )

@@ -1,6 +1,6 @@
 """Starting from an earlier fit, and staying in its coordinates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ from exactvec.linalg.dense import best_rotation, gram, reciprocal, squared_lengt
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.far_field.clusters import FarSize, choose_clusters, extend_clusters
-from exactvec.objective.parameters import Factors
 from exactvec.optimize.lbfgs import State
 from exactvec.solve.checkpoint import Position
 from exactvec.solve.plan import Plan
@@ -59,21 +58,20 @@ class WarmStart:
         if definition.loss.normalised:
             bias = self._bias(contexts, counts.column_sums, threads)
         signs = self.definition.signs if plan.tied else None
-        parameters = replace(definition, signs=signs).parameters(plan.settings.dim)
+        matrices = [words, contexts] if signs is None else [words]
         point, far = (
-            parameters.join(Factors(words, contexts, bias), counts.dtype),
+            np.concatenate([*(x.ravel() for x in matrices), bias], dtype=counts.dtype),
             plan.phases[0].far,
         )
-        clusters = far and self._clusters(
-            parameters.split(point).contexts, counts.column_sums, far, threads
-        )
+        clusters = far and self._clusters(matrices[-1], counts.column_sums, far, threads)
         return Position(State.at(point), clusters, signs)
 
     def rotation(self, words: Array, contexts: Array, signs: Array | None, threads: int) -> Array:
         """What undoes any rotation that the solver let in."""
         now = words[self.rows.new], contexts[self.columns.new]
         before = self.words[self.rows.old], self.contexts[self.columns.old]
-        return best_rotation(now, before, threads, signs)
+        count = 2 if signs is None else 1
+        return best_rotation(now[:count], before[:count], threads, signs)
 
     def _clusters(self, contexts: Array, sums: Array, size: FarSize, threads: int) -> Array:
         if self.definition.clusters is None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write
-from exactvec.support.spool import release_pages
+from exactvec.support.spool import pageable, release_pages
 from exactvec.support.types import Array, PathLike
 
 HEADER = "header"
@@ -82,6 +82,11 @@ def archive_format(path: PathLike) -> str:
     """The name of the format that `path` holds."""
     with _naming_damage(path), zipfile.ZipFile(path) as archive:
         return str(_read_header(archive, path)["format"])
+
+
+def has_member(path: PathLike, name: str) -> bool:
+    with _naming_damage(path), zipfile.ZipFile(path) as archive:
+        return f"{name}.npy" in archive.namelist()
 
 
 @contextmanager
@@ -163,4 +168,6 @@ def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo, mapped: BinaryIO | No
             pass
     mapped.seek(info.header_offset + LOCAL_HEADER_BYTES - 4)
     name_and_extra = sum(struct.unpack("<HH", mapped.read(4)))
-    return np.memmap(mapped, dtype, "r", mapped.tell() + name_and_extra + data_start, shape)
+    return pageable(
+        np.memmap(mapped, dtype, "r", mapped.tell() + name_and_extra + data_start, shape)
+    )

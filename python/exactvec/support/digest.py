@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.support.spool import release_pages
 from exactvec.support.types import Array
 
 PIECE_BYTES = 1 << 24
@@ -15,9 +16,18 @@ DIGITS = 16
 
 
 def digest_arrays(arrays: Iterable[Array], threads: int) -> str:
-    flat = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in arrays]
-    pieces = [data[at : at + PIECE_BYTES] for data in flat for at in _starts(len(data))]
-    return _digest(lambda piece: piece, pieces, threads)
+    def read(piece: tuple[Array, int]) -> Array:
+        array, at = piece
+        release_pages(array)
+        return array.reshape(-1).view(np.uint8)[at : at + PIECE_BYTES]
+
+    whole = [array if array.flags.c_contiguous else array.copy() for array in arrays]
+    digest = _digest(
+        read, [(array, at) for array in whole for at in _starts(array.nbytes)], threads
+    )
+    for array in whole:
+        release_pages(array)
+    return digest
 
 
 def digest_files(paths: Iterable[str], threads: int) -> str:

@@ -4,21 +4,28 @@ import math
 import os
 import re
 import resource
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from exactvec.support.errors import InputError, check_whole
+from exactvec.support.errors import InputError, check_whole, option
 from exactvec.support.spool import file_backed_array
 from exactvec.support.types import Array, PathLike
 
 # The rest is for the fit, the page cache and other programs.
 DEFAULT_SHARE = 0.5
 LEAST_BUDGET = 1 << 20
+# A given budget is not held against less than this, which Python and its buffers may take anyway.
+LEAST_LIMIT = 256 << 20
+# For what is taken between two checks.
+HEADROOM = 32 << 20
 MAX_THREADS = 1024
+_limit: ContextVar[int | None] = ContextVar("limit", default=None)
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])i?)?b?", re.IGNORECASE)
 
 
@@ -45,6 +52,10 @@ class Resources:
             raise InputError(f"the temporary folder {temp_dir} does not exist or is read-only")
         return cls(resolve_threads(threads), resolve_memory(memory), temp_dir, memory is not None)
 
+    @property
+    def limit(self) -> int:
+        return max(self.memory, LEAST_LIMIT)
+
     def allocate(self, size: int, dtype: np.dtype[Any]) -> Array:
         if self.mapped:
             return file_backed_array(size, dtype, self.temp_dir)
@@ -62,9 +73,39 @@ def resolve_memory(memory: int | str | None) -> int:
     return min(int(size), available_memory())
 
 
+@contextmanager
+def memory_limit(resources: Resources) -> Iterator[None]:
+    """Hold the whole of this process to a budget that was given, wherever `check_fits` is asked."""
+    token = _limit.set(resources.limit if resources.capped else None)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def resident_if_limited() -> int:
+    """The bytes that this process has in memory, or 0 outside `memory_limit`."""
+    if _limit.get() is None:
+        return 0
+    if (sizes := Path("/proc/self/statm")).exists():
+        return int(sizes.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return peak_memory()
+
+
+def peak_memory() -> int:
+    if (status := Path("/proc/self/status")).exists():  # ru_maxrss would count a parent's too.
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # In bytes, on macOS.
+
+
 def check_fits(size: float, what: str) -> None:
-    """Linux would grant the memory, and kill the process once it is used."""
-    if size > (available := available_memory()):
+    """Of more bytes. Linux would grant them, and kill the process once they are used."""
+    if (limit := _limit.get()) and (total := resident_if_limited() + size + HEADROOM) > limit:
+        raise InputError(
+            f"{what} needs at least {size_text(total)} of memory, "
+            f"and {option('memory')} allows {size_text(limit)}"
+        )
+    if size and size > (available := available_memory()):
         raise InputError(
             f"{what} needs {size_text(size)} of memory, and there is {size_text(available)}"
         )

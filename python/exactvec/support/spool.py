@@ -4,8 +4,11 @@ import errno
 import mmap
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,9 @@ from exactvec.support.errors import InputError, option
 from exactvec.support.types import Array, PathLike
 
 BLOCK_ITEMS = 1 << 18
+SECONDS_BETWEEN_RELEASES = 0.005
+_maps: "weakref.WeakSet[Any]" = weakref.WeakSet()
+_MAPS_LOCK = threading.Lock()
 
 
 class NoRoomError(InputError, OSError):
@@ -60,7 +66,7 @@ class Spool:
         """The whole array, read-only. It keeps the file for as long as it lives."""
         if not self._length:
             return np.empty(0, self.dtype)
-        return np.memmap(self._file, self.dtype, "r")
+        return pageable(np.memmap(self._file, self.dtype, "r"))
 
 
 def release_pages(array: Array) -> None:
@@ -81,4 +87,31 @@ def file_backed_array(size: int, dtype: np.dtype[Any], folder: PathLike | None =
             except OSError as error:
                 place = os.fspath(folder or tempfile.gettempdir())
                 raise OSError(error.errno, error.strerror, place) from error
-        return np.memmap(file, dtype, "w+", shape=(size,))
+        return pageable(np.memmap(file, dtype, "w+", shape=(size,)))
+
+
+def pageable(array: Array) -> Array:
+    """A mapped array, made known to `paging_out`."""
+    with _MAPS_LOCK:
+        _maps.add(array.base)
+    return array
+
+
+@contextmanager
+def paging_out(wanted: bool) -> Iterator[None]:
+    """Keep mapped arrays out of the resident size. The system still caches them."""
+    done = threading.Event()
+
+    def release() -> None:
+        while not done.wait(SECONDS_BETWEEN_RELEASES):
+            with _MAPS_LOCK:
+                for pages in _maps:
+                    pages.madvise(mmap.MADV_DONTNEED)
+
+    with ThreadPoolExecutor(1) as pool:
+        if wanted:
+            pool.submit(release)
+        try:
+            yield
+        finally:
+            done.set()

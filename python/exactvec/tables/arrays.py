@@ -68,6 +68,7 @@ def checked_members(path: PathLike) -> list[str]:
 def _read_npy(path: PathLike) -> Any:
     with Path(path).open("rb") as file:
         _check_claim(file, Path(path).stat().st_size)
+    check_fits(Path(path).stat().st_size, str(path))
     return np.lib.format.open_memmap(path, "r")
 
 
@@ -95,6 +96,7 @@ def _check_claim(array_file: IO[bytes], most_bytes: int) -> None:
 def read_market(path: PathLike) -> Any:
     from scipy.io import mminfo, mmread
 
+    check_fits(3 * Path(path).stat().st_size, str(path))
     with open_bytes(path) as file:
         banner = file.readline(1000).removeprefix(codecs.BOM_UTF8)
         if b"matrixmarket" not in banner.lower():
@@ -105,6 +107,7 @@ def read_market(path: PathLike) -> Any:
     claimed = entries if layout == "coordinate" else rows * columns
     if claimed > len(content):
         raise ValueError(f"it claims {claimed:,} entries, which its size cannot hold")
+    check_fits(len(content) + 32 * claimed, str(path))
     _check_entries(
         content, 2 * (layout == "coordinate") + {"pattern": 0, "complex": 2}.get(field, 1)
     )

@@ -9,8 +9,12 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.support.errors import InputError
+from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 
+CELLS_BETWEEN_CHECKS = 1 << 16
+# As a string, in lists, and while it is sorted.
+BYTES_A_KEY = 200
 _NUL_TO_END = bytes.maketrans(b"\0", b"\xff")
 
 
@@ -23,6 +27,12 @@ class Keys:
 
     def tolist(self) -> list[str]:
         return [self.distinct[code] for code in self.codes.tolist()]
+
+
+def check_growth(cells: int, added: int, more: int = 0) -> None:
+    """Now and then, make sure that a column could be copied, with `more` bytes beside it."""
+    if cells % CELLS_BETWEEN_CHECKS < added:
+        check_fits(8 * cells + more, "reading the input")
 
 
 class KeyCollector:
@@ -40,6 +50,7 @@ class KeyCollector:
         is_clear = block.count(0) < len(keys)
         block = block.translate(_NUL_TO_END) if is_clear else b"\xff".join(map(str.encode, keys))
         self._codes.frombytes(self._table.encode(block, 1).tobytes())
+        check_growth(len(self._codes), len(keys), BYTES_A_KEY * len(self._table))
 
     def finish(self) -> Keys:
         distinct = self._table.tokens(np.arange(len(self._table)))
@@ -76,7 +87,7 @@ class Table:
     def weights(self, role: str) -> Array:
         """That column, which must not be negative, or ones if the table lacks it."""
         if role not in self.numbers:
-            return np.ones(len(self.lines))
+            return np.broadcast_to(1.0, len(self.lines))
         values = self.numbers[role]
         if values.min() < 0:
             row = int(np.argmax(values < 0))

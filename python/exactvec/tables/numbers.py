@@ -7,6 +7,7 @@ from array import array
 import numpy as np
 
 from exactvec.support.types import Array
+from exactvec.tables.columns import check_growth
 from exactvec.tables.rows import Rows
 
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -50,6 +51,7 @@ class Numbers:
         if "_" in text or not math.isfinite(sum(values)):
             self._check_each(lines, cells)
         self._values.fromlist(values)
+        check_growth(len(self._values), len(values))
 
     def finish(self) -> Array:
         if len(self._first) == 2:

@@ -37,7 +37,7 @@ from exactvec.solve.settings import (
 )
 from exactvec.support.errors import InputError
 from exactvec.support.output import check_output
-from exactvec.support.resources import Resources
+from exactvec.support.resources import Resources, memory_limit
 
 FIT_OPTIONS = [
     setting("--dim", int, "Length of each vector.", Settings.dim),
@@ -126,11 +126,13 @@ def command(
     if dry_run:
         from exactvec.cli.dry_run import forecast  # Only a dry run pays to import its probes.
 
-        plan = forecast(source, plan_for, resources, summary)
-        summary.print()
-        return check_room(plan, resources)
+        with memory_limit(resources):
+            return forecast(source, plan_for, resources, summary)
 
-    with open_job(settings, earlier, resources, checkpoint, client, source.progress) as job:
+    with (
+        memory_limit(resources),
+        open_job(settings, earlier, resources, checkpoint, client, source.progress) as job,
+    ):
         # What the counting must know about the fit that follows.
         counting: dict[str, Any] = {"keep_documents": True} if settings.bootstrap else {}
         if source.is_corpus:

@@ -4,83 +4,129 @@ A clustered context's bias is held: it gets no gradient. A free one would let th
 of W and take that back in b, which the softmax cannot see, but which misleads the expansion.
 """
 
+import math
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import add_to
-from exactvec.linalg.partition import blocked_partition
+from exactvec.linalg.dense import add_to, transform
+from exactvec.linalg.partition import blocked_partition, log_partition_of_few
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
+from exactvec.objective.factors import Columns, Factors, Gradients, RowBlock
 from exactvec.objective.far_field.anchors import Expansion
-from exactvec.objective.far_field.clusters import EXACT
-from exactvec.objective.normaliser import Normaliser
-from exactvec.objective.parameters import Factors
-from exactvec.objective.shards import Columns, Placement, RowBlock, Shard, cut_rows, take_rows
+from exactvec.objective.light_pairs import sample_rows
+from exactvec.objective.normaliser import Check, Normaliser
+from exactvec.objective.shards import Placement, Shard, shard_blocks
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
 
 class FarField(Normaliser):
     def __init__(
-        self, counts: Counts, definition: Definition, place: Placement, resources: Resources
+        self,
+        counts: Counts,
+        definition: Definition,
+        bias: Array,
+        place: Placement,
+        resources: Resources,
     ) -> None:
-        assert counts.observed is not None and definition.clusters is not None
-        room = resources.allocate, resources.threads
-        self._expansion = far = Expansion(definition.clusters, definition.column_sums)
-        self._is_exact = definition.clusters == EXACT
-        shares = np.where(self._is_exact, 0, far.frequency_shares)
-        log_unseen = _core.log_unseen_shares(counts.observed, counts.own, far.slots, shares, *room)
-        cuts = cut_rows(log_unseen[0], far.exact + far.clusters, counts.shape[1])
-        shards = [
-            FarShard(cut, counts.row_sums[cut], take_rows(log_unseen, cut), far.exact)
-            for cut in cuts
-        ]
-        super().__init__(counts, shards, place, resources.threads)
-
-        self._pairs = pairs = counts.observed
-        if counts.own is not None:
-            self._pairs = pairs = _core.exact_pairs(
-                pairs, counts.shape[1], counts.own, counts.mirrored, *room
-            )
-        # For each of the pairs: exp(w_i·c_j), and then the derivative in that logit.
-        self._terms = *pairs[:2], resources.allocate(len(pairs[1]), counts.dtype)
+        assert counts.observed and definition.clusters is not None
+        self._expansion = far = Expansion(definition.clusters, definition.column_sums, bias)
+        self._observed, threads = counts.observed, resources.threads
+        log_unseen = self._observed.log_unseen_shares(
+            far.slots, far.frequency_shares, resources.allocate, threads
+        )
+        shard = FarShard(counts.row_sums, log_unseen, shard_blocks(counts.shape[0]), far.exact)
+        super().__init__(counts, shard, place, threads)
+        self._checked = sample_rows(counts.row_sums, tuning.CHECKED_ROWS)
+        self._inflation = definition.inflation
         sizes = f"{far.exact:,} exact contexts, {far.clusters:,} clusters"
         self.name = f"softmax with a far field ({sizes})"
 
-    def __call__(self, factors: Factors, of_words: Array) -> tuple[float, Factors]:
-        (words, contexts, bias), counts, threads = factors, self._counts, self._threads
-        pairs, terms, far = (self._pairs, counts.mirrored), self._terms, self._expansion
-        masses = np.exp(np.where(self._is_exact, -np.inf, bias), dtype=np.float64)
-        value = _core.observed_odds(*pairs, words, contexts, terms[2], threads)
-        observed = _core.sparse_product(terms, masses[:, None], threads)
-        if counts.mirrored:
-            observed += _core.transposed_sparse_product(terms, len(bias), masses[:, None], threads)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            np.log(observed[:, 0], out=self._log_partition)
-
+    def __call__(self, factors: Factors, gradients: Gradients) -> float:
+        (words, contexts, bias, signs), counts, threads = factors, self._counts, self._threads
+        far, log_z = self._expansion, self._log_partition
+        value = self._observed.exponentiate(words, contexts, signs, far.masses, log_z, threads)
+        if math.isnan(value):
+            return -np.inf
+        with np.errstate(divide="ignore"):
+            np.log(log_z, out=log_z)
         anchors = far.anchors(contexts, bias, threads)
-        normalising, of_anchors = self._sum(words, Columns(anchors.vectors, anchors.bias), of_words)
+        columns = Columns(self._as_met(anchors.vectors, factors), anchors.bias)
+        self._last = columns, log_z[self._checked[0]]
+        normalising, of_anchors = self._sum(words, columns, gradients)
 
-        rates = counts.row_sums * np.exp(-self._log_partition)
-        _core.observed_derivatives(*pairs, rates, masses, terms[2], threads)
-        add_to(of_words, _core.sparse_product(terms, contexts, threads), threads)
-        of_contexts = _core.transposed_sparse_product(terms, len(bias), words, threads)
-        far.add_gradient(contexts, anchors, of_anchors.vectors, of_contexts, threads)
-        of_bias = np.zeros_like(bias)
-        of_bias[self._is_exact] = counts.column_sums[self._is_exact] + of_anchors.bias[: far.exact]
-        return value + self._bias_term(bias) + normalising, Factors(of_words, of_contexts, of_bias)
-
-    def error(self, factors: Factors) -> tuple[float, float]:
-        (words, contexts, bias), (rows, repeats) = (
-            factors,
-            self._counts.sample_rows(tuning.CHECKED_ROWS),
+        # Only a triangle's pass can add to one array from both sides.
+        of_contexts = gradients.contexts
+        apart = (
+            np.zeros_like(words) if of_contexts is gradients.words and not counts.mirrored else None
         )
-        errors = blocked_partition(words[rows], contexts, self._threads, False, bias)[0]
-        errors -= self._log_partition[rows]
-        mean, size = (float(np.average(x, weights=repeats)) for x in (errors, abs(errors)))
-        return mean, size
+        rates, outputs = (
+            counts.row_sums * np.exp(-log_z),
+            (gradients.words, of_contexts if apart is None else apart),
+        )
+        self._observed.add_gradients(words, contexts, signs, rates, far.masses, *outputs, threads)
+        if apart is not None:
+            add_to(gradients.words, apart, threads)
+        if counts.light:
+            value += counts.light.add_term(factors, gradients, threads)
+        if of_contexts is not None and gradients.bias is not None:
+            far.add_gradient(
+                contexts,
+                anchors.vectors,
+                self._as_met(of_anchors.vectors, factors),
+                of_contexts,
+                threads,
+            )
+            gradients.bias[:] = 0
+            gradients.bias[far.is_exact] = (
+                counts.column_sums[far.is_exact] + of_anchors.bias[: far.exact]
+            )
+        return value + self._bias_term(bias) + normalising
+
+    def check(self, factors: Factors) -> Check:
+        (rows, repeats), counts, threads = self._checked, self._counts, self._threads
+        words = factors.words[rows]
+        true = log_partition_of_few(factors.signed(words), factors.contexts, factors.bias, threads)
+        errors, shortfalls = true - self._log_partition[rows], np.zeros(len(rows))
+        if counts.light:
+            shortfalls = counts.light.shortfalls(factors, rows, threads) / counts.row_sums[rows]
+        error, size, shortfall = (
+            float(np.average(x, weights=repeats)) for x in (errors, abs(errors), shortfalls)
+        )
+        return Check(error, size, shortfall, self._best_inflation(words, errors))
+
+    def _best_inflation(self, words: Array, errors: Array) -> float:
+        """The factor on Σ at which these errors would have a mean of zero."""
+        (rows, repeats), threads, exact = self._checked, self._threads, self._expansion.exact
+        (anchors, bias), log_near = self._last
+        if exact:
+            log_near = np.logaddexp(
+                log_near, blocked_partition(words, anchors[:exact], threads, False, bias[:exact])[0]
+            )
+        near = np.exp(np.minimum(log_near - self._log_partition[rows], 0))
+        pulls = transform(words, anchors[-words.shape[1] :], threads)
+        half_variances = _core.row_dots(words, pulls, threads) / (2 * self._inflation)
+
+        def overshoots(inflation: float) -> bool:
+            rises = np.log(
+                near
+                + (1 - near)
+                * np.exp(np.clip((inflation - self._inflation) * half_variances, -50, 50))
+            )
+            return bool(np.average(rises - errors, weights=repeats) > 0)
+
+        choices = tuning.INFLATIONS
+        return choices[bisect_left(choices, True, hi=len(choices) - 1, key=overshoots)]
+
+    def _as_met(self, anchors: Array, factors: Factors) -> Array:
+        """With the signs, which Σ takes on both sides, and its inflation. A gradient goes alike."""
+        anchors, dim = factors.signed(anchors).copy(), anchors.shape[1]
+        anchors[-dim:] = self._inflation * factors.signed(anchors[-dim:].T).T
+        return anchors
 
 
 @dataclass(frozen=True)
@@ -95,5 +141,5 @@ class FarShard(Shard):
         out = rows.of_words, of_columns.vectors, of_columns.bias
         sums = self.row_sums, rows.log_partition
         return _core.far_softmax(
-            rows.words, *columns, self.exact, self.entries, *sums, out, threads
+            rows.words, *columns, self.exact, self.entries, *sums, out, self.blocks, threads
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.corpus.corpus import BUDGET_BYTES_PER_TOKEN, Corpus
-from exactvec.pairs.corpus.runs import ENTRY_BYTES, FAN_IN, RESULT_SHARE, Run
+from exactvec.pairs.corpus.runs import ENTRY_BYTES, FAN_IN, Run, held_entries
 from exactvec.support.spool import Spool
 
 # A corpus of up to this many tokens is counted whole. Of a larger, one block in so many is.
@@ -45,14 +45,17 @@ def forecast_counts(corpus: Corpus) -> CountForecast:
 
     budget, result = corpus.resources.memory, ENTRY_BYTES * entries
     chunks = math.ceil(tokens * BUDGET_BYTES_PER_TOKEN / budget)
-    held = result if result <= RESULT_SHARE * budget else 0
+    held = result if entries <= held_entries(corpus.resources) else 0
     # The chunks' runs repeat one another's pairs, and up to FAN_IN of them wait to be merged.
     runs = 0 if chunks == 1 else round(result * min(chunks, FAN_IN) ** (1 - min(power, 1)))
     return CountForecast(
         SparseWeights(*run, (keys, keys)),
         entries,
         held,
-        min(result + 2 * ID_BYTES * tokens, budget),
+        min(
+            ENTRY_BYTES * min(entries, held_entries(corpus.resources)) + 2 * ID_BYTES * tokens,
+            budget,
+        ),
         ID_BYTES * tokens + max(ID_BYTES * corpus.tokens_read, runs + result - held),
         seconds * one_in,
     )

@@ -16,7 +16,9 @@ ENTRY_BYTES = 12
 RESULT_SHARE = 1 / 2
 WAVE_SHARE = 1 / 12
 # Enough for the threads to share; more only costs memory.
-MOST_WAVE_ENTRIES = 1 << 23
+MOST_WAVE_ENTRIES = 1 << 22
+# A larger result goes to a file whatever the budget: a fit reads it once, and keeps far less.
+MOST_HELD_ENTRIES = 1 << 23
 # Merging this many runs at a time bounds the open files, and the disk that repeated pairs take.
 FAN_IN = 16
 
@@ -29,6 +31,10 @@ class Run(NamedTuple):
     values: Array
 
 
+def held_entries(resources: Resources) -> int:
+    return min(int(resources.memory // ENTRY_BYTES * RESULT_SHARE), MOST_HELD_ENTRIES)
+
+
 def build_run(
     source: _core.RowSource, resources: Resources, spill: bool, reached: Callable[[int], None]
 ) -> Run:
@@ -36,7 +42,7 @@ def build_run(
     size, most = source.size(), source.most_entries()
     budget = resources.memory // ENTRY_BYTES
     wave = max(size, min(MOST_WAVE_ENTRIES, most, int(budget * WAVE_SHARE)))
-    room = wave if spill else max(wave, min(most + wave, int(budget * RESULT_SHARE)))
+    room = wave if spill else max(wave, min(most + wave, held_entries(resources)))
     starts = np.zeros(size + 1, np.int64)
     # Pages that are never touched cost nothing.
     buffers: list[Array] = [np.empty(room, np.int32), np.empty(room, np.uint64)]

@@ -8,11 +8,14 @@ from exactvec import _core
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.stream import LINE_END, TOKEN_END, in_blocks
 from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.resources import check_fits
 from exactvec.support.spool import Spool
 from exactvec.support.types import Array
 
 # In a sequence of ids, where windows stop.
 BREAK = -1
+# The bytes for each token that doubling the table, and choosing the keys, may add.
+TABLE_GROWTH = 64
 # Text without spaces never repeats a string, so the memory of them must be emptied now and then.
 REMEMBERED_STRING_BYTES = 1 << 24
 
@@ -56,6 +59,7 @@ def tokenise(
             if spool is not None:
                 spool.append(ids)
             reading.advance(len(block))
+            check_fits(TABLE_GROWTH * len(tally.table), "the table of distinct tokens")
     return tally
 
 

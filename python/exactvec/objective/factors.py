@@ -1,0 +1,51 @@
+"""The arrays that the parts of an objective hand one another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from exactvec.support.types import Array
+
+
+class Factors(NamedTuple):
+    """The logits are words·diag(signs)·contextsᵀ + bias. If tied, `contexts` is `words` itself."""
+
+    words: Array
+    contexts: Array
+    bias: Array
+    signs: Array | None = None
+
+    def signed(self, x: Array) -> Array:
+        return x if self.signs is None or self.signs.min() > 0 else x * self.signs
+
+
+class Gradients(NamedTuple):
+    """Where those of the factors go. The first two may be one array, and None is fixed."""
+
+    words: Array
+    contexts: Array | None = None
+    bias: Array | None = None
+
+
+class RowBlock(NamedTuple):
+    """Some rows of W, with room for their gradient and their log Z.
+
+    In a far field, `log_partition` comes with the log of each row's observed terms.
+    """
+
+    words: Array
+    of_words: Array
+    log_partition: Array
+
+    def take(self, rows: slice) -> "RowBlock":
+        return RowBlock(*(part[rows] for part in self))
+
+
+class Columns(NamedTuple):
+    """What every row meets, or a gradient of the same shapes: C and b, or a far field's anchors."""
+
+    vectors: Array
+    bias: Array
+
+    def empty(self) -> "Columns":
+        return Columns(*map(np.empty_like, self))
