@@ -73,7 +73,10 @@ def train(corpus, output, options, *more):
     ]
     cost = measure(command, options.threads)
     print(
-        f"  {corpus.stem} {' '.join(map(str, more))}: {cost.seconds:.0f} s, {cost.peak_gigabytes:.2f} GB",
+        " ",
+        corpus.stem,
+        *more,
+        f"{cost.seconds:.0f} s, {cost.peak_gigabytes:.2f} GB",
         flush=True,
     )
     return command, cost
@@ -92,7 +95,8 @@ def whole(corpus, folder, options):
     )
     seconds = start.seconds + EPOCHS * (epoch.seconds - start.seconds)
     print(
-        f"  gensim: {epoch.seconds:.0f} s with one epoch, so {seconds:.0f} s, {epoch.peak_gigabytes:.2f} GB"
+        f"  gensim: {epoch.seconds:.0f} s with one epoch, so {seconds:.0f} s",
+        f"{epoch.peak_gigabytes:.2f} GB",
     )
     print(f"  its time over ours: {seconds / ours.seconds:.1f}", flush=True)
 
@@ -101,7 +105,8 @@ def scores(folder, held_out):
     ours, theirs = ev.load(folder / "whole.npz"), read_vectors(folder / "gensim.npz")
     report, keys = ours.report, {key for key in theirs if ours.vectors[ours.space.row(key)].any()}
     print(
-        f"far-field error {report.far_field_error:+.3f}, by row {report.far_field_row_error:.3f}; light pairs {report.light_share:.1%}"
+        f"far-field error {report.far_field_error:+.3f},",
+        f"by row {report.far_field_row_error:.3f}; light pairs {report.light_share:.1%}",
     )
     print(
         "held out, and by frequency alone: {:.3f}, {:.3f} nats a pair".format(
@@ -143,7 +148,8 @@ def main():
                 costs.append(cost := measure(fit, options.threads))
                 summary = ev.load_pairs(folder / "pairs.npz").summary
                 print(
-                    f"  {part.stem}: {summary}; the fit {cost.seconds:.0f} s, {cost.peak_gigabytes:.2f} GB",
+                    f"  {part.stem}: {summary};",
+                    f"the fit {cost.seconds:.0f} s, {cost.peak_gigabytes:.2f} GB",
                     flush=True,
                 )
         if "whole" in options.parts:  # Last, so that it adds to no peak.

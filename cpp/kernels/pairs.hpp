@@ -9,7 +9,7 @@ namespace exactvec {
 namespace {
 
 // The table's rows are asked for this many pairs ahead.
-constexpr Index kPairsAhead = 8;
+constexpr Index kPairsAhead = 16;
 
 template <typename Real>
 EXACTVEC_INLINE void ask_for_row(const Real* table, const PairRun& run, Index pair, Index dim) {

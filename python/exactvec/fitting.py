@@ -148,7 +148,7 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
         job.checkpoint.claim("pairs", pairs.settings | digest)
     _state_cost(plan)
 
-    with serial_blas(), paging_out(job.resources.mapped and job.resources.capped):
+    with serial_blas(), paging_out(job.resources.capped):
         at = job.saved(FITTING)
         with stage(job.progress, "resuming" if at else "warm start" if warm else "spectral start"):
             counts, definition = plan.weigh(pairs.weights, job.resources)

@@ -48,7 +48,10 @@ def test_too_little_temporary_disk_is_refused(larger, monkeypatch):
 
 
 @pytest.mark.parametrize("options", [{"dim": 64}, {"dim": 16, "full": True, "dtype": "float64"}])
-def test_the_forecast_of_memory_is_near_what_a_fit_allocates(larger, small_far_field, options):
+def test_the_forecast_of_memory_is_near_what_a_fit_allocates(
+    larger, small_far_field, tune, options
+):
+    tune(PIECE_ENTRIES=4096)
     options = {"max_iter": 8, "tol": 1e-9, **options}
     plan = Plan.of(Settings(**options), larger.weights.size)
     ev.fit(larger, 2, max_iter=1)  # Imports are not the fit's.
@@ -57,6 +60,9 @@ def test_the_forecast_of_memory_is_near_what_a_fit_allocates(larger, small_far_f
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     expected = footprint.least_bytes(plan) + footprint.matrix_bytes(plan)
+    expected -= footprint.carried_pairs(plan) * (
+        5 + 2 * plan.dtype.itemsize
+    )  # The core holds those.
     assert expected == pytest.approx(peak, rel=0.2)
 
 

@@ -30,7 +30,7 @@ def cosines(a, b, keys):
 
 @pytest.mark.parametrize("method", ["softmax", "sgns"])
 def test_after_a_tenth_more_text_half_the_evaluations_reach_a_fresh_fit(before, grown, method):
-    old, fresh = (ev.fit(pairs, 8, method=method) for pairs in (before, grown))
+    old, fresh = (ev.fit(pairs, 8, method=method, tol=0.05) for pairs in (before, grown))
     warm = ev.fit(grown, start=old, method=method)
     assert len(warm) > len(old)
     needed = np.flatnonzero(np.array(warm.report.history) >= fresh.report.objective)[0]

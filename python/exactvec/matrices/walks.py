@@ -7,6 +7,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.matrices.weights import Size, SparseWeights, Weights
+from exactvec.support.resources import check_fits
 from exactvec.support.types import Array, SparseRows
 
 
@@ -35,6 +36,7 @@ class WalkWeights(Weights):
         """N for a window of 1."""
         if not self.directed:
             return self.edges
+        check_fits(80 * len(self.edges.values), "taking the edges both ways")
         return SparseWeights.from_scipy((self.edges.matrix + self.edges.matrix.T) / 2)
 
     def entries(self) -> SparseWeights | None:
@@ -85,6 +87,7 @@ class WalkWeights(Weights):
             )
         steps = [(edges.starts, edges.columns, shares)]
         if self.directed:
+            check_fits(44 * len(shares), "reversing the edges")
             reverse = SparseWeights.from_scipy(SparseWeights(*steps[0], self.shape).matrix.T)
             steps.append((reverse.starts, reverse.columns, reverse.values.astype(dtype)))
         self._steps = steps

@@ -1,8 +1,8 @@
 """When a climb ends."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Stopping:
     `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`.
 
     A gain of `worthwhile` or more is climbed for all the same, down to a share of `least_tol`.
+    `corrections` are added to the values of those iterations before a gain is judged.
     """
 
     max_iter: int
@@ -27,12 +28,14 @@ class Stopping:
     min_iter: int = 0
     worthwhile: float = math.inf
     least_tol: float = 0.0
+    corrections: Mapping[int, float] = field(default_factory=dict)
 
     def tolerance(self, gain: float) -> float:
         """The share of `gain` at which to stop."""
         return min(self.gain_tol, max(self.worthwhile / gain, self.least_tol)) if gain > 0 else 0
 
     def reason(self, history: list[float], gradient_norm: float) -> str | None:
+        history = [value + self.corrections.get(at, 0) for at, value in enumerate(history)]
         done, gain = len(history) - 1, history[-1] - self.baseline
         if gradient_norm <= self.gradient_tol:
             return "the gradient vanished"

@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 # Only files whose names begin like this are ever replaced or removed.
 PREFIX = "exactvec-checkpoint-"
 FORMAT = Format("checkpoint", 3)
-_FIELDS = ("rough", "drawn", "redraws", "inflation", "check")
+_FIELDS = ("rough", "drawn", "redraws", "inflation", "check", "corrections")
 # Saving may take this share of the time. It leaves room under 5% for one slow save.
 SAVING_SHARE = 0.03
 # Until a save has been timed.
@@ -38,6 +38,7 @@ class Position:
         outdated: Whether the state's value and gradient are those of another objective.
         drawn, redraws: The iteration at which the clusters were drawn, and how often they misled.
         check: Of the far field at the point.
+        corrections: For each iteration, what takes its value to the true one.
         gradient_norm, stop_reason: Set at the end.
     """
 
@@ -51,6 +52,7 @@ class Position:
     redraws: int = 0
     inflation: float = 1.0
     check: Check | None = None
+    corrections: dict[int, float] = field(default_factory=dict)
     gradient_norm: float = 0.0
     stop_reason: str = ""
 
@@ -173,6 +175,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
         arrays.get("signs"),
         **{name: header[name] for name in _FIELDS if name in header},
     )
+    at.corrections = {int(iteration): size for iteration, size in at.corrections.items()}
     at.check = at.check and Check(*at.check)
     if work:
         state.history, state.evaluations = work["history"], work["evaluations"]

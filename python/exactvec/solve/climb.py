@@ -1,7 +1,7 @@
 """Taking the solver through the phases of a plan."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from exactvec import tuning
 from exactvec.objective.far_field.clusters import EXACT, FarSize, choose_clusters
+from exactvec.objective.normaliser import Check
 from exactvec.objective.objective import Objective
 from exactvec.objective.remote import OnWorkers
 from exactvec.objective.shards import Placement, in_this_process
@@ -114,7 +115,8 @@ class Climb:
 
     def _stopping(self, phase: Phase) -> Stopping:
         scale = self.objective.counts.gradient_scale
-        return phase.stopping(scale, self._baseline, self._at.rough_iterations)
+        stopping = phase.stopping(scale, self._baseline, self._at.rough_iterations)
+        return replace(stopping, corrections=self._at.corrections)
 
     def _ascend(self, phase: Phase, last: Phase, shown: Stage) -> Outcome:
         at, objective, total = self._at, self.objective, self.objective.counts.total
@@ -125,7 +127,7 @@ class Climb:
                 self._misled = gain < 0
                 if gain + check.shortfall < at.check.shortfall:
                     return False
-            at.check = check
+            self._note(check, at.state.iterations + 1)
             return True
 
         def observe(state: State) -> None:
@@ -145,7 +147,15 @@ class Climb:
         at = self._at
         if at.outdated or not at.state.history:
             at.state.evaluate(self.objective)
-            at.check, at.outdated = self.objective.check(at.state.point), False
+            self._note(self.objective.check(at.state.point), at.state.iterations)
+            at.outdated = False
+
+    def _note(self, check: Check | None, iteration: int) -> None:
+        """Gains are judged on the true values, so that a new far field is not taken for one."""
+        self._at.check = check
+        self._at.corrections[iteration] = (
+            self.objective.counts.total * check.correction if check else 0
+        )
 
     def _draw(self, size: FarSize | None) -> None:
         """Change to a far field on the vectors as they now are, or to every term."""

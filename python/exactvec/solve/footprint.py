@@ -25,7 +25,8 @@ PROGRAM_BYTES = 50 << 20
 FIRST_IN_CLUSTER = 0.3
 # A key's sums and factors, and half of its string, as a row or as a column.
 BYTES_A_KEY = 100
-GROUPING_BYTES = 72
+# For each entry of about so many rows at a time.
+SORTING_BYTES, SORTED_ROWS = 48, 1024
 
 
 def point_bytes(plan: Plan) -> int:
@@ -58,11 +59,11 @@ def least_bytes(plan: Plan) -> int:
     if settings.bootstrap:
         climb += 6 * point + held + settings.bootstrap * size.rows * settings.dim * width
     small = BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
-    # A piece of the counts is sorted, and later each key's partners are listed.
-    grouping = max(
-        GROUPING_BYTES * min(size.observed, tuning.PIECE_ENTRIES),
-        2 * point + history_bytes(plan) + 8 * carried_pairs(plan),
-    )
+    # A piece of the counts is weighed, its groups are sorted, and later partners are listed.
+    piece = min(size.observed, tuning.PIECE_ENTRIES)
+    sorting = SORTING_BYTES * min(piece, SORTED_ROWS * size.observed / size.rows)
+    listing = 2 * point + history_bytes(plan) + 8 * carried_pairs(plan)
+    grouping = max((8 + 2 * width) * piece + sorting, listing)
     return round(max(climb, start, grouping * plan.form.far_field) + held + small)
 
 
@@ -88,7 +89,9 @@ def checkpoint_bytes(plan: Plan) -> int:
 def resources_for(plan: Plan, resources: Resources) -> Resources:
     """The matrices go to files if all would not fit the budget, and if that is a real saving."""
     matrices, others = matrix_bytes(plan), _taken(plan.size) + least_bytes(plan)
-    mapped = matrices + others > resources.memory and (resources.capped or 10 * matrices > others)
+    mapped = matrices + others + 2 * HEADROOM * resources.capped > resources.memory and (
+        resources.capped or 10 * matrices > others
+    )
     folder = resources.temp_dir or tempfile.gettempdir()
     if mapped and (free := shutil.disk_usage(folder).free) < matrices // 2:
         raise InputError(
