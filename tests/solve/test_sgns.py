@@ -7,6 +7,7 @@ import pytest
 
 import exactvec as ev
 import reference
+from corpora import topic_lines
 
 EXACTLY = {"smoothing": 1, "penalty": 0, "dtype": "float64", "max_iter": 5000, "tol": 1e-10}
 
@@ -57,3 +58,9 @@ def test_the_cost_of_a_large_vocabulary_is_stated(random, caplog, tune):
     with caplog.at_level(logging.WARNING):
         ev.fit(ev.matrix_pairs(random.poisson(2, (20, 20))), dim=2, method="sgns")
     assert "TFLOP" in caplog.text
+
+
+def test_a_fit_stops_even_where_the_penalty_outweighs_all_that_it_gains():
+    pairs = ev.token_pairs(topic_lines(2200, words=300, dim=16, topics=64), min_count=20)
+    report = ev.fit(pairs, 16, method="sgns").report
+    assert report.stop_reason == "the gain levelled off" and report.iterations < 40

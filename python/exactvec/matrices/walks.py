@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import _core, tuning
 from exactvec.matrices.weights import Size, SparseWeights, Weights
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array, SparseRows
@@ -56,6 +56,9 @@ class WalkWeights(Weights):
     def times(self, x: Array, threads: int) -> Array:
         shares, degrees = [0, *self.step_shares], self.edges.row_sums
         forward, *reverse = self._transitions(x.dtype)
+        if x.shape[1] == 1 and len(forward[1]) > tuning.PIECE_ENTRIES:
+            # These are sums, in float64. A large fit is better off without that copy.
+            self._steps = []
         product = _core.polynomial_product(forward, shares, x, threads)
         _core.scale_rows(product, degrees, None, threads)
         if self.directed:  # Mᵀ = Σ_k a_k (Tᵀ)ᵏ D

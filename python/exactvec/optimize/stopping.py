@@ -15,7 +15,8 @@ TYPICAL_COURSE = 10, 0.05
 @dataclass(frozen=True)
 class Stopping:
     """Stop at the first of: `max_iter` iterations; a gradient norm of `gradient_tol`; or, from
-    `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`.
+    `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`, or
+    over the start if that was lower.
 
     A gain of `worthwhile` or more is climbed for all the same, down to a share of `least_tol`.
     `corrections` are added to the values of those iterations before a gain is judged.
@@ -36,7 +37,7 @@ class Stopping:
 
     def reason(self, history: list[float], gradient_norm: float) -> str | None:
         history = [value + self.corrections.get(at, 0) for at, value in enumerate(history)]
-        done, gain = len(history) - 1, history[-1] - self.baseline
+        done, gain = len(history) - 1, history[-1] - min(self.baseline, history[0])
         if gradient_norm <= self.gradient_tol:
             return "the gradient vanished"
         judged = self.gain_tol and done >= max(tuning.GAIN_WINDOW, self.min_iter)
