@@ -12,7 +12,7 @@ from exactvec.objective.parameters import Free
 from exactvec.solve.checkpoint import Checkpoint
 
 FIRST = Path(__file__).parent / "stored" / "1"
-SECOND = FIRST.with_name("2")
+SECOND, THIRD = FIRST.with_name("2"), FIRST.with_name("3")
 
 
 def test_counts_open():
@@ -87,3 +87,50 @@ def test_a_checkpoint_of_rough_iterations_resumes_and_ends_on_the_full_softmax(
     assert np.allclose(model.report.history[:3], model.definition.unit * np.array(saved.history))
     assert model.report.solved == "full softmax"
     assert 2 < model.report.rough_iterations < model.report.iterations
+
+
+@pytest.mark.parametrize(
+    "path", [FIRST / "model.npz", FIRST / "far-model.npz", SECOND / "model.npz"]
+)
+def test_an_older_model_is_a_start_and_hands_on_its_rule_for_vectors(path, tmp_path):
+    old = ev.load(path)
+    pairs = ev.load_pairs(FIRST / ("counts.npz" if len(old) == 5 else "groups.npz"))
+    ev.fit(pairs, start=old, max_iter=1).save(tmp_path / "new.npz")
+    new = ev.load(tmp_path / "new.npz")
+    added = new.context_vectors if old.provenance["input"]["kind"] != "matrix" else 0
+    assert np.allclose(new.vectors, new.word_vectors + added, atol=1e-6)
+    assert np.corrcoef(new.vectors.ravel(), old.vectors.ravel())[0, 1] > 0.9
+    embedded = old.embed(pairs)
+    assert np.array_equal(embedded.vectors, embedded.word_vectors)
+
+
+def test_a_checkpoint_of_two_matrices_carries_on_so_on_a_symmetric_input(tmp_path):
+    folder = shutil.copytree(FIRST / "checkpoint", tmp_path / "checkpoint")
+    pairs = ev.load_pairs(FIRST / "counts.npz")
+    model = ev.fit(pairs, dim=2, checkpoint=folder)
+    parts = model.word_vectors, model.context_vectors, model.bias, model.definition.penalty
+    assert pairs.weights.symmetric and model.definition.signs is None
+    assert model.report.objective == pytest.approx(
+        reference.softmax_objective(pairs.matrix.toarray(), *parts), rel=1e-5
+    )
+
+
+def test_a_model_of_the_third_version_opens_whole():
+    model = ev.load(THIRD / "model.npz")
+    assert set(model.definition.signs) == {1, -1}
+    assert np.array_equal(model.context_vectors, model.word_vectors * model.definition.signs)
+    x = (model.word_vectors - model.readout.centre) @ model.readout.matrix
+    assert np.allclose(
+        model.vectors, x / np.linalg.norm(x, axis=1, keepdims=True) ** 0.5, atol=1e-5
+    )
+    assert model.report.true_objective != model.report.objective and model.definition.inflation != 1
+
+
+def test_a_checkpoint_of_the_third_version_resumes(tmp_path, tune):
+    tune(FULL_LIMIT=20, EXACT_CONTEXTS=4, CLUSTERS=3, WHOLE_MEMORY_NUMBERS=0)
+    folder = shutil.copytree(THIRD / "checkpoint", tmp_path / "checkpoint")
+    saved = Checkpoint(folder).load("fitting")
+    model = ev.fit(ev.load_pairs(THIRD / "counts.npz"), dim=3, checkpoint=folder)
+    assert (saved.state.iterations, saved.state.steps[0].dtype) == (2, np.uint16)
+    assert model.report.history[:2] == saved.state.history[:2]
+    assert np.array_equal(model.definition.signs, saved.signs) and model.report.iterations > 2

@@ -12,6 +12,7 @@ from exactvec import tuning
 from exactvec.linalg.dense import best_rotation, principal_axes, transform
 from exactvec.model.embedding import Embedding, readout_of
 from exactvec.model.provenance import provenance_of, settings_from, settings_record, warm_start
+from exactvec.objective.factors import Factors
 from exactvec.objective.objective import Objective
 from exactvec.objective.remote import check_workers
 from exactvec.pairs.pairs import Pairs, check_pairs
@@ -29,7 +30,7 @@ from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import Resources, serial_blas
 from exactvec.support.spool import paging_out
-from exactvec.support.types import PathLike
+from exactvec.support.types import Array, PathLike
 
 logger = logging.getLogger(__name__)
 
@@ -153,67 +154,54 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
         with stage(job.progress, "resuming" if at else "warm start" if warm else "spectral start"):
             counts, definition = plan.weigh(pairs.weights, job.resources)
             if at is None:
-                at = (warm.position if warm else spectral_start)(
-                    plan, counts, definition, job.resources
-                )
-                job.offer(FITTING, at)
+                begin = warm.position if warm else spectral_start
+                job.offer(FITTING, at := begin(plan, counts, definition, job.resources))
 
         def objective_of(at: Position) -> Objective:
-            defined = replace(
-                definition, clusters=at.clusters, signs=at.signs, inflation=at.inflation
-            )
-            return Objective(
-                counts,
-                defined,
-                defined.parameters(settings.dim),
-                at.state.point,
-                job.resources,
-                job.place,
-            )
+            clusters = at.clusters if counts.observed else None  # An older plan may have had some.
+            defined = replace(definition, clusters=clusters, signs=at.signs, inflation=at.inflation)
+            parameters = defined.parameters(settings.dim)
+            return Objective(counts, defined, parameters, at.state.point, job.resources, job.place)
 
         objective = Climb(FITTING, objective_of, at, job).run(plan.phases)
 
-        words, contexts, bias, signs = objective.factors(at.state.point)
-        # The objective cannot see a rotation of W and C together, so one is chosen.
-        if warm:
-            turn = warm.rotation(words, contexts, at.signs, threads)
-        else:
-            turn = principal_axes(
-                [words, contexts] if signs is None else [words], threads, at.signs
-            )
-        words = transform(words, turn, threads)
-        contexts = transform(contexts, turn, threads) if signs is None else words * signs
-        readout = (
-            readout_of(start)
-            if start
-            else Readout.of(words, objective.definition, plan.size.alike, threads)
+        end = objective.factors(at.state.point)
+        turn = (
+            warm.rotation(end, threads) if warm else principal_axes(end.matrices, threads, at.signs)
         )
+        words, contexts = _turned(end, turn, threads)
+        if start:
+            readout = readout_of(start)
+        else:
+            readout = Readout.of(words, objective.definition, plan.size.alike, threads)
 
         replicates = None
         if settings.bootstrap and pairs.recount:
             job.keep(FITTING, at)  # More climbs follow, and the end is small.
             replicates = np.empty((settings.bootstrap, *words.shape), words.dtype)
             points = replicate_points(plan, objective, at.state.point, pairs.recount, job)
-            for index, point in enumerate(points):
-                factors = objective.parameters.split(point)
-                refit = factors.words, factors.signed(factors.contexts)
-                turn = best_rotation(refit, [words, contexts], threads, at.signs)
-                replicates[index] = readout.vectors(
-                    transform(refit[0], turn, threads), transform(refit[1], turn, threads), threads
-                )
+            for index, refit in enumerate(map(objective.parameters.split, points)):
+                turn = best_rotation(refit.matrices, [words, contexts], threads, at.signs)
+                replicates[index] = readout.vectors(*_turned(refit, turn, threads), threads)
         return Embedding(
             keys=pairs.keys,
             vectors=readout.vectors(words, contexts, threads),
             context_keys=pairs.context_keys,
             word_vectors=words,
             context_vectors=contexts,
-            bias=bias,
+            bias=end.bias,
             definition=objective.definition,
             report=report_on(objective, at),
             provenance=provenance,
             replicates=replicates,
             readout=readout,
         )
+
+
+def _turned(factors: Factors, turn: Array, threads: int) -> tuple[Array, Array]:
+    """W and C, each in an array of its own. The objective cannot see a rotation of both."""
+    words, *others = (transform(x, turn, threads) for x in factors.matrices)
+    return words, others[0] if others else words * factors.signs
 
 
 def _state_cost(plan: Plan) -> None:

@@ -166,7 +166,7 @@ def test_light_pairs_become_one_term_with_the_same_sums(random, tied):
         ev.matrix_pairs(sparse.csr_array(N)).weights,
         clusters_of(random, 300, 10, 12),
     )
-    form = Form(False, True, np.arange(300, dtype=np.int32), tied, 9000)
+    form = Form(False, True, np.arange(300, dtype=np.int32), tied, most := 9000 if tied else 4500)
     groups = weigh(weights, "none", 1, np.dtype(float), form, Resources(2)).observed
     heavy = groups.product(False, False, np.eye(300), 2)
     light, exact = N - heavy, (heavy > 0) | np.eye(300, dtype=bool)
@@ -177,5 +177,5 @@ def test_light_pairs_become_one_term_with_the_same_sums(random, tied):
     def formula(*parameters):
         return reference.far_objective(fitted, exact, *parameters, clusters, PENALTY, 1.3)
 
-    far = {"clusters": clusters, "inflation": 1.3, "most_pairs": 9000}
+    far = {"clusters": clusters, "inflation": 1.3, "most_pairs": most}
     check(random, weights, 4, formula, reflexive=True, **far, **tie)

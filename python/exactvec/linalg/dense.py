@@ -44,7 +44,7 @@ def best_rotation(
     """
     overlap = sum(
         _core.transposed_multiply(a, None, b.astype(a.dtype, copy=False), threads).astype(float)
-        for a, b in zip(moving, fixed, strict=True)
+        for a, b in zip(moving, fixed, strict=False)
     )
     return _by_group(
         np.asarray(overlap), groups, lambda block: np.matmul(*np.linalg.svd(block)[::2])

@@ -24,7 +24,7 @@ class Form(NamedTuple):
         own: Each row's own column, or −1. Its logit is often the row's highest, whether or not
             the pair occurred, so a far field treats it exactly too.
         mirrored: Whether N and w_i·c_j are both symmetric, so that a triangle stands for all.
-        most_pairs: About how many a far field may carry. The lightest of the others are left out.
+        most_pairs: About half the entries that a far field may carry. Lighter ones are left out.
     """
 
     every_term: bool
@@ -146,7 +146,7 @@ def weigh(
     def pieces() -> Pieces:
         return ((at, weighed(at, piece)) for at, piece in source.pieces())
 
-    surplus = len(source.values) / (2 if form.mirrored else 1) / form.most_pairs
+    surplus = len(source.values) / 2 / form.most_pairs
     survey = Survey(pieces(), weights.shape, len(source.values) if surplus > 1 else 0, threads)
     counts = Counts(survey.row_sums, survey.column_sums, dtype, form.mirrored)
     if form.every_term:

@@ -15,6 +15,11 @@ class Factors(NamedTuple):
     bias: Array
     signs: Array | None = None
 
+    @property
+    def matrices(self) -> list[Array]:
+        """W and, unless it is tied to that, C."""
+        return [self.words, self.contexts] if self.signs is None else [self.words]
+
     def signed(self, x: Array) -> Array:
         return x if self.signs is None or self.signs.min() > 0 else x * self.signs
 

@@ -99,9 +99,8 @@ class Climb:
         except _Drifted:
             return
         # The largest far field is drawn again only if it has gained since it last was.
-        can_draw = at.redraws < len(phase.larger) or (
-            phase.larger and at.state.iterations > at.drawn
-        )
+        has_gained = bool(phase.larger) and at.state.iterations > at.drawn
+        can_draw = at.redraws < len(phase.larger) or has_gained
         if reason == REFUSED and self._misled and can_draw:
             at.redraws += 1
             self._draw(phase.larger[min(at.redraws, len(phase.larger)) - 1])
@@ -110,8 +109,9 @@ class Climb:
 
     def _has_drifted(self, phase: Phase) -> bool:
         check = self._at.check
-        is_off = check and abs(check.error) > tuning.ERROR_LIMIT
-        return bool(phase.larger and is_off and check and check.inflation != self._at.inflation)
+        if not (check and phase.larger):
+            return False
+        return abs(check.error) > tuning.ERROR_LIMIT and check.inflation != self._at.inflation
 
     def _stopping(self, phase: Phase) -> Stopping:
         scale = self.objective.counts.gradient_scale
@@ -159,11 +159,8 @@ class Climb:
 
     def _draw(self, size: FarSize | None) -> None:
         """Change to a far field on the vectors as they now are, or to every term."""
-        at, sums, was_exact = (
-            self._at,
-            self.objective.counts.column_sums,
-            self._at.clusters == EXACT,
-        )
+        at, sums = self._at, self.objective.counts.column_sums
+        was_exact = at.clusters == EXACT
         contexts = self.objective.parameters.split(at.state.point).contexts
         at.clusters = size and choose_clusters(contexts, sums, size, self.objective.threads)
         at.drawn = at.state.iterations

@@ -43,8 +43,8 @@ def history_bytes(plan: Plan) -> int:
 def carried_pairs(plan: Plan) -> float:
     """Those that a far field treats exactly, if the light ones can be left out."""
     form, size = plan.form, plan.size
-    pairs = size.observed / (2 if form.mirrored else 1) * form.far_field
-    return pairs if size.products_only else min(pairs, form.most_pairs)
+    entries = size.observed if size.products_only else min(size.observed, 2 * form.most_pairs)
+    return entries / (2 if form.mirrored else 1) * form.far_field
 
 
 def least_bytes(plan: Plan) -> int:

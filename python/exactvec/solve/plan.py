@@ -41,15 +41,8 @@ class Phase:
         vanishing = tuning.VANISHING_GRADIENT
         gain_tol = self.tol if self.tol > vanishing else 0
         gradient_tol = min(self.tol, vanishing) * gradient_scale
-        return Stopping(
-            self.max_iter,
-            gradient_tol,
-            gain_tol,
-            baseline,
-            after + 1,
-            self.worthwhile,
-            self.least_tol,
-        )
+        limits = self.max_iter, gradient_tol, gain_tol, baseline, after + 1
+        return Stopping(*limits, self.worthwhile, self.least_tol)
 
 
 @dataclass(frozen=True)
@@ -90,11 +83,7 @@ class Plan:
         expands = settings.loss.normalised and size.observed > 0
         large = expands and not settings.full and size.contexts > tuning.FULL_LIMIT
         far = FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS) if large else None
-        larger = (
-            tuple(FarSize(far.exact * a, far.clusters * b) for a, b in tuning.FAR_GROWTH)
-            if far
-            else ()
-        )
+        larger = tuple(far.times(*growth) for growth in tuning.FAR_GROWTH) if far else ()
         # The cheaper an evaluation is, the smaller the gain that is worth one.
         work = size.rows * (sum(far) if far else size.contexts) * settings.dim
         worthwhile = tuning.NATS_A_KEY * size.rows * min(work / tuning.DEAR_WORK, 1)
@@ -104,12 +93,8 @@ class Plan:
         if expands and not start and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
             # Past the usual tolerance, its own error is all that a rough far field would fit. New
             # clusters cost no more than the old, so they come while there is still much to gain.
-            early = Phase(
-                rough,
-                max(tuning.ROUGH_TOL if large else tuning.TOL, settings.tol or 0),
-                max_iter - 1,
-            )
-            phases.insert(0, early)
+            tol = max(tuning.ROUGH_TOL if large else tuning.TOL, settings.tol or 0)
+            phases.insert(0, Phase(rough, tol, max_iter - 1))
         # A replicate that stopped early would understate the noise, so it has limits of its own.
         replicate = Phase(far, tuning.REPLICATE_TOL, DEFAULT_MAX_ITER)
         return cls(
@@ -122,13 +107,11 @@ class Plan:
 
     @property
     def form(self) -> Form:
-        far, size, mirrored = self.phases[-1].far, self.size, self.tied and self.weighting != "rows"
-        most = (tuning.PAIRS_IN_ANY_CASE + tuning.PAIRS_A_KEY * (size.rows + size.columns) / 2) * (
-            2 - mirrored
-        )
-        return Form(
-            not far, bool(far or self.phases[0].far), None, mirrored, most if far else math.inf
-        )
+        first, last = self.phases[0].far, self.phases[-1].far
+        keys = (self.size.rows + self.size.columns) / 2
+        most = tuning.PAIRS_IN_ANY_CASE + tuning.PAIRS_A_KEY * keys if last else math.inf
+        mirrored = self.tied and self.weighting != "rows"
+        return Form(not last, bool(first or last), None, mirrored, most)
 
     def weigh(self, weights: Weights, resources: Resources) -> tuple[Counts, Definition]:
         """The counts, and the objective's definition but for its clusters."""

@@ -9,6 +9,7 @@ from exactvec import _core, tuning
 from exactvec.linalg.dense import best_rotation, gram, reciprocal, squared_lengths, transform
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
+from exactvec.objective.factors import Factors
 from exactvec.objective.far_field.clusters import FarSize, choose_clusters, extend_clusters
 from exactvec.optimize.lbfgs import State
 from exactvec.solve.checkpoint import Position
@@ -66,12 +67,14 @@ class WarmStart:
         clusters = far and self._clusters(matrices[-1], counts.column_sums, far, threads)
         return Position(State.at(point), clusters, signs)
 
-    def rotation(self, words: Array, contexts: Array, signs: Array | None, threads: int) -> Array:
+    def rotation(self, end: Factors, threads: int) -> Array:
         """What undoes any rotation that the solver let in."""
-        now = words[self.rows.new], contexts[self.columns.new]
+        now = [
+            x[shared.new]
+            for x, shared in zip(end.matrices, (self.rows, self.columns), strict=False)
+        ]
         before = self.words[self.rows.old], self.contexts[self.columns.old]
-        count = 2 if signs is None else 1
-        return best_rotation(now[:count], before[:count], threads, signs)
+        return best_rotation(now, before, threads, end.signs)
 
     def _clusters(self, contexts: Array, sums: Array, size: FarSize, threads: int) -> Array:
         if self.definition.clusters is None:

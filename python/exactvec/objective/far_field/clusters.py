@@ -16,6 +16,9 @@ class FarSize(NamedTuple):
     exact: int
     clusters: int
 
+    def times(self, exact: int, clusters: int) -> "FarSize":
+        return FarSize(exact * self.exact, clusters * self.clusters)
+
 
 def choose_clusters(contexts: Array, column_sums: Array, size: FarSize, threads: int) -> Array:
     """EXACT for the most frequent contexts, and a k-means cluster of their vectors for the rest."""
