@@ -15,6 +15,7 @@ from scipy.sparse.linalg import aslinearoperator
 import exactvec as ev
 from corpora import zipf_lines
 from exactvec.cli.commands import train as train_command
+from exactvec.matrices.weights import Size
 from exactvec.pairs.corpus import forecast
 from exactvec.pairs.text import read_corpus
 from exactvec.solve import footprint
@@ -98,6 +99,16 @@ def test_a_job_too_large_is_refused_before_counting_and_each_cure_works(run, mon
     cures = re.findall(r"--\S+ [\w.]+", errors.split("it would fit with")[1])
     assert [cure.split()[0] for cure in cures] == ["--memory", "--dtype", "--dim", "--max-vocab"]
     assert [run(f"{train} {cure}")[0] for cure in cures] == [0] * 4
+
+
+@pytest.mark.parametrize("keys", [500, 10_000, 900_000])
+@pytest.mark.parametrize("pairs_a_key", [1, 200])
+def test_the_check_before_counting_asks_no_more_than_the_fit_will(keys, pairs_a_key):
+    before, after = (
+        footprint.least_bytes(Plan.of(Settings(), Size(keys, keys, keys, pairs, symmetric=True)))
+        for pairs in (0, pairs_a_key * keys)
+    )
+    assert before <= after
 
 
 def test_fit_refuses_more_than_the_machine_has(larger, monkeypatch):

@@ -80,7 +80,7 @@ class Plan:
         max_iter = DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
         max_iter = 0 if settings.method == "spectral" else max_iter
 
-        expands = settings.loss.normalised and size.observed > 0
+        expands = settings.loss.normalised and (size.observed > 0 or not size.products_only)
         large = expands and not settings.full and size.contexts > tuning.FULL_LIMIT
         far = FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS) if large else None
         larger = tuple(far.times(*growth) for growth in tuning.FAR_GROWTH) if far else ()
