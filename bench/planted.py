@@ -118,7 +118,7 @@ def run_local(edges, folder, options):
 
 def main():
     local_graphs = {"grid": grid_edges, "neighbours": neighbour_edges}
-    cases = ["planted", *local_graphs]
+    cases = [*local_graphs, "planted"]  # The largest last: our peak memory passes to children.
     parser = bench_parser(__doc__)
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     parser.add_argument("--nodes", type=int, default=500_000, help="of the larger planted graph")
