@@ -178,8 +178,12 @@ class SparseWeights(Weights):
         cuts = np.unique([0, *np.searchsorted(self.starts, marks), self.shape[0]]).tolist()
         for rows in map(slice, cuts, cuts[1:]):
             yield rows, take_rows(self.rows, rows)
-            for array in self.rows:
-                release_pages(array)
+            self.release()
+
+    def release(self) -> None:
+        """Let go of the pages that reading a mapped matrix brought in."""
+        for array in self.rows:
+            release_pages(array)
 
     def times(self, x: Array, threads: int) -> Array:
         if self._at_once(x):

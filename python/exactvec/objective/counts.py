@@ -12,7 +12,6 @@ from exactvec.matrices.weights import Weights, take_rows
 from exactvec.objective.light_pairs import Floors, LightPairs, Pieces, Survey, no_floors
 from exactvec.support.errors import InputError
 from exactvec.support.resources import Resources, check_fits
-from exactvec.support.spool import release_pages
 from exactvec.support.types import Array, SparseRows
 
 
@@ -151,8 +150,7 @@ def weigh(
     counts = Counts(survey.row_sums, survey.column_sums, dtype, form.mirrored)
     if form.every_term:
         counts = replace(counts, entries=weighed(slice(None), source.rows, resources.allocate))
-        for array in source.rows:
-            release_pages(array)
+        source.release()
     if not form.far_field:
         return counts
     floors = survey.floors(1 / surplus) if surplus > 1 else no_floors(rows, columns)
@@ -162,8 +160,7 @@ def weigh(
 
     def row(at: int) -> SparseRows:
         entries = weighed(slice(at, at + 1), take_rows(source.rows, slice(at, at + 1)))
-        for array in source.rows:
-            release_pages(array)
+        source.release()
         return entries
 
     ones = np.ones((columns, 1)), np.ones((rows, 1))

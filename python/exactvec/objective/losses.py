@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from exactvec import _core
+from exactvec.linalg.dense import inner
 from exactvec.objective.counts import Counts, context_shares
 from exactvec.objective.factors import Columns, Factors, RowBlock
 from exactvec.objective.shards import Shard
@@ -61,7 +62,7 @@ class Softmax(Loss):
 
     def baseline(self, counts: Counts) -> float:
         sums = counts.column_sums[counts.column_sums > 0]
-        return float((sums * np.log(sums / counts.total)).sum())
+        return inner(sums, np.log(sums / counts.total))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactvec.linalg.dense import add_to
+from exactvec.linalg.dense import add_to, inner
 from exactvec.linalg.partition import no_entries
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
@@ -61,7 +61,7 @@ class Normaliser(ABC):
     def _bias_term(self, bias: Array) -> float:
         """Σ N_ij b_j"""
         sums = self._counts.column_sums
-        return float((sums * np.where(sums > 0, bias, 0)).sum())
+        return inner(sums, np.where(sums > 0, bias, 0))
 
 
 class EveryTerm(Normaliser):
