@@ -1,9 +1,8 @@
 """Pairs in, Embedding out."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,18 +13,17 @@ from exactvec.model.embedding import Embedding, readout_of
 from exactvec.model.provenance import provenance_of, settings_from, settings_record, warm_start
 from exactvec.objective.factors import Factors
 from exactvec.objective.objective import Objective
-from exactvec.objective.remote import check_workers
 from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.bootstrap import replicate_points
-from exactvec.solve.checkpoint import Checkpoint, Position
-from exactvec.solve.climb import Climb, Job
+from exactvec.solve.checkpoint import Position
+from exactvec.solve.climb import Climb
 from exactvec.solve.footprint import check_room, resources_for
+from exactvec.solve.job import Job, open_job
 from exactvec.solve.plan import Plan
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import report_on
 from exactvec.solve.settings import Settings
 from exactvec.solve.start import spectral_start
-from exactvec.support.cluster import connect
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import Resources, serial_blas
@@ -107,28 +105,9 @@ def fit(
     )
     check_pairs("fit", pairs)
     resources = Resources.resolve(threads, memory, temp_dir)
-    with open_job(settings, start, resources, checkpoint, client, progress) as job:
+    record = partial(settings_record, settings, start, resources.threads)
+    with open_job(record, resources, checkpoint, client, progress) as job:
         return fit_on(job, pairs, settings, start)
-
-
-@contextmanager
-def open_job(
-    settings: Settings,
-    start: Embedding | None,
-    resources: Resources,
-    checkpoint: PathLike | None,
-    client: Any,
-    progress: ProgressOption,
-) -> Iterator[Job]:
-    """Reach the workers and claim the checkpoint, which is cleared if the block runs to its end."""
-    with connect(client) as cluster:
-        if cluster:
-            check_workers(cluster)
-        if saves := None if checkpoint is None else Checkpoint(checkpoint):
-            saves.claim("settings", settings_record(settings, start, resources.threads))
-        yield Job(resources, cluster, saves, progress)
-        if saves:
-            saves.clear()
 
 
 def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) -> Embedding:

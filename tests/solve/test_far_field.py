@@ -10,7 +10,7 @@ from corpora import topic_lines
 from exactvec.model.evaluation import evaluate_likelihood
 from exactvec.model.neighbours import unit_rows
 from exactvec.objective.far_field.normaliser import FarField
-from exactvec.solve.climb import Job
+from exactvec.solve.job import Job
 
 LONG = {"tol": 1e-4, "max_iter": 60}
 

@@ -13,7 +13,8 @@ from exactvec.objective.parameters import Parameterisation
 from exactvec.optimize.lbfgs import State
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.checkpoint import Position
-from exactvec.solve.climb import Climb, Job
+from exactvec.solve.climb import Climb
+from exactvec.solve.job import Job
 from exactvec.solve.plan import Plan
 from exactvec.support.progress import stage
 from exactvec.support.types import Array

@@ -1,9 +1,7 @@
 """Taking the solver through the phases of a plan."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,40 +9,13 @@ from exactvec import tuning
 from exactvec.objective.far_field.clusters import EXACT, FarSize, choose_clusters
 from exactvec.objective.normaliser import Check
 from exactvec.objective.objective import Objective
-from exactvec.objective.remote import OnWorkers
-from exactvec.objective.shards import Placement, in_this_process
 from exactvec.optimize.lbfgs import REFUSED, Outcome, State, maximize
 from exactvec.optimize.stopping import Stopping
-from exactvec.solve.checkpoint import Checkpoint, Position
+from exactvec.solve.checkpoint import Position
+from exactvec.solve.job import Job
 from exactvec.solve.plan import Phase
-from exactvec.support.progress import ProgressOption, Stage, stage
-from exactvec.support.resources import Resources
+from exactvec.support.progress import Stage, stage
 from exactvec.support.types import Array
-
-
-@dataclass(frozen=True)
-class Job:
-    """Where a fit runs, what it saves and whom it tells. None of it changes the result."""
-
-    resources: Resources
-    client: Any = None
-    checkpoint: Checkpoint | None = None
-    progress: ProgressOption = None
-
-    @property
-    def place(self) -> Placement:
-        return in_this_process if self.client is None else partial(OnWorkers, self.client)
-
-    def saved(self, name: str) -> Position | None:
-        return self.checkpoint.load(name) if self.checkpoint else None
-
-    def offer(self, name: str, position: Position) -> None:
-        if self.checkpoint:
-            self.checkpoint.offer(name, position)
-
-    def keep(self, name: str, position: Position) -> None:
-        if self.checkpoint:
-            self.checkpoint.save(name, position)
 
 
 class _Drifted(Exception):

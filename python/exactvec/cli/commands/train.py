@@ -19,14 +19,15 @@ from exactvec.cli.options import (
     together,
 )
 from exactvec.cli.summary import Summary
-from exactvec.fitting import fit_on, open_job
+from exactvec.fitting import fit_on
 from exactvec.model import formats
 from exactvec.model.embedding import load
-from exactvec.model.provenance import settings_from
+from exactvec.model.provenance import settings_from, settings_record
 from exactvec.objective.losses import LOSSES, NegativeSampling
 from exactvec.pairs.pairs import load_pairs
 from exactvec.solve.checkpoint import PREFIX
 from exactvec.solve.footprint import check_room
+from exactvec.solve.job import open_job
 from exactvec.solve.plan import Plan
 from exactvec.solve.settings import (
     DEFAULT_MAX_ITER,
@@ -129,9 +130,10 @@ def command(
         with memory_limit(resources):
             return forecast(source, plan_for, resources, summary)
 
+    record = partial(settings_record, settings, earlier, resources.threads)
     with (
         memory_limit(resources),
-        open_job(settings, earlier, resources, checkpoint, client, source.progress) as job,
+        open_job(record, resources, checkpoint, client, source.progress) as job,
     ):
         # What the counting must know about the fit that follows.
         counting: dict[str, Any] = {"keep_documents": True} if settings.bootstrap else {}
