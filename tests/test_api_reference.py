@@ -23,8 +23,8 @@ SECTIONS = {
 CLASSES = [owner for owner in SECTIONS if inspect.isclass(resolve_name(owner))]
 # Other stages use these, and users have no need to.
 INTERNAL = {
-    "exactvec.Pairs": {"weights", "recount", "size"},
-    "exactvec.Embedding": {"space", "conditional", "readout"},
+    "exactvec.Pairs": {"weights", "recount", "size", "parts"},
+    "exactvec.Embedding": {"space", "conditional", "readout", "parts"},
 }
 
 

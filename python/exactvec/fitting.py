@@ -174,6 +174,7 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
             provenance=provenance,
             replicates=replicates,
             readout=readout,
+            parts=pairs.parts,
         )
 
 

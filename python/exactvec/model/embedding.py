@@ -33,6 +33,7 @@ from exactvec.support.errors import (
     import_extra,
     option,
 )
+from exactvec.support.parts import Parts
 from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array, PathLike
 
@@ -59,6 +60,7 @@ class Embedding:
         provenance: The version, the settings, and the input's kind, summary and digest, as JSON.
         replicates: `vectors` from each bootstrap refit, stacked, in this model's coordinates.
         readout: What takes W to `vectors`. Models from before 0.3 have none.
+        parts: What only some kinds of model have, such as subwords.
     """
 
     keys: list[str]
@@ -72,6 +74,7 @@ class Embedding:
     provenance: dict[str, Any] = field(default_factory=dict)
     replicates: Array | None = None
     readout: Readout | None = None
+    parts: Parts = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keys", _as_keys(self.keys))

@@ -10,9 +10,10 @@ from exactvec.objective.definition import Definition
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
 from exactvec.support.archive import Format, pack_json, read_archive, unpack_keys, write_archive
+from exactvec.support.parts import pack_parts, unpack_parts
 from exactvec.support.types import Array, PathLike
 
-MODEL_FORMAT = Format("model", 3)
+MODEL_FORMAT = Format("model", 4)
 _Model = TypeVar("_Model")
 _KEYS = ("keys", "context_keys")
 # The fields of these are members or, if they are not arrays, in the header under this name.
@@ -29,18 +30,20 @@ def write_model(path: PathLike, model: Mapping[str, Any]) -> None:
         parts = _present(vars(record), _names(type(record)))
         arrays |= {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
         header[title] = {name: part for name, part in parts.items() if name not in arrays}
-    write_archive(path, MODEL_FORMAT, header, arrays)
+    header["parts"], of_parts = pack_parts(model["parts"])
+    write_archive(path, MODEL_FORMAT, header, arrays | of_parts)
 
 
 def read_model(path: PathLike, build: Callable[..., _Model]) -> _Model:
     with read_archive(path, MODEL_FORMAT) as (header, arrays):
-        parts: dict[str, Any] = _among(arrays, _ARRAYS)
-        parts |= {name: unpack_keys(packed) for name, packed in _among(arrays, _KEYS).items()}
+        found: dict[str, Any] = _among(arrays, _ARRAYS)
+        found |= {name: unpack_keys(packed) for name, packed in _among(arrays, _KEYS).items()}
         for title, record in _RECORDS.items():
             if title in header:
-                parts[title] = record(**header[title], **_among(arrays, _names(record)))
+                found[title] = record(**header[title], **_among(arrays, _names(record)))
+        found["parts"] = unpack_parts(header, arrays)
         try:
-            return build(**parts, provenance=dict(header["provenance"]))
+            return build(**found, provenance=dict(header["provenance"]))
         except ValueError as error:  # As a plain ValueError it is reported with the file's name.
             raise ValueError(error) from error
 

@@ -11,9 +11,10 @@ from exactvec.matrices.weights import Size, SparseWeights, Weights
 from exactvec.support.archive import Format, pack_json, read_archive, unpack_keys, write_archive
 from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
 from exactvec.support.errors import InputError, check_type
+from exactvec.support.parts import Parts, pack_parts, unpack_parts
 from exactvec.support.types import PathLike
 
-PAIRS_FORMAT = Format("pairs", 1)
+PAIRS_FORMAT = Format("pairs", 2)
 # In tokens or in steps of a walk. The time grows with it, and with subsampling as its square.
 MAX_WINDOW = 1000
 # In these, keys that meet are alike, though no key can meet itself.
@@ -33,6 +34,7 @@ class Pairs:
         settings: The builder's options, with every default resolved. JSON values.
         summary: What the builder saw, such as ``{"tokens read": 120}``. JSON values.
         recount: If the documents were kept: takes a seed, and counts them under random weights.
+        parts: What else the builder found. A fit hands them on to the model.
     """
 
     keys: list[str]
@@ -42,6 +44,7 @@ class Pairs:
     settings: dict[str, Any] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
     recount: Callable[[Sequence[int]], "Pairs"] | None = None
+    parts: Parts = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (len(self.keys), len(self.context_keys)) != self.shape:
@@ -67,15 +70,17 @@ class Pairs:
         """Write an .npz file for `load_pairs`."""
         check_pairs_suffix(path)
         fields, arrays = self.weights.to_arrays()
+        parts, of_parts = pack_parts(self.parts)
         header = {
             "kind": self.kind,
             "settings": self.settings,
             "summary": self.summary,
             "storage": self.weights.storage,
             "weights": fields,
+            "parts": parts,
         }
         keys = {"keys": pack_json(self.keys), "context_keys": pack_json(self.context_keys)}
-        write_archive(path, PAIRS_FORMAT, header, {**keys, **arrays})
+        write_archive(path, PAIRS_FORMAT, header, keys | arrays | of_parts)
 
     def describe(self) -> dict[str, Any]:
         """JSON values, for `exactvec info` and for notebooks."""
@@ -118,6 +123,7 @@ def load_pairs(path: PathLike) -> Pairs:
             header["kind"],
             dict(header["settings"]),
             dict(header["summary"]),
+            parts=unpack_parts(header, arrays),
         )
 
 
