@@ -6,8 +6,10 @@ import pytest
 import exactvec as ev
 import reference
 from corpora import topic_lines
+from exactvec import tuning
 from exactvec.matrices.weights import Size
-from exactvec.optimize.stopping import recent_gain
+from exactvec.optimize.stopping import Stopping, recent_gain
+from exactvec.solve.climb import Climb
 from exactvec.solve.plan import Plan
 from exactvec.solve.settings import Settings
 
@@ -78,3 +80,17 @@ def test_a_fall_at_the_change_of_objective_is_not_taken_for_levelling_off():
 def test_it_is_used_only_where_it_saves_work(rows, contexts, entries, options, expected):
     plan = Plan.of(Settings(**options), Size(rows, contexts, contexts, entries))
     assert len(plan.phases) == 1 + expected
+
+
+def test_a_fit_with_only_rough_iterations_says_so(topics, rough_start, monkeypatch):
+    draw = Climb._draw
+
+    def draw_then_find_no_slope(self, size):
+        draw(self, size)
+        monkeypatch.setattr(tuning, "VANISHING_GRADIENT", 1.0)
+        monkeypatch.setattr(Stopping, "reason", lambda *given: "the gradient vanished")
+
+    monkeypatch.setattr(Climb, "_draw", draw_then_find_no_slope)
+    report = ev.fit(topics, dim=8).report
+    assert 0 < report.rough_iterations == report.iterations
+    assert report.solved.startswith("a rough far field only") and not report.converged

@@ -18,7 +18,8 @@ _FORBIDDEN_KEYS = {
     ".txt": _WHITE_SPACE,
     ".vec": _WHITE_SPACE,
     BINARY: _WHITE_SPACE,
-    PROJECTOR: re.compile(r"[\t\n\r]|^\s*$"),
+    # The projector skips a line that JavaScript's trim() empties, and that takes U+FEFF too.
+    PROJECTOR: re.compile(r"[\t\n\r]|^[\s\ufeff]*$"),
 }
 _FORMULA = re.compile(r"(?![-+][\d.]+$)[-+=@].|\"")
 

@@ -49,6 +49,9 @@ def report_on(objective: Objective, end: Position) -> Report:
     reason, solved, unit = end.stop_reason, objective.normaliser.name, definition.unit
     if definition.method == "spectral":
         reason = "the spectral start was all that was asked for"
+    if 0 < end.rough_iterations == state.iterations:
+        # A few heavy rows can make the gradient seem to vanish while the others are unsolved.
+        converged, solved = False, f"a rough far field only, evaluated on the {solved}"
     if definition.penalty == 0 and not counts.all_positive:
         # The gradient also vanishes on the way to infinity.
         converged = False

@@ -37,7 +37,7 @@ from exactvec.solve.settings import (
     Settings,
 )
 from exactvec.support.errors import InputError
-from exactvec.support.output import check_output
+from exactvec.support.output import check_output, write_each
 from exactvec.support.resources import Resources, memory_limit
 
 FIT_OPTIONS = [
@@ -147,8 +147,7 @@ def command(
             formats.check_format(output, pairs.keys)
         model = fit_on(job, pairs, settings, earlier)
         summary.add_fit(model)
-        for output in outputs:
-            model.save(output, threads=source.threads)
+        write_each(outputs, partial(model.save, threads=source.threads))
     summary.print(files)
 
 
