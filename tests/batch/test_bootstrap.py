@@ -1,5 +1,8 @@
 """Uncertainty from reweighted documents."""
 
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -8,8 +11,9 @@ import numpy as np
 import pytest
 
 import exactvec as ev
-from corpora import topic_lines
+from corpora import bits, topic_lines
 from exactvec.matrices.weights import SparseWeights
+from exactvec.support import spool
 
 LINES, WORDS, DIM = 1200, 80, 5
 
@@ -81,3 +85,12 @@ def test_a_bootstrap_that_would_show_nothing_is_refused(run, arguments, message)
 def test_pairs_without_their_documents_are_refused():
     with pytest.raises(ev.InputError, match="keep_documents=True"):
         ev.fit(ev.basket_pairs([["tea", "milk"]]), bootstrap=2)
+
+
+def test_recounts_in_threads_and_after_pickling_are_the_same(pairs, monkeypatch):
+    monkeypatch.setattr(spool, "BLOCK_ITEMS", 64)
+    alone = bits(pairs.recount([1]))
+    with ThreadPoolExecutor(8) as pool:
+        assert all(bits(each) == alone for each in pool.map(pairs.recount, [[1]] * 24))
+    assert bits(pickle.loads(pickle.dumps(pairs)).recount([1])) == alone
+    assert bits(copy.deepcopy(pairs).recount([1])) == alone

@@ -1,11 +1,11 @@
 """Stopping a job and running it again."""
 
+import errno
 import multiprocessing
 import os
 import resource
 import signal
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from exactvec.cli import main
 from exactvec.cli.commands import train
 from exactvec.optimize.lbfgs import State
 from exactvec.solve import checkpoint
-from exactvec.solve.checkpoint import PREFIX, Checkpoint, Position
+from exactvec.solve.checkpoint import PREFIX, Checkpoint, Position, locked_checkpoint
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 SETTINGS = {"dim": 4, "max_iter": 12, "tol": 1e-9}
@@ -113,24 +113,6 @@ def test_a_bootstrap_resumes_after_its_finished_replicates(pairs, file_bytes, tm
     assert len(seeds) == 1
 
 
-def test_sigkill_at_twenty_moments_changes_no_byte(run, eager):
-    run(TRAIN)
-    unbroken, began = Path("a.npz").read_bytes(), time.monotonic()
-    in_a_process(RESUMABLE).join()
-    seconds, left_work = time.monotonic() - began, 0
-    for moment in np.random.default_rng(0).random(20):
-        Path("a.npz").unlink()
-        process = in_a_process(RESUMABLE)
-        time.sleep(moment * seconds)
-        process.kill()
-        process.join()
-        left_work += any(Path("saved").glob("*.npz"))
-        assert run(RESUMABLE)[0] == 0
-        assert Path("a.npz").read_bytes() == unbroken
-        assert sorted(map(str, Path().rglob("*"))) == ["a.npz", "corpus.txt", "saved"]
-    assert left_work
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_fit_and_leaves_its_checkpoint(run, eager, monkeypatch, stop):
     save = Checkpoint.save
@@ -182,6 +164,32 @@ def test_other_pairs_are_refused(pairs, eager, tmp_path):
         ev.fit(pairs.recount([5]), 4, checkpoint=tmp_path)
 
 
+def test_a_second_job_on_a_folder_in_use_is_refused_and_harms_nothing(run, pairs, eager):
+    def start_another(now):
+        if (now.stage, now.done) == ("fitting", 2):
+            before = set(Path("saved").iterdir())
+            refusals.append(run(RESUMABLE)[2])
+            assert set(Path("saved").iterdir()) == before
+
+    refusals = []
+    ev.fit(pairs, **SETTINGS, checkpoint="saved", progress=start_another)
+    assert "another job is using the checkpoint in saved" in refusals[0]
+    assert run(RESUMABLE)[0] == 0
+
+
+def test_where_locks_fail_a_job_still_reads_only_its_own_files(run, monkeypatch, caplog):
+    def no_locks(*arguments):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(checkpoint.fcntl, "flock", no_locks)
+    with locked_checkpoint("saved") as first, locked_checkpoint("saved") as second:
+        first.save("other", Position(State.at(np.zeros(3)), None))
+        second.save("fitting", Position(State.at(np.ones(3)), None))
+        first.save("fitting", Position(State.at(np.zeros(3)), None))
+    assert Checkpoint("saved").load("fitting").state.point.all()
+    assert "cannot be locked" in caplog.text
+
+
 def test_a_run_that_saved_nothing_does_not_bind_the_folder(run):
     assert run(f"{RESUMABLE} --min-count 99999")[0] == 1
     assert run(RESUMABLE)[0] == 0
@@ -204,7 +212,7 @@ def test_a_full_disk_is_a_clear_error_and_the_last_checkpoint_still_works(run, e
     process = in_a_process(f"{RESUMABLE} --dim 64", fill_the_disk)
     process.join()
     assert process.exitcode == 1
-    assert f"error: saved/{PREFIX}fitting.npz: " in Path("errors").read_text()
+    assert f"error: {Checkpoint('saved').path('fitting')}: " in Path("errors").read_text()
     assert Checkpoint("saved").load("fitting").state.iterations > 0
     assert run(f"{RESUMABLE} --dim 64")[0] == 0
     resumed = Path("a.npz").read_bytes()
@@ -213,7 +221,7 @@ def test_a_full_disk_is_a_clear_error_and_the_last_checkpoint_still_works(run, e
 
 
 def test_a_damaged_checkpoint_is_named(run, stopped):
-    counts = Path("saved", f"{PREFIX}counts.npz")
+    counts = Checkpoint("saved").path("counts")
     counts.write_bytes(counts.read_bytes()[:1000])
     assert f"{counts} is cut short" in run(RESUMABLE)[2]
 

@@ -3,14 +3,17 @@
 import os
 import signal
 import socket
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 import exactvec as ev
-from corpora import topic_lines
+from corpora import bits, topic_lines, write_lines
 from exactvec import _core
 from exactvec.objective import remote
 
@@ -89,3 +92,73 @@ def test_an_unreachable_scheduler_is_refused_before_any_work(run, monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         errors = run(f"train graph absent.tsv -o a.npz --scheduler {address}")[2]
     assert errors.startswith(f"error: cannot reach a dask scheduler at {address}")
+
+
+@contextmanager
+def pausing(client):
+    """Yields what pauses one worker, as dask does to one that is short of memory."""
+    address = min(client.nthreads())
+
+    def set_status(name, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = False
+        dask_worker.status = type(dask_worker.status)[name]
+
+    try:
+        yield lambda: client.run(set_status, "paused", workers=[address])
+    finally:
+        client.run(set_status, "running", workers=[address])
+
+
+@pytest.mark.parametrize("submitted", [1, 4])
+def test_a_paused_worker_is_passed_over(run, cluster, monkeypatch, submitted):
+    monkeypatch.setattr("exactvec.support.cluster.SECONDS_FOR_A_PAUSED_WORKER", 0.3)
+    write_lines(Path("corpus.txt"), topic_lines(900, words=450))
+    monkeypatch.setattr("exactvec.pairs.corpus.workers.LEAST_PIECE_BYTES", 1000)
+
+    def work(client):
+        return ev.token_pairs("corpus.txt", min_count=1, client=client)
+
+    submit, pairs = cluster.submit, work(None)
+    for job in (
+        lambda client: bits(work(client)),
+        lambda client: ev.fit(pairs, **SETTINGS, client=client).vectors.tobytes(),
+    ):
+        with pausing(cluster) as pause, monkeypatch.context() as patch:
+            calls = count(1)
+
+            def pause_and_submit(*arguments, pause=pause, calls=calls, **options):
+                if next(calls) == submitted:
+                    pause()
+                return submit(*arguments, **options)
+
+            patch.setattr(cluster, "submit", pause_and_submit)
+            assert job(cluster) == job(None)
+            assert next(calls) > submitted
+
+
+def test_counting_refuses_a_worker_of_another_version(run, cluster, monkeypatch):
+    monkeypatch.setattr("exactvec.pairs.corpus.workers.__version__", "0.0")
+    with pytest.raises(ev.InputError, match=r"a worker runs .* this process exactvec 0\.0"):
+        ev.token_pairs("corpus.txt", client=cluster)
+
+
+def test_a_worker_whose_logarithm_rounds_otherwise_is_refused(pairs, cluster, monkeypatch):
+    monkeypatch.setattr(remote, "_libm_digest", lambda: "other")
+    with pytest.raises(ev.InputError, match=r"a worker runs .* libm other"):
+        ev.fit(pairs, 4, client=cluster)
+
+
+@pytest.mark.parametrize("deaths", [1, 99])
+def test_counting_tries_again_when_a_piece_kills_its_workers(run, cluster, monkeypatch, deaths):
+    from distributed import KilledWorker
+
+    def die_or_fetch(client, future, left=iter(range(deaths))):  # noqa: B008
+        if next(left, None) is not None:
+            raise KilledWorker(future.key, SimpleNamespace(address="there"), 3)
+        return future.result()
+
+    monkeypatch.setattr("exactvec.pairs.corpus.workers.result_of", die_or_fetch)
+    status, _, errors = run(
+        f"count tokens corpus.txt -o a.npz --scheduler {cluster.scheduler.address}"
+    )
+    assert (status, "enough memory?" in errors) == ((0, False) if deaths == 1 else (1, True))

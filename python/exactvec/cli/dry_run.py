@@ -38,6 +38,7 @@ def forecast(
 
     plan = plan_for(size)
     least, matrices = footprint.least_bytes(plan), footprint.matrix_bytes(plan)
+    saved = footprint.checkpoint_bytes(plan) + disk  # The counts so far are saved too.
     if footprint.resources_for(plan, resources).mapped:
         disk += matrices
     sizes = {
@@ -46,7 +47,7 @@ def forecast(
         ),
         "least memory": least,
         "temporary disk": disk,
-        "checkpoint disk": footprint.checkpoint_bytes(plan),
+        "checkpoint disk": saved,
     }
     summary.add({"vocabulary": size.rows, "contexts": size.columns, "pairs": size.observed})
     summary.add(

@@ -8,6 +8,7 @@ from typing import Any
 from exactvec.cli.options import Option
 from exactvec.matrices.weights import Size
 from exactvec.pairs.corpus.files import find_files
+from exactvec.pairs.corpus.runs import RUN_NAME
 from exactvec.pairs.pairs import Pairs, load_pairs
 from exactvec.solve.checkpoint import Checkpoint
 from exactvec.support.digest import digest_files
@@ -85,9 +86,12 @@ def checkpointed_pairs(source: Input, checkpoint: Checkpoint) -> Pairs:
     if checkpoint.path("counts").exists():
         with stage(source.progress, "reading the saved counts"):
             return load_pairs(checkpoint.path("counts"))
+    if source.is_corpus:
+        source = replace(source, options=source.options | {"shelf": checkpoint})
     pairs = source.pairs()
     with stage(source.progress, "saving the counts"):
         checkpoint.write("counts", pairs.save)
+    checkpoint.discard(RUN_NAME)
     return pairs
 
 

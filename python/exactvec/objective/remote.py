@@ -1,11 +1,13 @@
 """The sum over shards, on dask workers. The bytes are those of one process."""
 
-import logging
+import math
 import pickle
 import threading
+import zlib
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from functools import cache
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,22 +16,18 @@ from exactvec import __version__, _core
 from exactvec.linalg.dense import add_to
 from exactvec.objective.factors import Columns, RowBlock
 from exactvec.objective.shards import Shard
-from exactvec.support.cluster import with_a_worker
-from exactvec.support.errors import InputError, import_extra
+from exactvec.support import cluster
+from exactvec.support.errors import import_extra
 from exactvec.support.types import Array
-
-logger = logging.getLogger(__name__)
 
 # One to work on while another's result is on its way. More would only pile up gradients.
 TASKS_PER_WORKER = 2
-MOST_ATTEMPTS = 5
-SECONDS_FOR_A_PAUSED_WORKER = 30
 # A task uses all of its worker's threads.
 _WORKER_BUSY = threading.Lock()
 
 
 class OnWorkers:
-    """Shards are dealt out to the workers, and dealt again whenever one leaves or joins."""
+    """Shards are dealt out to the workers, and dealt again whenever one leaves, pauses or joins."""
 
     def __init__(self, client: Any, whole: Shard, threads: int) -> None:
         self._client, self._shards, self._threads = client, whole.split(), threads
@@ -37,35 +35,28 @@ class OnWorkers:
         self._placed: list[tuple[str, Any]] = []
 
     def __call__(self, rows: RowBlock, columns: Columns, of_columns: Columns) -> float:
-        distributed = import_extra("distributed", "dask")
-        losses = CancelledError, OSError, distributed.KilledWorker, distributed.TimeoutError
-        for _ in range(MOST_ATTEMPTS):
-            try:
-                self._place()
-                return self._sum(rows, columns, of_columns)
-            except losses as error:
-                if self._client.status != "running":
-                    raise InputError("the connection to the dask scheduler was lost") from error
-                logger.info("evaluating again, after: %r", error)
-                self._workers, failure = [], error
-        raise InputError(
-            f"the dask workers failed {MOST_ATTEMPTS} times in a row; do they have enough memory? "
-            f"The last failure: {failure!r:.200}"
-        )
-
-    def _place(self) -> None:
-        workers = sorted(with_a_worker(self._client).nthreads())
-        if workers != self._workers:
-            check_workers(self._client)
-            self._placed = []  # The old copies go first.
-            for index, (_, shard) in enumerate(self._shards):
-                worker = workers[index % len(workers)]
-                self._placed.append((worker, self._send(shard, worker)))
+        def evaluate() -> float:
+            placed_on, self._workers = self._workers, []  # After a failure, nothing is in place.
+            if (workers := cluster.running_workers(self._client)) != placed_on:
+                self._place(workers)
+            total = self._sum(workers, rows, columns, of_columns)
             self._workers = workers
+            return total
 
-    def _sum(self, rows: RowBlock, columns: Columns, of_columns: Columns) -> float:
+        return cluster.with_retries(self._client, evaluate)
+
+    def _place(self, workers: list[str]) -> None:
+        cluster.check_workers(self._client, fit_build)
+        self._placed = []  # The old copies go first.
+        for (_, shard), worker in zip(self._shards, cycle(workers)):
+            self._placed.append((worker, self._send(shard, worker)))
+
+    def _sum(
+        self, workers: list[str], rows: RowBlock, columns: Columns, of_columns: Columns
+    ) -> float:
         total = 0.0
-        for index, (value, of_words, log_z, partial) in enumerate(self._results(rows, columns)):
+        results = self._results(workers, rows, columns)
+        for index, (value, of_words, log_z, partial) in enumerate(results):
             total += value
             own = rows.take(self._shards[index][0])
             own.of_words[:], own.log_partition[:] = of_words, log_z
@@ -77,28 +68,31 @@ class OnWorkers:
         return total
 
     def _results(
-        self, rows: RowBlock, columns: Columns
+        self, workers: list[str], rows: RowBlock, columns: Columns
     ) -> Iterator[tuple[float, Array, Array, Columns]]:
         """From the first shard to the last. Workers fetch the columns from one another."""
-        shared = self._send(columns, self._workers[0])
+        shared = self._send(columns, workers[0])
         running: deque[Any] = deque()
         for (cut, _), (worker, placed) in zip(self._shards, self._placed, strict=True):
             words, _, log_z = rows.take(cut)
-            inputs = placed, self._send((words, log_z), worker), shared, _build()
+            inputs = placed, self._send((words, log_z), worker), shared, fit_build()
             running.append(
                 self._client.submit(
                     _evaluate, *inputs, workers=[worker], allow_other_workers=True, pure=False
                 )
             )
-            if len(running) == TASKS_PER_WORKER * len(self._workers):
-                yield running.popleft().result().contents
+            if len(running) == TASKS_PER_WORKER * len(workers):
+                yield cluster.result_of(self._client, running.popleft()).contents
         while running:
-            yield running.popleft().result().contents
+            yield cluster.result_of(self._client, running.popleft()).contents
 
     def _send(self, contents: Any, worker: str) -> Any:
         try:
             return self._client.scatter(
-                _Parcel(contents), workers=[worker], hash=False, timeout=SECONDS_FOR_A_PAUSED_WORKER
+                _Parcel(contents),
+                workers=[worker],
+                hash=False,
+                timeout=cluster.SECONDS_FOR_A_PAUSED_WORKER,
             )
         except KeyError as error:  # The scheduler looks the address up among its workers.
             if error.args != (worker,):
@@ -123,24 +117,20 @@ def _unwrap(data: bytes) -> _Parcel:
     return _Parcel(pickle.loads(data), len(data))
 
 
-def check_workers(client: Any) -> None:
-    client.run(_check_build, _build())
+def fit_build() -> str:
+    return f"exactvec {__version__} with {_core.instruction_set()} and libm {_libm_digest()}"
 
 
-def _build() -> str:
-    return f"exactvec {__version__} with {_core.instruction_set()}"
-
-
-def _check_build(expected: str) -> None:
-    if _build() != expected:
-        raise InputError(
-            f"a worker runs {_build()} and this process {expected}, which would change the "
-            "result; install one version everywhere, and set EXACTVEC_ISA to a set that all have"
-        )
+@cache
+def _libm_digest() -> str:
+    """The core calls these, whose last bit can vary with the C library and with the CPU."""
+    probes = [step / 1021 for step in range(1, 1 << 15)]
+    values = [function(x) for function in (math.exp, math.log, math.log1p) for x in probes]
+    return f"{zlib.crc32(np.array(values).tobytes()):08x}"
 
 
 def _evaluate(shard: _Parcel, rows: _Parcel, columns: _Parcel, build: str) -> _Parcel:
-    _check_build(build)  # This worker may have joined a moment ago.
+    cluster.check_build(fit_build, build)
     threads = import_extra("distributed", "dask").get_worker().state.nthreads
     with _WORKER_BUSY:
         words, log_z = rows.contents

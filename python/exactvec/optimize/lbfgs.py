@@ -38,6 +38,16 @@ class Metric(Protocol):
 Preconditioner = Callable[[Array], Metric]
 
 
+class Search(NamedTuple):
+    """A line search as it began. With it, a state can be saved in the middle of an iteration."""
+
+    direction: Array
+    old_gradient: Array
+    slope: float
+    gradient_norm: float
+    evaluations: int
+
+
 @dataclass
 class State:
     """All that the next iteration depends on.
@@ -46,6 +56,7 @@ class State:
         history: The value at the start and after each iteration.
         steps, changes: The remembered s = x' − x and y = g − g', oldest first.
         scale: The factor on the preconditioner.
+        search: The one under way, whose trials overwrite `gradient`.
     """
 
     point: Array
@@ -55,6 +66,7 @@ class State:
     steps: list[Array] = field(default_factory=list)
     changes: list[Array] = field(default_factory=list)
     scale: float = 1.0
+    search: Search | None = None
 
     @property
     def iterations(self) -> int:
@@ -144,7 +156,11 @@ class _Solver:
         self._step_slopes: Array  # s_p·g
         # s_p·y_q; only p <= q is used.
         self._curvatures = self._dots(state.steps, state.changes) if state.steps else np.eye(0)
-        self._measure_gradient()
+        if state.search:
+            self._step_slopes = np.zeros(len(state.steps))  # They have served, and are made anew.
+            self.gradient_norm = state.search.gradient_norm
+        else:
+            self._measure_gradient()
 
     def iterate(self) -> str | None:
         """Take one step or say why not, having tried straight along the preconditioned gradient."""
@@ -154,14 +170,12 @@ class _Solver:
 
     def _step(self) -> str | None:
         state = self._state
-        direction = self._direction()
-        self._forget(len(state.steps) + 1 - self._memory.steps)  # Room for this step's pair.
-        step, change = (
-            self._copy(direction, self._buffer()),
-            self._copy(state.gradient, self._buffer()),
-        )
-        length, value = self._search(step)
-        if length == 0 or not self._accept(self._trial, value):
+        state.search = state.search or self._begin_search()
+        step, change, slope, _, state.evaluations = state.search
+        length, value = self._search(step, slope)
+        is_taken = length != 0 and self._accept(self._trial, value)
+        state.search = None
+        if not is_taken:
             self._copy(change, state.gradient)
             self._spare += [step, change]
             return REFUSED if length else NO_GAIN
@@ -175,6 +189,14 @@ class _Solver:
         self._remember(step, change)
         self._measure_gradient()
         return None
+
+    def _begin_search(self) -> Search:
+        state, direction = self._state, self._direction()
+        self._forget(len(state.steps) + 1 - self._memory.steps)  # Room for this step's pair.
+        step = self._copy(direction, self._buffer())
+        change = self._copy(state.gradient, self._buffer())
+        slope = dot(state.gradient, step, self._threads)
+        return Search(step, change, slope, self.gradient_norm, state.evaluations)
 
     def _direction(self) -> Array:
         state, sy = self._state, self._curvatures
@@ -234,14 +256,13 @@ class _Solver:
     def _dots(self, left: list[Array], right: list[Array]) -> Array:
         return _core.dots(left, right, self._threads)
 
-    def _search(self, direction: Array) -> tuple[float, float]:
+    def _search(self, direction: Array, slope: float) -> tuple[float, float]:
         """A step that meets the weak Wolfe conditions, or 0, and the value there.
 
         The trial point and the state's gradient are left at the last step that was tried.
         """
         state, value, threads = self._state, self._state.history[-1], self._threads
         point, gradient = self._trial, state.gradient
-        slope = dot(gradient, direction, threads)
         if not slope > 0:
             return 0, value
         rounding = tuning.TIE * float(np.finfo(point.dtype).eps) * abs(value)

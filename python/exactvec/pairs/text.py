@@ -7,6 +7,7 @@ from typing import Any
 
 from exactvec.pairs.corpus.corpus import Corpus
 from exactvec.pairs.corpus.options import CorpusOptions
+from exactvec.pairs.corpus.runs import Shelf
 from exactvec.pairs.corpus.sources import open_source
 from exactvec.pairs.corpus.tokenise import tokenise
 from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary, load_vocabulary
@@ -86,20 +87,24 @@ def count_corpus(
     progress: ProgressOption = None,
     keep_documents: bool = False,
     check_keys: Callable[[int], object] = lambda keys: None,
+    shelf: Shelf | None = None,
     **options: Any,
 ) -> Pairs:
-    """`check_keys` is told the vocabulary's size before the long part, and may refuse it."""
+    """`check_keys` is told the vocabulary's size before the long part, and may refuse it.
+
+    `shelf` keeps the counts so far. It must belong to this input and these options.
+    """
     if client is None:
         corpus = read_corpus(kind, source, progress, **options)
         check_keys(len(corpus.vocabulary.keys))
-        pairs = corpus.pairs(progress)
+        pairs = corpus.pairs(progress, shelf=shelf)
         return replace(pairs, recount=partial(corpus.pairs, None)) if keep_documents else pairs
     if keep_documents:
         raise InputError("workers do not keep documents; give the client to fit alone")
     chosen = CorpusOptions(kind, **options)
     opened, vocabulary = open_source(source, chosen), _given_vocabulary(chosen)
     with connect(client) as cluster:
-        return count_on_workers(cluster, opened, chosen, vocabulary, progress, check_keys)
+        return count_on_workers(cluster, opened, chosen, vocabulary, progress, check_keys, shelf)
 
 
 def read_corpus(kind: str, source: Any, progress: ProgressOption = None, **options: Any) -> Corpus:

@@ -1,15 +1,19 @@
 """A folder from which a stopped job carries on."""
 
+import fcntl
 import json
 import logging
+import os
 import time
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from exactvec.objective.normaliser import Check
-from exactvec.optimize.lbfgs import State
+from exactvec.optimize.lbfgs import Search, State
 from exactvec.support.archive import Format, has_member, read_archive, write_archive
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write, check_output
@@ -20,7 +24,16 @@ logger = logging.getLogger(__name__)
 # Only files whose names begin like this are ever replaced or removed.
 PREFIX = "exactvec-checkpoint-"
 FORMAT = Format("checkpoint", 3)
-_FIELDS = ("rough", "drawn", "redraws", "inflation", "check", "corrections")
+_FIELDS = (
+    "rough",
+    "drawn",
+    "redraws",
+    "inflation",
+    "check",
+    "corrections",
+    "outdated",
+    "inspected",
+)
 # Saving may take this share of the time. It leaves room under 5% for one slow save.
 SAVING_SHARE = 0.03
 # Until a save has been timed.
@@ -38,6 +51,7 @@ class Position:
         outdated: Whether the state's value and gradient are those of another objective.
         drawn, redraws: The iteration at which the clusters were drawn, and how often they misled.
         check: Of the far field at the point.
+        inspected: Whether that check has been acted on.
         corrections: For each iteration, what takes its value to the true one.
         gradient_norm, stop_reason: Set at the end.
     """
@@ -52,23 +66,28 @@ class Position:
     redraws: int = 0
     inflation: float = 1.0
     check: Check | None = None
+    inspected: bool = False
     corrections: dict[int, float] = field(default_factory=dict)
     gradient_norm: float = 0.0
     stop_reason: str = ""
 
 
 class Checkpoint:
-    """Each file is replaced whole. A record of the job is written before the first of them."""
+    """Each file is replaced whole. A record of the job is written before the first of them.
+
+    The record holds a random mark, and so does the name of each of the job's files. So even where
+    locks do not work, a job cannot take another's file for its own.
+    """
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
-        if self.folder.exists() and not self.folder.is_dir():
-            raise InputError(f"the checkpoint {folder} is a file; name a folder")
-        self.folder.mkdir(parents=True, exist_ok=True)
         self._record_file = self.folder / f"{PREFIX}job.json"
-        check_output(self._record_file)
         self._record, self._recorded = self._read_record(), False
-        self._remove(f".{PREFIX}*" if self._record else f"{PREFIX}*")
+        self._remove(f".{PREFIX}*")
+        if not self._record:
+            self._remove(f"{PREFIX}*.npz")
+            self._record["files"] = {"mark": f"{os.urandom(4).hex()}-"}
+        self._unsaved: tuple[str, weakref.ref[Position]] | None = None
         self._began, self._spent = time.monotonic(), 0.0
         self._seconds_a_byte = 1 / ASSUMED_BYTES_A_SECOND
 
@@ -89,7 +108,7 @@ class Checkpoint:
         self._recorded = False
 
     def path(self, name: str) -> Path:
-        return self.folder / f"{PREFIX}{name}.npz"
+        return self.folder / f"{PREFIX}{self.recorded('files').get('mark', '')}{name}.npz"
 
     def write(self, name: str, writer: Callable[[Path], None]) -> None:
         began = time.monotonic()
@@ -108,10 +127,21 @@ class Checkpoint:
         cost = self._seconds_a_byte * sum(array.nbytes for array in _flatten(position)[1].values())
         if self._spent + cost <= SAVING_SHARE * (time.monotonic() - self._began):
             self.save(name, position)
+        else:
+            self.follow(name, position)
+
+    def follow(self, name: str, position: Position | None) -> None:
+        """Make this the position that `flush` saves, as it then is, if it is still in use."""
+        self._unsaved = (name, weakref.ref(position)) if position else None
+
+    def flush(self) -> None:
+        if self._unsaved and (position := self._unsaved[1]()):
+            self.save(self._unsaved[0], position)
 
     def save(self, name: str, position: Position) -> None:
         header, arrays = _flatten(position)
         self.write(name, lambda path: write_archive(path, FORMAT, header, arrays))
+        self._unsaved = None
 
     def holds_two_matrices(self, name: str) -> bool:
         """Before version 3, a climb did even on a symmetric input. It carries on so."""
@@ -126,7 +156,12 @@ class Checkpoint:
         with read_archive(self.path(name), FORMAT) as (header, arrays):
             return _rebuild(header, arrays)
 
+    def discard(self, opening: str) -> None:
+        """Remove the files whose names begin so."""
+        self._remove(self.path(f"{opening}*").name)
+
     def clear(self) -> None:
+        self._unsaved = None
         for pattern in f".{PREFIX}*", f"{PREFIX}*.npz", self._record_file.name:
             self._remove(pattern)
 
@@ -141,6 +176,34 @@ class Checkpoint:
 
     def _remove(self, pattern: str) -> None:
         for path in self.folder.glob(pattern):
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked_checkpoint(folder: PathLike) -> Iterator[Checkpoint]:
+    """The system drops the lock when the process ends, however it ends."""
+    if Path(folder).exists() and not Path(folder).is_dir():
+        raise InputError(f"the checkpoint {folder} is a file; name a folder")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    check_output(path := Path(folder, f"{PREFIX}lock"))
+    with path.open("ab") as file:  # NFS locks only a file that is open for writing.
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # A job that ended just now has removed the file that was opened.
+            is_free = os.path.samestat(os.fstat(file.fileno()), path.stat())
+        except (BlockingIOError, PermissionError, FileNotFoundError):
+            is_free = False
+        except OSError as error:
+            logger.warning("%s cannot be locked (%s); run one job at a time", path, error.strerror)
+            is_free = True
+        if not is_free:
+            raise InputError(
+                f"another job is using the checkpoint in {folder}; "
+                "wait for it to end, or name another folder"
+            )
+        try:
+            yield Checkpoint(folder)
+        finally:
             path.unlink(missing_ok=True)
 
 
@@ -161,7 +224,11 @@ def _flatten(at: Position) -> tuple[dict[str, Any], dict[str, Array]]:
             "stop_reason": at.stop_reason,
         }
     elif state.history:
-        header["state"], arrays["gradient"] = work | {"scale": state.scale}, state.gradient
+        header["state"] = work | {"scale": state.scale}
+        if state.search:
+            arrays["direction"], arrays["old_gradient"], *header["search"] = state.search
+        elif not at.outdated:  # Otherwise an evaluation may be writing to it.
+            arrays["gradient"] = state.gradient
         for name in "steps", "changes":
             arrays |= {f"{name}{index}": array for index, array in enumerate(getattr(state, name))}
     return header, arrays
@@ -183,11 +250,13 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
     if "outcome" in header:
         at.gradient_norm, at.stop_reason = work["gradient_norm"], work["stop_reason"]
     if "state" in header:
-        state.gradient, state.scale = arrays["gradient"], work["scale"]
+        state.gradient, state.scale = arrays.get("gradient", state.gradient), work["scale"]
         state.steps, state.changes = (
             [array for name, array in arrays.items() if name.startswith(part)]
             for part in ("steps", "changes")
         )
+    if "search" in header:
+        state.search = Search(arrays["direction"], arrays["old_gradient"], *header["search"])
     if header["version"] < 3:  # The objective has changed, so only the point carries over.
         state.steps, state.changes, at.outdated = [], [], bool(work)
     return at

@@ -43,10 +43,15 @@ class Climb:
 
     def run(self, phases: Sequence[Phase]) -> Objective:
         """Returns the last objective."""
+        with self._job.changing(self._name, self._at):
+            if self._at.stop_reason:
+                self._evaluate()  # An older release may have stopped here.
+            else:
+                self._climb(phases)
+        return self.objective
+
+    def _climb(self, phases: Sequence[Phase]) -> None:
         at, last = self._at, phases[-1]
-        if at.stop_reason:
-            self._evaluate()  # An older release may have stopped here.
-            return self.objective
         total = self._stopping(last).expected_iterations()
         with stage(self._job.progress, self._name, total, "iterations") as shown:
             if at.rough:
@@ -57,14 +62,14 @@ class Climb:
             while not at.stop_reason:
                 self._finish_or_mend(last, shown)
         at.state.forget()
-        return self.objective
 
     def _finish_or_mend(self, phase: Phase, shown: Stage) -> None:
         at = self._at
         self._evaluate()
-        if at.check and self._has_drifted(phase):
+        if at.check and not at.inspected and self._has_drifted(phase):
             at.inflation = at.check.inflation
             self._renew()
+        at.inspected = True
         try:
             _, at.gradient_norm, reason = self._ascend(phase, phase, shown)
         except _Drifted:
@@ -99,6 +104,7 @@ class Climb:
                 if gain + check.shortfall < at.check.shortfall:
                     return False
             self._note(check, at.state.iterations + 1)
+            at.inspected = False
             return True
 
         def observe(state: State) -> None:
@@ -111,13 +117,17 @@ class Climb:
         self._evaluate()
         stopping = self._stopping(phase)
         return maximize(
-            objective, at.state, stopping, objective.threads, objective.metric, observe, accept
+            self._value, at.state, stopping, objective.threads, objective.metric, observe, accept
         )
+
+    def _value(self, point: Array, gradient: Array) -> float:
+        with self._job.whole(self._name, self._at):
+            return self.objective(point, gradient)
 
     def _evaluate(self) -> None:
         at = self._at
         if at.outdated or not at.state.history:
-            at.state.evaluate(self.objective)
+            at.state.evaluate(self._value)
             self._note(self.objective.check(at.state.point), at.state.iterations)
             at.outdated = False
 
@@ -134,7 +144,7 @@ class Climb:
         was_exact = at.clusters == EXACT
         contexts = self.objective.parameters.split(at.state.point).contexts
         at.clusters = size and choose_clusters(contexts, sums, size, self.objective.threads)
-        at.drawn = at.state.iterations
+        at.drawn, at.inspected = at.state.iterations, False
         if at.clusters is not None and np.any(was_exact & (at.clusters != EXACT)):
             at.state.steps, at.state.changes = [], []  # They would move a bias that is now held.
         self._renew()

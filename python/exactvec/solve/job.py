@@ -1,18 +1,79 @@
 """Where a fit runs, what it saves and whom it tells."""
 
+import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from types import FrameType
 from typing import Any
 
-from exactvec.objective.remote import OnWorkers, check_workers
+from exactvec.objective.remote import OnWorkers, fit_build
 from exactvec.objective.shards import Placement, in_this_process
-from exactvec.solve.checkpoint import Checkpoint, Position
-from exactvec.support.cluster import connect
+from exactvec.solve.checkpoint import Checkpoint, Position, locked_checkpoint
+from exactvec.support.cluster import check_workers, connect
 from exactvec.support.progress import ProgressOption
 from exactvec.support.resources import Resources
 from exactvec.support.types import PathLike
+
+
+class Termination:
+    """SIGTERM saves the work, and then does what it would have done. Inside `held`, it waits.
+
+    Python runs a handler between any two steps of the main thread, and the core lets it run during
+    an evaluation. So whoever changes a position holds the signal until the position is whole.
+    """
+
+    def __init__(self) -> None:
+        self._is_held = self._is_waiting = False
+
+    @contextmanager
+    def saving(self, checkpoint: Checkpoint) -> Iterator[None]:
+        previous = signal.getsignal(signal.SIGTERM)  # None, if it was not set from Python.
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or previous in (signal.SIG_IGN, None):
+            yield
+            return
+        process = os.getpid()
+
+        def handle(number: int, frame: FrameType | None) -> None:
+            is_ours = os.getpid() == process  # A forked child inherits the handler.
+            if is_ours and self._is_held:
+                self._is_waiting = True
+                return
+            try:
+                if is_ours:
+                    with self.held():
+                        checkpoint.flush()
+                        self._is_waiting = False  # One that came meanwhile asks for the same.
+            finally:
+                signal.signal(number, previous)
+                signal.raise_signal(number)
+            signal.signal(number, handle)  # The program has chosen to carry on.
+
+        signal.signal(signal.SIGTERM, handle)
+        try:
+            yield
+        finally:
+            if signal.getsignal(signal.SIGTERM) is handle:
+                signal.signal(signal.SIGTERM, previous)
+
+    @contextmanager
+    def held(self, is_held: bool = True) -> Iterator[None]:
+        before = self._is_held
+        try:
+            self._hold(is_held)
+            yield
+        finally:
+            self._hold(before)
+
+    def _hold(self, is_held: bool) -> None:
+        self._is_held = is_held
+        if self._is_waiting and not is_held:
+            self._is_waiting = False
+            signal.raise_signal(signal.SIGTERM)
 
 
 @dataclass(frozen=True)
@@ -23,6 +84,7 @@ class Job:
     client: Any = None
     checkpoint: Checkpoint | None = None
     progress: ProgressOption = None
+    termination: Termination = field(default_factory=Termination)
 
     @property
     def place(self) -> Placement:
@@ -32,12 +94,36 @@ class Job:
         return self.checkpoint.load(name) if self.checkpoint else None
 
     def offer(self, name: str, position: Position) -> None:
+        """Save it if that is cheap enough, or else on SIGTERM, unless another has come since."""
         if self.checkpoint:
-            self.checkpoint.offer(name, position)
+            with self.termination.held():
+                self.checkpoint.offer(name, position)
 
     def keep(self, name: str, position: Position) -> None:
         if self.checkpoint:
-            self.checkpoint.save(name, position)
+            with self.termination.held():
+                self.checkpoint.save(name, position)
+
+    @contextmanager
+    def changing(self, name: str, position: Position) -> Iterator[None]:
+        """In this block, SIGTERM waits for one of `whole`, or for the end."""
+        with self.termination.held():
+            try:
+                yield
+            except BaseException:
+                if self.checkpoint:  # It may have been left half changed.
+                    self.checkpoint.follow(name, None)
+                raise
+            if self.checkpoint:
+                self.checkpoint.follow(name, position)
+
+    @contextmanager
+    def whole(self, name: str, position: Position) -> Iterator[None]:
+        """For long work inside `changing`, during which the position can be saved."""
+        if self.checkpoint:
+            self.checkpoint.follow(name, position)
+        with self.termination.held(False):
+            yield
 
 
 @contextmanager
@@ -51,9 +137,13 @@ def open_job(
     """Reach the workers and claim the checkpoint, which is cleared if the block runs to its end."""
     with connect(client) as cluster:
         if cluster:
-            check_workers(cluster)
-        if saves := None if checkpoint is None else Checkpoint(checkpoint):
+            check_workers(cluster, fit_build)
+        if checkpoint is None:
+            yield Job(resources, cluster, None, progress)
+            return
+        with locked_checkpoint(checkpoint) as saves:
             saves.claim("settings", settings())
-        yield Job(resources, cluster, saves, progress)
-        if saves:
+            job = Job(resources, cluster, saves, progress)
+            with job.termination.saving(saves):
+                yield job
             saves.clear()

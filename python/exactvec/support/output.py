@@ -27,8 +27,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise InputError(f"{path}: the name is too long; the limit here is {most} bytes")
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is {'a folder' if target.is_dir() else 'not a plain file'}")
-    for name in map(os.fspath, inputs):
-        source = Path("/dev/stdin" if name == STANDARD_INPUT else name)
+    for name in inputs:
+        source = Path("/dev/stdin" if os.fspath(name) == STANDARD_INPUT else name)
         if source.is_dir() and source.resolve() in target.parents:
             raise InputError(f"{path} lies inside the input folder {source}; write it elsewhere")
         if source.exists() and target.exists() and target.samefile(source):

@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -28,7 +28,7 @@ class NoRoomError(InputError, OSError):
 
 
 class Spool:
-    """A one-dimensional array that grows at its end."""
+    """A one-dimensional array that grows at its end. Threads and forks may read it at once."""
 
     def __init__(self, dtype: DTypeLike, folder: PathLike | None) -> None:
         self.dtype = np.dtype(dtype)
@@ -39,6 +39,14 @@ class Spool:
 
     def __len__(self) -> int:
         return self._length
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle appends the blocks, one at a time, to a spool in the default folder."""
+        return Spool, (self.dtype, None), None, self.blocks()
+
+    def extend(self, blocks: Iterable[Array]) -> None:
+        for block in blocks:
+            self.append(block)
 
     def append(self, items: Array) -> None:
         data = np.ascontiguousarray(items, self.dtype).data.cast("B")
@@ -56,8 +64,13 @@ class Spool:
         self._length += len(items)
 
     def read(self, start: int, stop: int) -> Array:
-        self._file.seek(start * self.dtype.itemsize)
-        return np.fromfile(self._file, self.dtype, min(stop, self._length) - start)
+        items = np.empty(min(stop, self._length) - start, self.dtype)
+        data, at = items.view(np.uint8), start * self.dtype.itemsize
+        while data.size:  # One call reads under 2 GiB. It does not use the file's shared offset.
+            if not (size := os.preadv(self._file.fileno(), [data.data], at)):
+                raise OSError(errno.EIO, "a temporary file was cut short", self._folder)
+            data, at = data[size:], at + size
+        return items
 
     def blocks(self) -> Iterator[Array]:
         return (self.read(at, at + BLOCK_ITEMS) for at in range(0, self._length, BLOCK_ITEMS))

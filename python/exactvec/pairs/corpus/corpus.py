@@ -9,7 +9,7 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.corpus.options import CorpusOptions
-from exactvec.pairs.corpus.runs import Run, add_runs, build_run, reduce_runs
+from exactvec.pairs.corpus.runs import Run, RunSum, Shelf, build_run
 from exactvec.pairs.corpus.sources import Source
 from exactvec.pairs.corpus.tokenise import BREAK, Tally, tokenise
 from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary
@@ -27,6 +27,8 @@ BUDGET_BYTES_PER_TOKEN = 32
 MOST_CHUNK_TOKENS = 1 << 30
 # Ctrl-C waits for the row being made, so no row of a chunk may take more than a few seconds.
 MOST_ROW_WORK = 1 << 30
+# A checkpoint saves each chunk, so that a kill loses only the few seconds that this many take.
+SAVED_TOKENS_A_THREAD = 1 << 23
 _DROPPED = -2
 
 
@@ -64,16 +66,23 @@ class Corpus:
         return cls(ids, vocabulary, options, resources, tokens_read, tokens_kept)
 
     def pairs(
-        self, progress: ProgressOption = None, seed: int | Sequence[int] | None = None
+        self,
+        progress: ProgressOption = None,
+        seed: int | Sequence[int] | None = None,
+        shelf: Shelf | None = None,
     ) -> Pairs:
         """Count the pairs. With a seed, each document has a random weight of mean 1."""
-        run = self.count(len(self.ids), progress, seed)
+        run = self.count(len(self.ids), progress, seed, shelf)
         return as_pairs(run, self.vocabulary, self.options, self.tokens_read, self.tokens_kept)
 
     def count(
-        self, stop: int, progress: ProgressOption = None, seed: int | Sequence[int] | None = None
+        self,
+        stop: int,
+        progress: ProgressOption = None,
+        seed: int | Sequence[int] | None = None,
+        shelf: Shelf | None = None,
     ) -> Run:
-        """The counts around the first `stop` ids, a chunk at a time."""
+        """The counts around the first `stop` ids, a chunk at a time, from where `shelf` ends."""
         rule = window_rule(self.vocabulary.counts, self.options)
         gains = None if seed is None else self._gains(seed)
         share_by_row = np.cumsum(self.vocabulary.counts) / self.vocabulary.counts.sum()
@@ -81,7 +90,11 @@ class Corpus:
             self.resources.memory // BUDGET_BYTES_PER_TOKEN,
             math.ceil(MOST_ROW_WORK / (rule.work * share_by_row[0])),
             MOST_CHUNK_TOKENS,
+            SAVED_TOKENS_A_THREAD * self.resources.threads if shelf else stop + 1,
         )
+        # A later release may read the corpus otherwise, and then its runs do not add to these.
+        unit = f"{stop} ids of {self.vocabulary.digest}, sample {rule.sample}" if shelf else ""
+        runs = RunSum(self.resources, shelf if stop > chunk else None, unit)
 
         with stage(progress, "counting", stop, "tokens") as counting:
 
@@ -96,8 +109,9 @@ class Corpus:
                     ),
                 )
 
-            runs = reduce_runs(map(count_chunk, range(0, max(stop, 1), chunk)), self.resources)
-        return add_runs(runs, self.resources, progress)
+            for first in range(runs.done, max(stop, 1), chunk):
+                runs.add(count_chunk(first), min(chunk, stop - first))
+        return runs.total(progress)
 
     def _counter(
         self, first: int, last: int, rule: WindowRule, gains: Spool | None

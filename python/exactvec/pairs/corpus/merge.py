@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from exactvec.matrices.weights import SparseWeights
-from exactvec.pairs.corpus.runs import Run, add_runs, reduce_runs
+from exactvec.pairs.corpus.runs import Run, RunSum
 from exactvec.pairs.pairs import Pairs, load_pairs
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
@@ -32,17 +32,14 @@ def merge_pairs(
         raise InputError("a pairs file is named twice, so it would be counted twice")
     first = load_pairs(paths[0])
     weights = _counts(first, paths[0])
-    summary = {**first.summary, **dict.fromkeys(_ADDED, 0)}
-
-    def checked_run(path: PathLike) -> Run:
+    runs = RunSum(resources)
+    for path in paths:
         shard = load_pairs(path)
         counts = _counts(shard, path)
         _check_match(shard, first, f"{path} does not match {paths[0]}")
-        for name in _ADDED:
-            summary[name] += shard.summary[name]
-        return Run(*counts.rows)
-
-    run = add_runs(reduce_runs(map(checked_run, paths), resources), resources, progress)
+        runs.add(Run(*counts.rows), tokens=[shard.summary[name] for name in _ADDED])
+    run = runs.total(progress)
+    summary = first.summary | dict(zip(_ADDED, runs.tokens, strict=True))
     summary["distinct pairs"] = len(run.values)
     return replace(first, weights=SparseWeights(*run, first.shape, weights.scale), summary=summary)
 

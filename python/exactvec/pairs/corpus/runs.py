@@ -1,11 +1,13 @@
 """Runs: square matrices of fixed-point counts, built and added up within a memory budget."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from exactvec import _core
+from exactvec.support.archive import Format, read_archive, write_archive
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import Resources
 from exactvec.support.spool import Spool, release_pages
@@ -21,6 +23,9 @@ MOST_WAVE_ENTRIES = 1 << 22
 MOST_HELD_ENTRIES = 1 << 23
 # Merging this many runs at a time bounds the open files, and the disk that repeated pairs take.
 FAN_IN = 16
+# On a shelf, a run has this name and the place in the input at which it begins.
+RUN_NAME = "run-"
+RUN_FORMAT = Format("run", 1)
 
 
 class Run(NamedTuple):
@@ -29,6 +34,12 @@ class Run(NamedTuple):
     starts: Array
     columns: Array
     values: Array
+
+
+class _Part(NamedTuple):
+    first: int
+    level: int
+    run: Run
 
 
 def held_entries(resources: Resources) -> int:
@@ -70,18 +81,63 @@ def on_disk(array: Array, resources: Resources) -> Array:
     return spool.mapped()
 
 
-def reduce_runs(runs: Iterable[Run], resources: Resources) -> list[Run]:
-    """Add up runs as they come, like carrying digits, so that few are left."""
-    tiers: list[list[Run]] = [[]]
-    for run in runs:
-        tiers[0].append(run)
-        for level, tier in enumerate(tiers):
-            if len(tier) == FAN_IN:
-                if tier is tiers[-1]:
-                    tiers.append([])
-                tiers[level + 1].append(add_runs(tier, resources, spill=True))
-                tier.clear()
-    return [run for tier in tiers for run in tier]
+class Shelf(Protocol):
+    """Named files that outlive the process: a checkpoint."""
+
+    def path(self, name: str) -> Path: ...
+
+    def write(self, name: str, writer: Callable[[Path], None]) -> None: ...
+
+
+class RunSum:
+    """Adds up runs as they come, like carrying digits, so that few are left.
+
+    With a shelf it saves each, and starts from what an earlier process saved in the same `unit`.
+
+    Attributes:
+        done: How much of the input has been added, in that unit.
+        tokens: The sum of what came with each run: how many tokens were read, and how many kept.
+    """
+
+    def __init__(self, resources: Resources, shelf: Shelf | None = None, unit: str = "") -> None:
+        self._resources, self._shelf, self._unit = resources, shelf, unit
+        self._parts: list[_Part] = []
+        self.done, self.tokens = 0, [0, 0]
+        while shelf and (path := shelf.path(f"{RUN_NAME}{self.done}")).exists():
+            with read_archive(path, RUN_FORMAT, mapped=True) as (header, arrays):
+                if header["unit"] != unit:
+                    break
+                self._parts.append(_Part(self.done, header["level"], Run(**arrays)))
+                self.done, self.tokens = header["done"], header["tokens"]
+
+    def add(self, run: Run, size: int = 1, tokens: Sequence[int] = (0, 0)) -> None:
+        self._carry()  # An earlier process may have been stopped before it did.
+        first, self.done = self.done, self.done + size
+        self.tokens = [int(a + b) for a, b in zip(self.tokens, tokens, strict=True)]
+        self._push(_Part(first, 0, run))
+        self._carry()
+
+    def total(self, progress: ProgressOption = None) -> Run:
+        return add_runs([part.run for part in self._parts], self._resources, progress)
+
+    def _carry(self) -> None:
+        while len(last := self._parts[-FAN_IN:]) == FAN_IN and last[0].level == last[-1].level:
+            run = add_runs([part.run for part in last], self._resources, spill=True)
+            del self._parts[-FAN_IN:]
+            self._push(_Part(last[0].first, last[0].level + 1, run))  # In the first one's file.
+            if self._shelf:
+                for part in last[1:]:
+                    self._shelf.path(f"{RUN_NAME}{part.first}").unlink()
+
+    def _push(self, part: _Part) -> None:
+        self._parts.append(part)
+        if self._shelf:
+            header: dict[str, Any] = {"unit": self._unit, "level": part.level}
+            header |= {"done": self.done, "tokens": self.tokens}
+            self._shelf.write(
+                f"{RUN_NAME}{part.first}",
+                lambda path: write_archive(path, RUN_FORMAT, header, part.run._asdict()),
+            )
 
 
 def add_runs(
