@@ -69,7 +69,7 @@ def test_binary_is_read_with_or_without_line_feeds_and_written_with_them(cases, 
         lambda data: data,
         lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
         lambda data: b"\n" + data.replace(b"\n", b"\n\n").replace(b" ", b"  "),
-        lambda data: data.rstrip(),
+        lambda data: data.rstrip(b"\n"),
     ],
 )
 def test_glove_and_fasttext_files_are_read_however_they_were_saved(cases, tmp_path, name, resave):
@@ -109,12 +109,11 @@ def test_ragged_and_short_files_name_the_line(cases, name, message):
         (b"a 1 2\nb 3 nan\n", "line 2: a number is NaN"),
         (b"a 1 2\nb 3 1e39\n", "line 2: .* too large"),
         (b"a 1 2\nb 0,5 4\n", "line 2: '0,5' is not a number"),
-        (b"a 1 2\nnew york 3 4\n", "line 2: 'york' is not a number"),
+        (b"a 1 2\nnew 1,5 3 4\n", "line 2: '1,5' is not a number"),
+        (b"1 2\na 1 -2", "line 2: .* cut short"),
         (b"a 1 2\nb\n", "line 2: expected 2 numbers"),
-        (b"a 1 2\n 3 4\n", "line 2: a key should start here"),
-        (b"a 1 2\n\na 3 4\n", "line 3: 'a' is also the key of line 1"),
+        (b"a 1 2\n" + b"\xe9 3 4\n" * 20, "line 2: .* 20 of 21 keys are bad"),
         (b"caf\xe9 1 2\n", "line 1: .* is not UTF-8"),
-        (b"a\t1 2\nb\t3 4\n", "line 1: .* spaces between them"),
         (b"1 2\r3 4\r", "line 1: lines end in a carriage return"),
         (b"a,1,2\n", "line 1: .* spaces between them"),
     ],
@@ -180,7 +179,72 @@ def test_a_key_that_the_format_cannot_hold_is_refused_and_npz_offered(tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["v", "v.csv", "v.txt.gz"])
+@pytest.mark.parametrize("name", ["v", "v.csv", "v.npz.gz", "v.tsv.gz", "v.gz"])
 def test_an_unknown_suffix_is_refused(name):
     with pytest.raises(InputError, match="the suffix picks the format"):
         check_format(name)
+
+
+@pytest.mark.parametrize("name", ["v.emb", "v.txt.gz", "v.bin.bz2", "V.VEC.XZ", "v.txt.zst"])
+def test_what_is_read_is_also_written_and_always_to_the_same_bytes(awkward, tmp_path, name):
+    awkward.save(path := tmp_path / name)
+    first = path.read_bytes()
+    assert load(path).vectors.tobytes() == awkward.vectors.tobytes()
+    assert first.startswith(b"10 300") == (name == "v.emb")
+    awkward.save(path)
+    assert path.read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("v.txt", b"3 2\ntea 1 2\nmilk 3 4\ntea 5 6\n", "line 4: 'tea' is also the key of line 2"),
+        ("v.vec", b"3 2\ntea 1 2\n\xe6\x9d\xb1\xe4\xba 5 6\nmilk 3 4\n", "line 3: .* not UTF-8"),
+        ("v.txt", b"tea 1 2\n 5 6\nmilk 3 4\n", "line 2: a key should start here"),
+        (
+            "v.bin",
+            b"3 2\ntea %s\n\xe4\xba %s\nmilk %s\n"
+            % tuple(row.tobytes() for row in np.array([[1, 2], [5, 6], [3, 4]], "<f4")),
+            "vector 2: .* not UTF-8",
+        ),
+    ],
+)
+def test_a_row_with_a_bad_key_is_left_out_with_a_warning(saved, name, content, warning):
+    with pytest.warns(UserWarning, match=warning):
+        model = load(saved(content, name))
+    assert (model.keys, model.vectors.tolist()) == (["tea", "milk"], [[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        ("1 2\ntea 1 2\n<unk> 3 4\n", "<unk>"),
+        ("tea\t1 2\nmilk\t3 4\n", "milk"),
+        ("2 2\ntea\t1\t2\ngreen 7\t3\t4\n", "green 7"),
+        ("tea 1\t2\nmilk 3\t4", "milk"),
+        ("tea 1 2\n. . . 3 4\n", ". . ."),
+    ],
+)
+def test_the_habits_of_published_files_are_read(saved, content, last):
+    model = load(saved(content))
+    assert (model.keys, model.vectors.tolist()) == (["tea", last], [[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize("name", ["v.vec", "v.bin"])
+def test_a_limit_loads_the_first_vectors_even_of_a_cut_file(plain, tmp_path, name):
+    model = plain(20, 5)
+    model.save(path := tmp_path / name)
+    assert load(path, limit=99).keys == model.keys
+    path.write_bytes(path.read_bytes().replace(b"20 5", b"2000000 5", 1))
+    with pytest.raises(InputError, match="pass limit=20"):
+        load(path)
+    for limit in (20, 3):
+        assert np.array_equal(load(path, limit=limit).vectors, model.vectors[:limit])
+
+
+def test_vectors_as_terms_of_a_query_count_by_their_length_as_in_gensim(plain):
+    model = plain(50, 8)
+    a, b, c = model.keys[:3]
+    positive, negative = [5 * model[a], b], [0.1 * model[c]]
+    ours, theirs = (m.most_similar(positive, negative) for m in (model, model.to_gensim()))
+    assert dict(ours) == pytest.approx(dict(theirs), abs=1e-5)

@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+import warnings
 from importlib import import_module
 from types import FrameType
 from typing import NoReturn
@@ -44,6 +45,7 @@ click.version_option(__version__)(exactvec)
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command. A user's mistake ends in a line or two, never a traceback."""
     signal.signal(signal.SIGTERM, _terminate)
+    warnings.formatwarning = lambda message, *place, **line: f"warning: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a key's letters, or ρ.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -54,6 +54,7 @@ TABLE_OPTIONS = [
 ]
 table_options = together(TABLE_OPTIONS)
 model_argument = click.argument("model_path", metavar="MODEL")
+limit_option = setting("--limit", int, "Read only the first N rows of a vector file.", metavar="N")
 side_option = click.option(
     "--side",
     type=click.Choice(SIDES),

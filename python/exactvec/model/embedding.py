@@ -36,6 +36,7 @@ from exactvec.support.errors import (
 from exactvec.support.parts import Parts
 from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array, PathLike
+from exactvec.support.unpack import is_packed
 
 SIDES = ("keys", "words", "contexts")
 
@@ -284,11 +285,16 @@ def _as_keys(keys: Iterable[object]) -> list[str]:
     return cast(list[str], keys)
 
 
-def load(path: PathLike) -> Embedding:
-    """Open a model (.npz), word2vec binary (.bin), or word2vec, fastText or GloVe text."""
-    if formats.suffix_of(path) == formats.MODEL:
-        return stored.read_model(path, Embedding)
-    return Embedding(*formats.read_vectors(path))
+def load(path: PathLike, limit: int | None = None) -> Embedding:
+    """Open a model (.npz), word2vec binary (.bin), or word2vec, fastText or GloVe text.
+
+    `limit` reads only the first so many rows of a vector file.
+    """
+    if formats.suffix_of(path) != formats.MODEL or is_packed(path):
+        return Embedding(*formats.read_vectors(path, limit))
+    if limit is not None:
+        raise InputError(f"{option('limit')} applies to vector files, and {path} is a whole model")
+    return stored.read_model(path, Embedding)
 
 
 def describe_model(model: Embedding) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class UnknownKeyError(InputError, KeyError):
 
 @dataclass(frozen=True)
 class Query:
-    """The sum of some unit vectors, less others. A term is a key's row, or a vector."""
+    """A signed sum. As in gensim, a key's row adds its unit vector, and a vector adds itself."""
 
     terms: list[tuple[int, int | Array]]
 
@@ -39,7 +39,7 @@ class Query:
 
     def direction(self, unit: Array) -> Array:
         parts = (sign * (unit[t] if isinstance(t, int) else t) for sign, t in self.terms)
-        return unit_rows(np.sum(list(parts), axis=0, dtype=unit.dtype))
+        return unit_rows(np.sum(list(parts), axis=0)).astype(unit.dtype)
 
 
 class Space:
@@ -104,7 +104,7 @@ class Space:
             or not np.isfinite(vector).all()
         ):
             raise InputError(f"a query is made of keys, or of vectors of {dim} finite numbers")
-        return unit_rows(vector)
+        return vector.astype(np.float64)
 
     def _hint(self, key: object) -> str:
         """A bare id may stand for a bipartite graph's user:7, and a number for the key '7'."""

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import warnings
 from collections.abc import Sequence
 from itertools import chain, islice
 from typing import BinaryIO
@@ -9,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from exactvec import _core
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import display_name, numbered_lines, open_bytes
 from exactvec.support.types import Array, PathLike
 from exactvec.tables.numbers import is_number
@@ -18,9 +19,13 @@ NUMBERS_IN_BLOCK = 1 << 18
 BLOCK_BYTES = 1 << 18
 # Room for the longest token, and for 150,000 numbers.
 MAX_ROW_BYTES = 1 << 23
+# More bad keys than a few, and than this share, mean that the file has another encoding.
+FEW_BAD_KEYS = 10
+BAD_KEY_SHARE = 0.01
 BINARY_FLOAT = np.dtype("<f4")
 _HEADER = re.compile(rb"\s*(\d{1,30}) +(\d{1,30})\s*")
 _TEXT_ROW = re.compile(rb"\S+( +[-+]?[\d.]+([eE][-+]?\d+)?)+ *\r?\n")
+_WORD = re.compile(rb"(?i)(?![-+]?(nan|inf))[^\d\0-\37]+")
 _CONTROL = re.compile(rb"[\0-\10\16-\37]")
 _NOT_TEXT = (
     "this is not UTF-8 text. If the file is word2vec binary, give it the suffix .bin; "
@@ -51,7 +56,7 @@ def write_binary(file: BinaryIO, keys: Sequence[str], vectors: Array) -> None:
         file.write(b"%s %s\n" % (key.encode(), row.tobytes()))
 
 
-def read_text(path: PathLike) -> tuple[list[str], Array]:
+def read_text(path: PathLike, limit: int | None = None) -> tuple[list[str], Array]:
     """The header is only checked against the rows; it never sizes an allocation."""
     name = display_name(path)
     keys = _Keys(name, "line")
@@ -65,25 +70,35 @@ def read_text(path: PathLike) -> tuple[list[str], Array]:
             raise keys.error(first[0], _NOT_TEXT)
         if b"\r" in first[1].strip():
             raise keys.error(first[0], "lines end in a carriage return alone; save with line feeds")
+        count = dim = None
         if header := _HEADER.fullmatch(first[1]):
             count, dim = _shape(header, name)
-        else:
-            count, dim = None, _width(first, name)
-            lines = chain([first], lines)
-        blocks = []
-        while block := list(islice(lines, _rows_in_block(dim))):
-            blocks.append(_parse_block(block, dim, keys))
+        top = next(lines, None) if header else first
+        after_key = _after_key(top[1]) if top else b" "
+        dim = dim or _width(first, after_key, name)
+        rows, blocks = islice(chain([top] if top else [], lines), limit), []
+        while block := list(islice(rows, _rows_in_block(dim))):
+            if header and not block[-1][1][-1:].isspace():
+                raise keys.error(
+                    block[-1][0],
+                    "the file ends inside this line, so it may be cut short; "
+                    "if its last number is whole, add a line end",
+                )
+            blocks.append(_parse_block(block, dim, after_key, keys))
+    found = len(keys.places)
     if count is None:
-        _check_without_header(list(keys.places), blocks[0], name)
-    elif count != len(keys.places):
-        raise InputError(
-            f"{name}, line {first[0]}: the header promises {count:,} vectors, "
-            f"but the file has {len(keys.places):,}"
+        if keys.rows:
+            _check_without_header(list(keys.rows), blocks[0], name)
+    # GloVe's header leaves out the <unk> that it adds.
+    elif found not in (count, limit) and not found - 1 == count == keys.rows.get("<unk>"):
+        raise keys.error(
+            first[0],
+            f"the header promises {count:,} vectors, but the file has {found:,}{_to_load(found)}",
         )
     return keys.finish(np.concatenate(blocks))
 
 
-def read_binary(path: PathLike) -> tuple[list[str], Array]:
+def read_binary(path: PathLike, limit: int | None = None) -> tuple[list[str], Array]:
     """Each vector may or may not be followed by a line feed."""
     name = display_name(path)
     keys = _Keys(name, "vector")
@@ -99,51 +114,80 @@ def read_binary(path: PathLike) -> tuple[list[str], Array]:
         if _TEXT_ROW.match(data) and not _CONTROL.search(data):
             raise InputError(f"{name} holds word2vec text, not binary; give it the suffix .txt")
         numbers, end, size = bytearray(), 0, dim * BINARY_FLOAT.itemsize
-        for place in range(1, count + 1):
+        for place in range(1, min(count, limit or count) + 1):
             while not 0 <= (space := data.find(b" ", end)) < len(data) - size:
                 if len(data) - end > MAX_ROW_BYTES:
                     raise keys.error(place, f"it runs past the limit of {MAX_ROW_BYTES:,} bytes")
                 if not (block := file.read(BLOCK_BYTES)):
-                    promise = f"its header promises {count:,} vectors"
+                    promise = f"its header promises {count:,} vectors{_to_load(place - 1)}"
                     raise keys.error(place, f"the file ends here, but {promise}")
                 data, end = data[end:] + block, 0
-            keys.add(place, data[end:space].removeprefix(b"\n"))
+            key = data[end:space].removeprefix(b"\n")
+            if not key or b"\n" in key:
+                raise keys.error(place, "a key should start here")
+            keys.add(place, key)
             end = space + 1 + size
             numbers += data[space + 1 : end]
-        if (data[end:] + file.read(BLOCK_BYTES)).strip():
+        if place != limit and (data[end:] + file.read(BLOCK_BYTES)).strip():
             raise keys.error(count, "the header says this is the last vector, but the file goes on")
-    vectors = np.frombuffer(numbers, BINARY_FLOAT).reshape(count, dim)
+    vectors = np.frombuffer(numbers, BINARY_FLOAT).reshape(-1, dim)
     return keys.finish(vectors.astype(np.float32, copy=False))
 
 
 class _Keys:
-    """The keys read so far, and the line or vector at which each stood."""
+    """The keys read so far. A row whose key is bad is left out, as published files have a few.
+
+    Attributes:
+        places: For every row, the line or vector at which it stood.
+        rows: The row of each good key.
+    """
 
     def __init__(self, name: str, unit: str) -> None:
         self._name, self._unit = name, unit
-        self.places: dict[str, int] = {}
+        self.places: list[int] = []
+        self.rows: dict[str, int] = {}
+        self._repeats: list[str] = []
+        self._faults: list[str] = []
 
     def add(self, place: int, raw: bytes) -> None:
+        row = len(self.places)
+        self.places.append(place)
         try:
             key = raw.decode()
         except UnicodeDecodeError:
-            raise self.error(place, f"the key {raw[:40]!r} is not UTF-8") from None
-        if not key or "\n" in key:
-            raise self.error(place, "a key should start here")
-        if self.places.setdefault(key, place) != place:
-            raise self.error(
-                place, f"{key!r:.60} is also the key of {self._unit} {self.places[key]}"
-            )
+            self._faults.append(self._at(place, f"the key {raw[:40]!r} is not UTF-8"))
+            return
+        if not key:
+            self._faults.append(self._at(place, "a key should start here"))
+        elif (first := self.rows.setdefault(key, row)) != row:
+            problem = f"{key!r:.60} is also the key of {self._unit} {self.places[first]}"
+            self._repeats.append(self._at(place, problem))
 
     def error(self, place: int, message: str) -> InputError:
-        return InputError(f"{self._name}, {self._unit} {place}: {message}")
+        return InputError(self._at(place, message))
 
     def finish(self, vectors: Array) -> tuple[list[str], Array]:
         finite = np.isfinite(vectors).all(axis=1)
         if not finite.all():
-            place = list(self.places.values())[finite.argmin()]
+            place = self.places[finite.argmin()]
             raise self.error(place, "a number is NaN, infinite or too large for float32")
-        return list(self.places), vectors
+        if not self.rows or len(self._faults) > FEW_BAD_KEYS + BAD_KEY_SHARE * len(vectors):
+            raise InputError(
+                f"{self._faults[0]}, and {len(self._faults):,} of {len(vectors):,} keys are bad; "
+                "save the file as UTF-8, with a key before each vector"
+            )
+        for problems in filter(None, (self._faults, self._repeats)):
+            others = f", with {len(problems) - 1:,} more like it" * (len(problems) > 1)
+            warnings.warn(f"{problems[0]}; that row is left out{others}", stacklevel=5)
+        whole = len(self.rows) == len(vectors)
+        return list(self.rows), vectors if whole else vectors[list(self.rows.values())]
+
+    def _at(self, place: int, message: str) -> str:
+        return f"{self._name}, {self._unit} {place}: {message}"
+
+
+def _to_load(found: int) -> str:
+    return f"; to load the {found:,} that are there, pass {option('limit', found)}" * (found > 0)
 
 
 def _rows_in_block(dim: int) -> int:
@@ -157,12 +201,19 @@ def _shape(header: re.Match[bytes], name: str) -> tuple[int, int]:
     return count, dim
 
 
-def _width(first: Line, name: str) -> int:
-    """With no header to say otherwise, a tab after the key would swallow the first number."""
-    key, _, numbers = first[1].partition(b" ")
+def _after_key(row: bytes) -> bytes:
+    """A tab, if that is what parts the first row's key from its numbers."""
+    key, _, rest = row.partition(b"\t")
+    numbers = rest.split()
+    is_key = b" " not in key or _fault(key.rpartition(b" ")[2], 1)
+    return b"\t" if key and is_key and numbers and not _fault(rest, len(numbers)) else b" "
+
+
+def _width(first: Line, after_key: bytes, name: str) -> int:
+    numbers = first[1].partition(after_key)[2]
     width = len(numbers.split())
     fault = _fault(numbers, width)
-    if b"\t" in key or not width or fault:
+    if not width or fault:
         raise InputError(
             f"{name}, line {first[0]}: expected the header 'count dim', "
             f"or a key and its numbers with spaces between them{f'; {fault}' if fault else ''}"
@@ -185,9 +236,14 @@ def _check_without_header(keys: list[str], top: Array, name: str) -> None:
     raise InputError(f"{name}: {problem}, or confirm the layout with a first line 'count dim'")
 
 
-def _parse_block(lines: list[Line], dim: int, keys: _Keys) -> Array:
-    raw_keys, _, texts = zip(*(line.rstrip().partition(b" ") for _, line in lines), strict=True)
+def _parse_block(lines: list[Line], dim: int, after_key: bytes, keys: _Keys) -> Array:
+    cut = [line.rstrip().partition(after_key) for _, line in lines]
+    raw_keys, _, texts = zip(*cut, strict=True)
     vectors = _parse(texts)
+    if vectors is None:
+        cut = [_with_spaced_key(key, text, dim) for key, _, text in cut]
+        raw_keys, _, texts = zip(*cut, strict=True)
+        vectors = _parse(texts)
     if vectors is not None and vectors.shape == (len(lines), dim):
         for (number, _), key in zip(lines, raw_keys, strict=True):
             keys.add(number, key)
@@ -196,6 +252,14 @@ def _parse_block(lines: list[Line], dim: int, keys: _Keys) -> Array:
         if problem := _fault(text, dim):
             raise keys.error(number, problem)
     raise keys.error(lines[0][0], "from here on, the numbers are not plain ones between spaces")
+
+
+def _with_spaced_key(key: bytes, text: bytes, dim: int) -> tuple[bytes, bytes, bytes]:
+    """Some published files have a few keys such as `. . .`. A last word with digits is in doubt."""
+    rest, *numbers = text.rsplit(None, dim) or [b""]
+    if len(numbers) == dim and _WORD.fullmatch(rest.split()[-1]):
+        return key + b" " + rest, b" ", b" ".join(numbers)
+    return key, b" ", text
 
 
 def _fault(text: bytes, dim: int) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from exactvec import __version__, _core
-from exactvec.cli.options import json_option
+from exactvec.cli.options import json_option, limit_option, refuse_unused
 from exactvec.cli.summary import print_json
 from exactvec.model.embedding import describe_model, load
 from exactvec.model.formats import MODEL, suffix_of
@@ -21,10 +21,13 @@ from exactvec.support.resources import resolve_threads
 
 @click.command()
 @click.argument("path", required=False, metavar="[FILE]")
+@limit_option
 @json_option
-def command(path: str | None, as_json: bool) -> None:
+def command(path: str | None, limit: int | None, as_json: bool) -> None:
     """Describe this installation, or a model, a pairs file or a vector file."""
-    facts = _installation() if path is None else _file(path)
+    if path is None:
+        refuse_unused(["limit"], "applies to a FILE")
+    facts = _installation() if path is None else _file(path, limit)
     if as_json:
         print_json(facts)
     else:
@@ -43,9 +46,9 @@ def _installation() -> dict[str, Any]:
     }
 
 
-def _file(path: str) -> dict[str, Any]:
-    if suffix_of(path) == MODEL and archive_format(path) == PAIRS_FORMAT.name:
+def _file(path: str, limit: int | None) -> dict[str, Any]:
+    if limit is None and suffix_of(path) == MODEL and archive_format(path) == PAIRS_FORMAT.name:
         return {"file": path, "holds": "pairs", **load_pairs(path).describe()}
-    model = load(path)
+    model = load(path, limit)
     holds = "vectors" if model.context_vectors is None else "model"
     return {"file": path, "holds": holds, **describe_model(model)}
