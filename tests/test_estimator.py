@@ -57,3 +57,12 @@ def test_only_the_estimator_needs_scikit_learn():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "imported\n"
     assert "pip install scikit-learn" in result.stderr
+
+
+@pytest.mark.parametrize("other", [POINTS[:50] * 9, POINTS[:50, :3]])
+def test_a_refit_that_fails_leaves_the_last_fit_whole(other):
+    embedding = ExactEmbedding().fit(POINTS[:50])
+    before = embedding.transform(POINTS[50:60])
+    with pytest.raises(InputError, match="penalty"):
+        embedding.set_params(penalty=-1).fit(other)
+    assert np.array_equal(embedding.transform(POINTS[50:60]), before)

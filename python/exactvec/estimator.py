@@ -1,5 +1,6 @@
 """`ExactEmbedding`: the fit as a scikit-learn transformer."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,13 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.threads = threads
 
     def fit(self, X: Any, y: Any = None) -> "ExactEmbedding":
+        """One that fails leaves the last fit as it was."""
+        trial = copy(self)
+        trial._fit(X)
+        self.__dict__ = trial.__dict__
+        return self
+
+    def _fit(self, X: Any) -> None:
         check_choice("affinity", self.affinity, AFFINITIES)
         check_whole("n_components", self.n_components, 1)
         pairs = self._pairs(self._validated(X, reset=True, ensure_min_samples=2))
@@ -92,7 +100,6 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.n_iter_ = self.model_.report.iterations
         self._n_features_out = self.n_components
         self.embedding_ = self._place(pairs.weights)
-        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         return self.fit(X).embedding_.copy()

@@ -1,9 +1,11 @@
 """Fits on real worker processes."""
 
 import os
+import pickle
 import signal
 import socket
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -162,3 +164,27 @@ def test_counting_tries_again_when_a_piece_kills_its_workers(run, cluster, monke
         f"count tokens corpus.txt -o a.npz --scheduler {cluster.scheduler.address}"
     )
     assert (status, "enough memory?" in errors) == ((0, False) if deaths == 1 else (1, True))
+
+
+def unaligned(value):
+    """As dask delivers it: each array lies wherever it fell in the message."""
+    buffers = []
+    data = pickle.dumps(value, 5, buffer_callback=buffers.append)
+    return pickle.loads(data, buffers=[memoryview(b"x" + part.raw())[1:] for part in buffers])
+
+
+@pytest.mark.parametrize("build", [ev.matrix_pairs, ev.graph_pairs, ev.point_pairs])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_arrays_and_pairs_that_came_through_dask_give_the_same_bytes(build, form, file_bytes):
+    values = np.random.default_rng(0).random((40, 40))
+    values = values if build is ev.point_pairs else form(values)
+    pairs = build(values)
+    model = file_bytes(ev.fit(pairs, **SETTINGS))
+    assert file_bytes(ev.fit(build(unaligned(values)), **SETTINGS)) == model
+    assert file_bytes(ev.fit(unaligned(pairs), **SETTINGS)) == model
+
+
+def test_pairs_made_on_a_worker_can_be_fitted(cluster, file_bytes):
+    build = partial(ev.token_pairs, topic_lines(300), keep_documents=True)
+    fitted = (ev.fit(p, 2, bootstrap=2) for p in (cluster.submit(build).result(), build()))
+    assert len(set(map(file_bytes, fitted))) == 1

@@ -7,7 +7,7 @@ import numpy as np
 from exactvec import _core
 from exactvec.matrices.weights import Size, SparseWeights, Weights, mean_weight
 from exactvec.support.errors import InputError
-from exactvec.support.types import Array
+from exactvec.support.types import Array, aligned
 
 MOST_WRITTEN_ENTRIES = 20_000**2
 
@@ -16,7 +16,7 @@ class DenseWeights(Weights):
     storage = "dense"
 
     def __init__(self, values: Array) -> None:
-        self.values = np.ascontiguousarray(values, np.float64)
+        self.values = aligned(np.ascontiguousarray(values, np.float64))
         rows, columns = self.values.shape
         self.shape = (rows, columns)
 

@@ -12,7 +12,7 @@ from exactvec import _core, tuning
 from exactvec.linalg.outliers import without_outliers
 from exactvec.support.errors import InputError
 from exactvec.support.spool import release_pages
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.types import AlignedOnArrival, Array, SparseRows
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Size:
     alike: bool = False
 
 
-class Weights(ABC):
+class Weights(AlignedOnArrival, ABC):
     """A non-negative n × m matrix N.
 
     Products take a C-contiguous 2-D float32 or float64 array and return the same type. Their bytes

@@ -35,31 +35,30 @@ class Stopping:
         """The share of `gain` at which to stop."""
         return min(self.gain_tol, max(self.worthwhile / gain, self.least_tol)) if gain > 0 else 0
 
-    def reason(self, history: list[float], gradient_norm: float) -> str | None:
+    def recent_share(self, history: Sequence[float]) -> tuple[float, float] | None:
+        """The recent gain as a share of the whole, and the share under which the climb stops."""
         history = [value + self.corrections.get(at, 0) for at, value in enumerate(history)]
-        done, gain = len(history) - 1, history[-1] - min(self.baseline, history[0])
+        gain = history[-1] - min(self.baseline, history[0])
+        if not (self.gain_tol and gain > 0 and len(history) > tuning.GAIN_WINDOW):
+            return None
+        return recent_gain(history) / gain, self.tolerance(gain)
+
+    def reason(self, history: list[float], gradient_norm: float) -> str | None:
+        done, shares = len(history) - 1, self.recent_share(history)
         if gradient_norm <= self.gradient_tol:
             return "the gradient vanished"
-        judged = self.gain_tol and done >= max(tuning.GAIN_WINDOW, self.min_iter)
-        if judged and recent_gain(history) < self.tolerance(gain) * gain:
+        if shares and done >= self.min_iter and shares[0] < shares[1]:
             return "the gain levelled off"
         return "the limit on iterations was reached" if done >= self.max_iter else None
 
-    def expected_iterations(self, history: Sequence[float] = ()) -> int:
+    def expected_iterations(self) -> int:
         """A guess, and the least certain part of any forecast of time."""
         if not self.gain_tol:
             return self.max_iter
-        done, (seen, share) = len(history) - 1, TYPICAL_COURSE
-        gain = history[-1] - self.baseline if history and history[-1] > self.baseline else None
-        if gain and done >= 2 * tuning.GAIN_WINDOW:
-            seen, share = done, recent_gain(history) / gain
-        tol = (
-            self.tolerance(gain)
-            if gain
-            else math.sqrt(self.gain_tol * (self.least_tol or self.gain_tol))
-        )
+        seen, share = TYPICAL_COURSE
+        tol = math.sqrt(self.gain_tol * (self.least_tol or self.gain_tol))
         guess = seen * (share / tol) ** 0.4  # The gains fall as a power of the iterations.
-        return min(max(round(guess), done + 1), self.max_iter)
+        return min(round(guess), self.max_iter)
 
 
 def recent_gain(history: Sequence[float]) -> float:

@@ -52,8 +52,8 @@ class Climb:
 
     def _climb(self, phases: Sequence[Phase]) -> None:
         at, last = self._at, phases[-1]
-        total = self._stopping(last).expected_iterations()
-        with stage(self._job.progress, self._name, total, "iterations") as shown:
+        # How many iterations it will take cannot be known, so the note says how near the end is.
+        with stage(self._job.progress, self._name, unit="iterations") as shown:
             if at.rough:
                 for phase in phases[:-1]:
                     self._ascend(phase, last, shown)
@@ -109,8 +109,10 @@ class Climb:
 
         def observe(state: State) -> None:
             self._job.offer(self._name, at)
-            expected = self._stopping(last).expected_iterations(state.history)
-            shown.reach(state.iterations, expected, f"{state.history[-1] / total:.4f} nats a pair")
+            note = f"{state.history[-1] / total:.4f} nats a pair"
+            if shares := self._stopping(last).recent_share(state.history):
+                note += ", gaining {:.2g}%, ends under {:.2g}%".format(*np.multiply(shares, 100))
+            shown.reach(state.iterations, note)
             if self._has_drifted(phase):
                 raise _Drifted
 

@@ -1,13 +1,15 @@
 """Small tables, for a terminal or a notebook."""
 
 import html
-import unicodedata
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 Rows = Iterable[Sequence[object]]
 KEYS_SHOWN = 8
+# Control characters, and the others that XML, and so SVG, cannot hold.
+_UNSHOWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _CELL_STYLE = "text-align: left; white-space: pre-wrap"
 
 
@@ -23,7 +25,7 @@ def cell_text(value: object) -> str:
         return f"{float(value):,.0f}" if abs(float(value)) >= 1e5 else f"{float(value):,.6g}"
     if isinstance(value, list | tuple):
         return ", ".join(map(cell_text, value))
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
+    return _UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
 def flat_rows(facts: Mapping[str, Any], indent: str = "") -> Iterator[tuple[str, object]]:

@@ -1,18 +1,19 @@
 """Progress reports: silent by default, to a callback, or on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 SECONDS_BETWEEN_LOG_LINES = 10
-SECONDS_BEFORE_A_BAR = 0.5
+USUAL_TERMINAL = 80, 24
 
 
 @dataclass(frozen=True)
 class Progress:
-    """What a progress callback is told. `total` may be an estimate, or None when unknown."""
+    """What a progress callback is told. `total` is fixed for a stage, or None if unknown."""
 
     stage: str
     done: float
@@ -32,9 +33,8 @@ class Stage:
         self._last = start
         show(start)
 
-    def reach(self, done: float, total: float | None = None, note: str = "") -> None:
-        last = self._last
-        self._last = Progress(last.stage, done, total or last.total, last.unit, note)
+    def reach(self, done: float, note: str = "") -> None:
+        self._last = replace(self._last, done=min(done, self._last.total or done), note=note)
         self._show(self._last)
 
     def advance(self, amount: float = 1) -> None:
@@ -60,17 +60,25 @@ def stage(
 def _bar(start: Progress) -> Iterator[Callable[[Progress], None]]:
     from tqdm import tqdm
 
+    columns, lines = os.get_terminal_size(sys.stderr.fileno())
+    counted = "{desc}: {percentage:3.0f}% |{bar}| {n_fmt}/{total_fmt}{unit}, {remaining} left"
     with tqdm(
         desc=start.stage,
         total=start.total,
         unit=f" {start.unit}",
         unit_scale=(start.total or 0) > 9999 or start.unit == "bytes",
-        delay=SECONDS_BEFORE_A_BAR,
+        bar_format=counted if start.total else "{desc}...",
+        # A container's terminal may report a size of zero, in which tqdm would draw nothing.
+        ncols=(columns or USUAL_TERMINAL[0]) - 1,
+        nrows=lines or USUAL_TERMINAL[1],
+        miniters=0,
         leave=False,
     ) as bar:
 
         def show(now: Progress) -> None:
-            bar.total = now.total
+            if now.done and not now.total:
+                unit = now.unit.removesuffix("s") if now.done == 1 else now.unit
+                bar.bar_format = f"{{desc}}: {{n_fmt}} {unit}{{postfix}}"
             bar.set_postfix_str(now.note, refresh=False)
             bar.update(now.done - bar.n)
 

@@ -1,13 +1,20 @@
 """Threads, memory and temporary space. None of them changes a result."""
 
+import ctypes
 import math
 import os
 import re
 import resource
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +32,7 @@ LEAST_LIMIT = 256 << 20
 # For what is taken between two checks.
 HEADROOM = 32 << 20
 MAX_THREADS = 1024
+_SET_BY_DASK = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_", "PYTHONHASHSEED"
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])i?)?b?", re.IGNORECASE)
 
@@ -126,33 +134,114 @@ def available_memory() -> int:
 
 
 def cgroup_limits(root: Path = Path("/")) -> list[int]:
-    """Batch schedulers put the limit on an ancestor of the job's group, so read them all."""
+    """On memory. Past memory.high a job is not killed, but it slows to a crawl."""
+    names = "memory.limit_in_bytes", "memory.max", "memory.high"
+    values = [_words(group / name) for group in _cgroups(root, "memory") for name in names]
+    return [int(words[0]) for words in values if words and words[0].isdecimal()]
+
+
+@cache
+def cgroup_cores(root: Path = Path("/")) -> int:
+    """The CPU time that a container may use, in whole cores. It still sees every core."""
+    quotas = [
+        _words(group / "cpu.max")
+        or _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
+        for group in _cgroups(root, "cpu")
+    ]
+    limited = (quota for quota in quotas if len(quota) == 2 and quota[0].isdecimal())
+    return min((math.ceil(int(time) / int(of)) for time, of in limited), default=MAX_THREADS)
+
+
+def _cgroups(root: Path, controller: str) -> Iterator[Path]:
+    """Batch schedulers put a limit on an ancestor of the job's group, so these come too."""
     membership, mount = root / "proc/self/cgroup", root / "sys/fs/cgroup"
-    files = []
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controllers, path = line.split(":", 2)
-        group = Path(path.lstrip("/"))
-        name = "memory.limit_in_bytes" if controllers else "memory.max"  # Versions 1 and 2.
-        files += [mount / controllers / folder / name for folder in (group, *group.parents)]
-    values = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
-    return [int(value) for value in values if value.isdecimal()]
+        if not controllers or controller in controllers.split(","):  # Version 2 names none.
+            group = Path(path.lstrip("/"))
+            yield from (mount / controllers / folder for folder in (group, *group.parents))
+
+
+def _words(file: Path) -> list[str]:
+    return file.read_text().split() if os.access(file, os.R_OK) else []
 
 
 def resolve_threads(threads: int | None) -> int:
-    """None follows OMP_NUM_THREADS and the CPU affinity; -1 is every core we may use."""
+    """-1 is every core we may use. None is that, or OMP_NUM_THREADS if it is less."""
     if threads is not None and threads != -1:
         check_whole("threads (or -1 for all cores)", threads, 1, MAX_THREADS)
         return int(threads)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = min(cores or 1, MAX_THREADS)
-    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    cores = min(_bound_cores() or cores or 1, cgroup_cores(), MAX_THREADS)
+    requested = _own_environment().get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if threads is None and requested.isdecimal() and int(requested) > 0:
         return min(cores, int(requested))
     return cores
 
 
-def serial_blas() -> AbstractContextManager[Any]:
-    """Threaded BLAS changes the order of its sums, and its idle threads spin against ours."""
-    from threadpoolctl import threadpool_limits
+@cache
+def _bound_cores() -> int:
+    """Those of OpenMP's places, or 0 if it has none.
 
-    return threadpool_limits(1, "blas")
+    With OMP_PROC_BIND, OMP_PLACES or GOMP_CPU_AFFINITY, OpenMP pins this thread to the first place
+    as it loads. The affinity then says nothing of the cores that the other threads get.
+    """
+    from exactvec import _core
+
+    openmp = ctypes.CDLL(_core.__file__)  # A search for a name goes on into what it links.
+    places = range(openmp.omp_get_num_places() if hasattr(openmp, "omp_get_num_places") else 0)
+    cores = sum(openmp.omp_get_place_num_procs(place) for place in places)
+    return int(cores and min(cores, openmp.omp_get_num_procs()))
+
+
+def _own_environment() -> Mapping[str, str]:
+    """To start a worker, dask writes the worker's settings into this process's, and leaves them."""
+    if "distributed" in sys.modules and all(map(os.environ.get, _SET_BY_DASK)):
+        is_its_default = os.environ["OMP_NUM_THREADS"] == "1"  # It keeps a value that it finds.
+        if is_its_default:  # psutil comes with dask, and reads what the process began with.
+            return dict(import_module("psutil").Process().environ())
+    return os.environ
+
+
+class _SerialBlas:
+    """A BLAS may have one limit for the whole process, which overlapping fits must share.
+
+    A thread of its own sets that limit for the first of them and lifts it after the last, as
+    threadpoolctl lets only the thread that set a limit lift it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        from threadpoolctl import ThreadpoolController
+
+        blas = ThreadpoolController().select(user_api="blas")
+        try:
+            with self._lock:
+                self._users += 1
+                if self._users == 1:
+                    self._keeper = ThreadPoolExecutor(1)
+                self._keeper.submit(self._limit, blas).result()
+            with blas.limit(limits=1):  # For a BLAS that has a limit for each thread.
+                yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    with self._keeper:
+                        self._keeper.submit(self._limits.close).result()
+
+    def _limit(self, blas: Any) -> None:
+        if any(library["num_threads"] != 1 for library in blas.info()):  # One may be newly loaded.
+            self._limits.enter_context(blas.limit(limits=1))
+
+
+# By process, since a forked child has none of its parent's threads.
+_serial_blas: defaultdict[int, _SerialBlas] = defaultdict(_SerialBlas, {os.getpid(): _SerialBlas()})
+
+
+def serial_blas() -> AbstractContextManager[None]:
+    """Threaded BLAS changes the order of its sums, and its idle threads spin against ours."""
+    return _serial_blas[os.getpid()].held()
