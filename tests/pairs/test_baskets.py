@@ -94,7 +94,6 @@ def test_rare_items_are_dropped_before_the_weight_is_shared():
     [
         (["tea milk"], "not a list of items"),
         ({"a": ["tea", "milk"]}, "not a dict"),
-        ([["tea", None]], "basket 0 has a missing item"),
         ([["tea"], ["milk"]], "no basket has two"),
         ([], "no items"),
         ([["a"], range(MAX_BASKET_ITEMS + 1)], "basket 1: the basket has 10,001 items"),

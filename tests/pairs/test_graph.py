@@ -103,7 +103,7 @@ def test_a_negative_weight_names_its_line(cases):
 @pytest.mark.parametrize(
     ("graph", "options", "message"),
     [
-        (pd.DataFrame({"source": ["a", None], "target": ["b", "c"]}), {}, "row 1: the source"),
+        (pd.DataFrame({"source": ["a", None], "target": [None, "c"]}), {}, "every row lacks"),
         ([("a", "b", 1), ("b", "c", np.nan)], {}, "row 1: weight nan"),
         ([("a", "b", 1), ("b", "c")], {}, "row 1: expected"),
         (["ab", "bc"], {}, "row 0: expected"),

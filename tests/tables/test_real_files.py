@@ -78,8 +78,6 @@ SAVINGS = {
 # Where the file could mean two things, or is not of the reader's form.
 CAUSES = {
     ("corpus", "no header"): 'has no column "text"',
-    ("analogies", "a title"): "line 1: expected four words.*May's report",
-    ("analogies", "export details"): "line 1: expected four words.*Exported",
 }
 
 

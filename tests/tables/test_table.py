@@ -67,7 +67,7 @@ REFUSED = {
     "ana\nbo\n": "has 1 column",
     "a,b,1\nb,c\n": "line 2: the weight is missing",
     "a,b\nb,c,1\n": "line 2: 3 fields",
-    "a,b,1\n,c,1\n": "line 2: the source is missing",
+    "from,to\n,c\n": "every row lacks its source or target",
     "a,b,n/a\nb,c,1\n": 'line 1: weight "n/a" is not a number',
     "a,b,1\nb,c,nan\n": 'line 2: weight "nan" is not a finite number',
     "a,b,1\nb,c,1_0\n": 'line 2: weight "1_0" is not a number',
@@ -143,6 +143,7 @@ def test_what_was_passed_over_is_noted(saved):
         "header": '"from", "to", "kind"',
         "title lines skipped": 1,
         "comment lines skipped": 1,
+        "columns used": '"from" as source, "to" as target',
         "columns not used": '"kind"',
         "look-alike keys kept apart": "'Ana' and 'ana', for one",
     }
@@ -162,7 +163,7 @@ def test_where_the_chunks_end_changes_no_row_and_no_line(saved, monkeypatch, siz
 
 
 def test_a_wrong_encoding_or_a_cut_archive_names_the_file(saved):
-    with pytest.raises(InputError, match=r"input\.txt is not utf-8 text.*encoding="):
+    with pytest.raises(InputError, match=r"input\.txt, line 1 is not utf-8 text.*encoding="):
         edges(saved("é,b\n".encode("latin-1")))
     with pytest.raises(InputError, match=r"cut\.gz is cut short"):
         edges(saved(gzip.compress(MANY.encode())[:-20], "cut.gz"))

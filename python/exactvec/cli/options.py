@@ -38,20 +38,42 @@ def setting(flags: str, kind: Any, help: str, default: object = None, **more: An
 
 
 TABLE_OPTION_NAMES = tuple(field.name for field in fields(TableOptions))
-TABLE_OPTIONS = [
-    setting(
-        "--columns", str, "The columns to read, by heading or by number from 1.", metavar="A,B,..."
-    ),
-    setting("--header/--no-header", bool, "Whether the first row names the columns."),
-    setting("--separator", str, f"One character, or {', '.join(SEPARATORS)}."),
-    setting(
-        "--comments/--no-comments",
-        bool,
-        "Whether lines that start with # are comments.",
-        "those that start with '# '",
-    ),
-    setting("--encoding", str, "The file's encoding.", TableOptions.encoding),
-]
+
+
+def _table_options(prefix: str = "", of: str = "") -> list[Option]:
+    def flag(name: str) -> str:
+        return f"--{prefix}{name}/--no-{prefix}{name}"
+
+    return [
+        setting(
+            f"--{prefix}columns",
+            str,
+            f"The columns{of} to read, by heading or by number from 1.",
+            metavar="A,B,...",
+        ),
+        setting(flag("header"), bool, f"Whether the first row{of} names the columns."),
+        setting(f"--{prefix}separator", str, f"One character, ::, or {', '.join(SEPARATORS)}."),
+        setting(
+            flag("comments"),
+            bool,
+            f"Whether lines{of} that start with # are comments.",
+            "those that start with '# '",
+        ),
+        setting(f"--{prefix}encoding", str, f"The encoding{of}.", TableOptions.encoding),
+    ]
+
+
+def second_table_options(table: str) -> list[Option]:
+    """The same options for the file of --TABLE, as --TABLE-columns and so on."""
+    return _table_options(f"{table}-", f" of --{table}")
+
+
+def second_table_names(table: str) -> list[str]:
+    """The parameters that `second_table_options` adds."""
+    return [f"{table}_{name}" for name in TABLE_OPTION_NAMES]
+
+
+TABLE_OPTIONS = _table_options()
 table_options = together(TABLE_OPTIONS)
 model_argument = click.argument("model_path", metavar="MODEL")
 limit_option = setting("--limit", int, "Read only the first N rows of a vector file.", metavar="N")
@@ -101,6 +123,10 @@ def refuse_unused(names: Collection[str], reason: str) -> None:
             raise click.UsageError(f"{parameter.get_error_hint(context)} {reason}")
 
 
-def given_table_options(values: Mapping[str, Any]) -> TableOptions:
-    given = {name: values[name] for name in TABLE_OPTION_NAMES if values[name] is not None}
+def given_table_options(values: Mapping[str, Any], table: str | None = None) -> TableOptions:
+    """Those of the main table, or of a second one."""
+    names = zip(
+        TABLE_OPTION_NAMES, second_table_names(table) if table else TABLE_OPTION_NAMES, strict=True
+    )
+    given = {name: values[key] for name, key in names if values.get(key) is not None}
     return TableOptions(**given)

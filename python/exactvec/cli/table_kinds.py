@@ -7,10 +7,12 @@ from exactvec.cli.options import TABLE_OPTIONS, Option, setting
 from exactvec.pairs.basket_files import BASKET_LAYOUTS
 from exactvec.pairs.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
 from exactvec.pairs.graph import DEFAULT_WALK_WINDOW, graph_pairs
+from exactvec.pairs.graph_files import GRAPH_FORMATS
 from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, DENSE_BY_DEFAULT
 from exactvec.pairs.matrix import matrix_pairs
 from exactvec.pairs.matrix_files import MATRIX_LAYOUTS
 from exactvec.pairs.points import point_pairs
+from exactvec.tables.arrays import ARRAY_FORMATS
 
 
 def _keys_option(flag: str, what: str) -> Option:
@@ -22,7 +24,7 @@ _ROW_KEYS = setting("--row-keys/--no-row-keys", bool, "Whether a table's first c
 TABLE_KINDS = [
     Kind(
         "graph",
-        "An edge list, or an adjacency matrix as .mtx, .npz or .npy.",
+        "Edges in a table, an adjacency list or matrix, GraphML, GML or GEXF.",
         [
             setting(
                 "--window", int, "Pair nodes up to this many steps apart.", DEFAULT_WALK_WINDOW
@@ -37,6 +39,8 @@ TABLE_KINDS = [
                 "--bipartite", bool, "Keep the ids of the two columns apart, as user:7 and item:7."
             ),
             _keys_option("--keys", "a matrix's nodes"),
+            setting("--weight", str, "The column or attribute that holds an edge's weight."),
+            setting("--format", GRAPH_FORMATS, "The file's format.", "by its banner or suffix"),
             *TABLE_OPTIONS,
         ],
         lambda inputs, options, threads, progress: graph_pairs(inputs[0], **options),
@@ -88,6 +92,7 @@ TABLE_KINDS = [
                 MATRIX_LAYOUTS,
                 "A table of numbers, or a row, a column and a value on each line.",
             ),
+            setting("--format", ARRAY_FORMATS, "The file's format.", "by its banner or suffix"),
             _keys_option("--keys", "the rows"),
             _keys_option("--context-keys", "the columns"),
             _ROW_KEYS,

@@ -1,7 +1,8 @@
-"""Baskets in files: one a line, or one row for each item."""
+"""Baskets in files and frames: one a line, or one row for each item."""
 
+import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,42 +10,44 @@ import numpy as np
 
 from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.files import is_sheet
-from exactvec.support.types import Array, PathLike
+from exactvec.support.types import Array
 from exactvec.tables.columns import KeyCollector, Keys, Table
-from exactvec.tables.header import ASK_HEADER, Start, rows_above_gap
+from exactvec.tables.frames import BATCH_ROWS, Frame, as_texts, key_text
+from exactvec.tables.lines import lines_of
 from exactvec.tables.numbers import is_number
 from exactvec.tables.options import TableOptions, refuse_options
-from exactvec.tables.roles import Role, names_roles, plain_name
-from exactvec.tables.rows import Rows, open_rows
+from exactvec.tables.roles import Role, listed, names_roles, plain_name
+from exactvec.tables.rows import Rows
 from exactvec.tables.separator import SPACES, commonest_separator, even_separator
-from exactvec.tables.table import layout_notes, table_from_rows
+from exactvec.tables.sheet import ASK_HEADER, Sheet, find_sheet, open_table, rows_above_gap
+from exactvec.tables.table import assign_roles, read_columns, sheet_with
 
 BASKET_LAYOUTS = ("lines", "labelled", "long")
+_PURCHASES = ("basket", "order", "transaction", "invoice", "bill", "receipt", "ticket", "cart")
+_NUMBERED = f"({'|'.join(_PURCHASES)})(no|nr|num|number)"
+# A person may have many baskets, so these head the basket only where no other column could.
+_PEOPLE = ("user", "customer")
 BASKET_ROLES = (
-    Role(
-        "basket",
-        (
-            "order",
-            "transaction",
-            "invoice",
-            "invoice no",
-            "cart",
-            "session",
-            "playlist",
-            "user",
-            "customer",
-        ),
-    ),
+    Role("basket", (*_PURCHASES, _NUMBERED, "session", "playlist", *_PEOPLE)),
     Role(
         "item",
-        ("product", "sku", "stock code", "product name", "item name", "track", "song", "tag"),
+        (
+            *("product", "sku", "stockcode", "productname", "itemname", "track", "song", "tag"),
+            "(item|product)?description",
+        ),
     ),
 )
+_BASKET, _ITEM = BASKET_ROLES
+_NAMES_NO_BASKET = re.compile(
+    r"|.*(quantity|qty|price|amount|rating|score|count|plays|weight|value|timestamp|country|category)"
+)
+_JSON_LIST = re.compile(r'\s*\[\s*(["\[\d\]].*)?\s*')
 _HEADING = re.compile(r"(item|product|basket|order|transaction)s?(id|\d*)")
 # In fewer lines than this, a first item may well not come again in another place.
 _ROWS_TO_SUSPECT_IDS = 8
 # Where fewer baskets than this share no item with any other, a first row like that stands out.
 _RARELY_APART = 0.01
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
 # What R, NumPy and databases write in the cells that a short basket leaves over.
 _MISSING = ("NA", "nan", "NaN", "NULL")
 _LIST = re.compile(r"""[\[({]['"]|\[\d+$""")
@@ -62,12 +65,17 @@ class Purchases:
 
     @classmethod
     def from_table(cls, table: Table) -> "Purchases":
-        baskets = table.keys["basket"]
+        """The columns before the item's name a basket together."""
+        *parts, items = table.keys.values()
+        baskets = parts[0].codes
+        for part in parts[1:]:
+            baskets = np.unique(baskets.astype(np.int64) << 32 | part.codes, return_inverse=True)[1]
 
         def place(code: int) -> str:
-            return f'{table.name}, basket "{baskets.distinct[code]}"'
+            row = np.argmax(baskets == code)
+            return f'{table.name}, basket "{", ".join(p.distinct[p.codes[row]] for p in parts)}"'
 
-        return cls(table.name, baskets.codes, table.keys["item"], place, dict(table.notes))
+        return cls(table.name, baskets, items, place, dict(table.notes))
 
     @classmethod
     def from_lists(
@@ -84,7 +92,8 @@ class Purchases:
         return cls(name, baskets, items.finish(), lambda code: f"{name}, {unit} {numbers[code]}")
 
 
-def read_purchases(path: PathLike, layout: str | None = None, **table_options: Any) -> Purchases:
+def read_purchases(source: Any, layout: str | None = None, **table_options: Any) -> Purchases:
+    """From a file or a data frame; or, in the long layout, from an array or a list of tuples."""
     options = TableOptions(**table_options)
     if layout is not None:
         check_choice("layout", layout, BASKET_LAYOUTS)
@@ -95,26 +104,113 @@ def read_purchases(path: PathLike, layout: str | None = None, **table_options: A
         if layout == "long":
             return even_separator(lines)
         # In a spreadsheet's file, "whole milk" alone on a line is one item.
-        return commonest_separator(lines, "," if is_sheet(path) else SPACES)
+        return commonest_separator(lines, "," if is_sheet(source) else SPACES)
 
-    with open_rows(path, options, choose_separator) as rows:
+    with open_table(source, options, choose_separator) as rows:
+        if isinstance(rows, Frame):
+            return _read_frame(find_sheet(rows, options), layout)
+        first = next(filter(str.strip, lines_of(rows.lines.peek())), "")
+        if layout in (None, "lines") and _JSON_LIST.fullmatch(first):
+            return purchases_of(_json_lists(rows, first), rows.name)
         if layout != "long":
             _check_lists_items(rows, labelled=layout == "labelled")
         layout = layout or _layout(rows)
         if layout == "long":
-            found = Purchases.from_table(table_from_rows(rows, BASKET_ROLES, options))
-        else:
-            refuse_options({"columns": options.columns}, "baskets that are one a line")
-            found = _read_lines(rows, options.header, labelled=layout == "labelled")
+            return _read_long(sheet_with(rows, BASKET_ROLES, options))
+        refuse_options({"columns": options.columns}, "baskets that are one a line")
+        found = _read_lines(rows, options, labelled=layout == "labelled")
     found.notes["layout"] = layout
     return found
+
+
+def purchases_of(baskets: Iterable[Any], name: str) -> Purchases:
+    """From a list, set or array for each basket. A missing item is skipped and counted."""
+    missing = 0
+
+    def lists() -> Iterator[tuple[int, Sequence[str]]]:
+        nonlocal missing
+        for index, basket in enumerate(baskets):
+            if isinstance(basket, str | bytes | Mapping) or not isinstance(basket, Iterable):
+                raise InputError(
+                    f"basket {index} is {basket!r:.60}, not a list of items; "
+                    'pass lists such as [["tea", "milk"], ["tea", "lemon"]], or one file'
+                )
+            items = list(map(key_text, basket.tolist() if hasattr(basket, "tolist") else basket))
+            missing += items.count(None)
+            yield index, list(filter(None, items))
+
+    found = Purchases.from_lists(name, "basket", lists())
+    found.notes["missing items skipped"] = missing
+    return found
+
+
+def _json_lists(rows: Rows, first: str) -> Iterator[Any]:
+    """One list of all the baskets, or a list on each line."""
+    is_one_list = first.count("[") > first.count("]") or "".join(first.split()).startswith("[[")
+    lines = lines_of(rows.lines.read_from(1))
+    for number, text in enumerate(["".join(lines)] if is_one_list else lines):
+        try:
+            if text.strip():
+                yield from json.loads(text) if is_one_list else [json.loads(text)]
+        except (ValueError, RecursionError) as error:
+            line = number + getattr(error, "lineno", 1) if is_one_list else number + 1
+            raise rows.error(line, "this is not a list of items in JSON") from error
+
+
+def _read_frame(sheet: Sheet, layout: str | None) -> Purchases:
+    frame, given = sheet.source, sheet.options.columns
+    assert isinstance(frame, Frame)
+    places = list(map(sheet.place, given)) if given else list(range(sheet.width))
+    first = next(frame.read(places, 1), [[None]] * len(places))
+    of_lists = [p for p, cells in zip(places, first, strict=True) if isinstance(cells[0], _LISTS)]
+    if len(of_lists) == 1:
+        cells = (cell for (part,) in frame.read(of_lists, BATCH_ROWS) for cell in part)
+        found = purchases_of(([None] if c is None or c is np.nan else c for c in cells), frame.name)
+        found.notes["columns used"] = f"{sheet.called(of_lists[0])} as lists of items"
+        return found
+    if layout in (None, "long"):
+        return _read_long(sheet)
+    batches = frame.read(places[layout == "labelled" :], BATCH_ROWS)
+    rows = (row for part in batches for row in zip(*map(as_texts, part), strict=True))
+    found = purchases_of((filter(None, row) for row in rows), frame.name)
+    found.notes["layout"] = layout
+    return found
+
+
+def _read_long(sheet: Sheet) -> Purchases:
+    given = sheet.options.columns or ()
+    parts = [Role(f"basket, part {number}") for number in range(1, len(given))]
+    places = assign_roles(sheet, (*parts, _ITEM) if len(parts) > 1 else BASKET_ROLES)
+    if sheet.headings and not given:
+        _check_one_basket_column(sheet, sheet.headings, places)
+    found = Purchases.from_table(read_columns(sheet, places))
+    found.notes["layout"] = "long"
+    return found
+
+
+def _check_one_basket_column(sheet: Sheet, headings: list[str], places: dict[Role, int]) -> None:
+    heading = headings[places[_BASKET]]
+    if _BASKET.find([heading]) and not Role("person", _PEOPLE).find([heading]):
+        return
+    others = [
+        other
+        for place, other in enumerate(headings)
+        if place not in places.values()
+        and not (_NAMES_NO_BASKET.fullmatch(plain_name(other)) or _ITEM.find([other]))
+    ]
+    if others:
+        raise InputError(
+            f'{sheet.source.name}: a basket could be "{heading}", or have to do with '
+            f"{listed(others)}; list the columns that name it, and then the item's, in "
+            f"{option('columns')}"
+        )
 
 
 def _check_lists_items(rows: Rows, labelled: bool) -> None:
     first, *below = (list(filter(None, row.cells[labelled:])) for row in rows.head)
     line, cells = rows.head[-1]
     if _LIST.match(cells[0]):
-        raise rows.error(line, "this is a list in brackets; write the bare items, as in tea,milk")
+        raise rows.error(line, "this is a list in brackets, but not JSON; write it as tea,milk")
     is_grid = len({len(row.cells) for row in rows.head}) == 1
     for line, cells in rows.head if is_grid else ():
         if cells[-1] in _MISSING and cells[-2:-1] == cells[-1:]:
@@ -124,7 +220,9 @@ def _check_lists_items(rows: Rows, labelled: bool) -> None:
     if len(marks) <= 2 < len(first) and repeats and marks.isdisjoint(first):
         raise InputError(
             f"{rows.name} has a column for each item, marked {' or '.join(sorted(marks))}; "
-            "list each basket's items by name, or read the table as kind matrix"
+            "list each basket's items by name"
+            + ", or read it as kind matrix"
+            * all(map(is_number, marks))
         )
 
 
@@ -158,19 +256,18 @@ def _counts_up(cells: Sequence[str]) -> bool:
     return len(steps) > 1 and bool(np.isin(steps, (0, 1)).all() and steps.any())
 
 
-def _read_lines(rows: Rows, header: bool | None, labelled: bool) -> Purchases:
-    first = rows.head[0]
+def _read_lines(rows: Rows, options: TableOptions, labelled: bool) -> Purchases:
+    first, header = rows.head[0], options.header
     judged = header is None
     if header is None:
         named = [_HEADING.fullmatch(plain_name(cell)) for cell in first.cells[labelled:]]
         later = {cell for row in rows.head[1:] for cell in row.cells}
         header = bool(named) and all(named) and later.isdisjoint(first.cells)
-    start = Start(0, first, header)
     lists = ((line, list(filter(None, cells[labelled:]))) for line, cells in rows.each(header))
     found = Purchases.from_lists(rows.name, "line", lists)
     if judged and not header and _opens_apart(found, rows_above_gap(rows.head)):
         raise rows.error(first.line, f"this could be a title or a basket; {ASK_HEADER}")
-    found.notes.update(layout_notes(rows, start))
+    found.notes.update(Sheet(rows, options, first.cells, len(first.cells), 0, header).notes())
     return found
 
 

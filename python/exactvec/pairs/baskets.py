@@ -1,7 +1,7 @@
 """Baskets: unordered sets, whose items co-occur with each other."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from exactvec.matrices.weights import SparseWeights
-from exactvec.pairs.basket_files import BASKET_ROLES, Purchases, read_purchases
+from exactvec.pairs.basket_files import Purchases, purchases_of, read_purchases
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError, check_whole, option
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 from exactvec.tables.columns import keys_by_frequency
-from exactvec.tables.frames import frame_table, is_frame, key_text
+from exactvec.tables.frames import check_iterable, is_frame
 from exactvec.tables.options import is_path, refuse_options
 
 DEFAULT_BASKET_MIN_COUNT = 1
@@ -47,6 +47,9 @@ class Baskets:
         weighted = members.copy()
         weighted.data = np.repeat(shares.astype(np.uint64), sizes)
         by_item = members.T.tocsr()
+        # An item's row has at least as many entries as the rest of its largest basket.
+        least = np.maximum.reduceat(sizes[by_item.indices] - 1, by_item.indptr[:-1]).sum()
+        check_fits(16 * int(least), "pairing the items")
         # An item's row has at most as many entries as its baskets have items.
         most = np.cumsum(np.minimum(by_item @ sizes, len(self.items)))
         cuts = np.unique([0, *most.searchsorted(np.arange(0, most[-1], BLOCK_ENTRIES)), len(most)])
@@ -89,11 +92,11 @@ def basket_pairs(
     """Pairs of items that share a basket. Order and repeats inside a basket do not matter.
 
     Args:
-        baskets: A file, a DataFrame with a row for each item, or an iterable of lists or sets.
+        baskets: A file, a data frame with a row for each item, or an iterable of lists or sets.
         min_count: Drop items that are in fewer baskets than this.
         keep_documents: Keep the baskets, for `fit(bootstrap=...)`.
-        file_options: `layout` (lines, labelled or long) and the fields of `TableOptions`. A
-            DataFrame takes `columns`.
+        file_options: `layout` (lines, labelled or long) and the fields of `TableOptions`.
+            Of `columns`, the last is the item, and the others name the basket together.
     """
     read = read_baskets(baskets, min_count=min_count, **file_options)
     return replace(read.pairs(), recount=read.recount if keep_documents else None)
@@ -141,25 +144,13 @@ def _typical_share(sizes: Array) -> float:
 
 
 def _purchases(baskets: Any, options: dict[str, Any]) -> Purchases:
-    if is_path(baskets):
+    if is_path(baskets) or is_frame(baskets) or options.get("layout") or options.get("columns"):
         return read_purchases(baskets, **options)
-    columns = options.pop("columns", None) if is_frame(baskets) else None
     refuse_options(options, "baskets in memory")
-    if is_frame(baskets):
-        return Purchases.from_table(frame_table(baskets, BASKET_ROLES, columns))
     if isinstance(baskets, Mapping):
         raise InputError("baskets must be lists of items, not a dict; pass its .values()")
-    numbered = ((index, _items(basket, index)) for index, basket in enumerate(baskets))
-    return Purchases.from_lists("the baskets", "basket", numbered)
-
-
-def _items(basket: Any, index: int) -> list[str]:
-    if isinstance(basket, str | bytes | Mapping) or not isinstance(basket, Iterable):
-        raise InputError(
-            f"basket {index} is {basket!r:.60}, not a list of items; "
-            'pass lists such as [["tea", "milk"], ["tea", "lemon"]], or the path of one file'
-        )
-    items: list[Any] = list(map(key_text, basket))
-    if None in items:
-        raise InputError(f"basket {index} has a missing item")
-    return items
+    check_iterable(baskets, "lists of items, a data frame or the path of a file")
+    is_grid = getattr(baskets, "ndim", 0) == 2 and baskets.shape[1] > 2
+    if is_grid and np.isin(baskets, (0, 1)).all():
+        raise InputError("the array has a column for each item; read it as kind matrix")
+    return purchases_of(baskets, "the baskets")

@@ -67,8 +67,10 @@ def well_formed(matrix: Any, name: str) -> Any:
     from scipy import sparse
 
     try:
-        if matrix.format == "coo":
-            return sparse.coo_array((matrix.data, (matrix.row, matrix.col)), matrix.shape)
+        if matrix.format == "coo":  # Its repeats would add up in its own type, and wrap.
+            return sparse.coo_array(
+                (matrix.data.astype(float), (matrix.row, matrix.col)), matrix.shape
+            )
         if matrix.format not in ("csr", "csc", "bsr"):
             matrix = matrix.tocsr()
         if (np.diff(matrix.indptr) < 0).any():

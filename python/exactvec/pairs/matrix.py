@@ -25,14 +25,14 @@ def matrix_pairs(P: Any, keys: Any = None, context_keys: Any = None, **file_opti
     """Pairs from a non-negative matrix, which may be rectangular. The keys keep their order.
 
     Args:
-        P: An array, a DataFrame, a SciPy sparse matrix, a LinearOperator, or a file: .npy, .npz,
-            Matrix Market, a table of numbers, or (row, column, value) triples.
+        P: An array, a SciPy sparse matrix or a LinearOperator; a .npy, .npz, .mat or Matrix Market
+            file; or a table or data frame, of numbers or of (row, column, value) triples.
         keys, context_keys: Names for the rows and the columns, or a file with one a line. They
             default to P's own labels, or else to 0, 1, 2 … A square P shares `keys` between both.
         file_options: For a table: `layout` (grid or triples), `row_keys`, and the fields of
-            `TableOptions`.
+            `TableOptions`. For another file: `format`, where its banner or suffix does not tell.
     """
-    if is_path(P):
+    if is_path(P) or is_frame(P) or file_options.get("layout") == "triples":
         source = read_matrix(P, **file_options)
     else:
         refuse_options(file_options, "a matrix in memory")
@@ -72,8 +72,6 @@ def as_weights(P: Any, name: str = "P", place: Place | None = None) -> Weights:
 def _in_memory(P: Any) -> Labelled:
     if isinstance(P, Pairs):
         return Labelled("P", P.weights, P.keys, P.context_keys)
-    if is_frame(P):
-        return Labelled("P", P, P.index, P.columns)
     return Labelled("P", P)
 
 

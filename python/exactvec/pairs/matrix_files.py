@@ -1,4 +1,4 @@
-"""Matrices in files: arrays, labelled grids and (row, column, value) triples."""
+"""Matrices in files and frames: arrays, labelled grids and (row, column, value) triples."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,24 +7,27 @@ import numpy as np
 
 from exactvec.pairs.checks import Place
 from exactvec.support.errors import InputError, check_choice, option
-from exactvec.support.types import PathLike
-from exactvec.tables.arrays import is_array_file, read_array
+from exactvec.tables.arrays import ARRAY_FORMATS, file_format, read_array
 from exactvec.tables.columns import Keys
-from exactvec.tables.grid import find_grid_start, grid_from_rows
+from exactvec.tables.frames import Frame
+from exactvec.tables.grid import grid_sheet, read_grid
 from exactvec.tables.numbers import is_name
-from exactvec.tables.options import TableOptions, refuse_options
+from exactvec.tables.options import TableOptions, is_path, refuse_options
 from exactvec.tables.roles import Role, names_roles
-from exactvec.tables.rows import Rows, open_rows
-from exactvec.tables.table import table_from_rows
+from exactvec.tables.rows import Rows
+from exactvec.tables.sheet import Sheet, open_table
+from exactvec.tables.table import assign_roles, read_columns, sheet_with
 
 MATRIX_LAYOUTS = ("grid", "triples")
 TRIPLE_ROLES = (
     Role("row", ("key", "user", "customer", "source", "cell", "document", "word")),
     Role("column", ("col", "context", "item", "product", "movie", "target", "gene", "term")),
-    Role("value", ("weight", "count", "rating", "score", "quantity"), number=True, optional=True),
+    Role("value", ("weight", "count|rating|score|quantity"), number=True, optional=True),
 )
 # Triples often carry a fourth column, such as a time.
 _WIDEST_TRIPLES = 4
+# In a wider table, "word" and "context" may be two of many words that head a grid.
+_WIDEST_HEADED_TRIPLES = 9
 
 
 @dataclass(frozen=True)
@@ -40,33 +43,46 @@ class Labelled:
 
 
 def read_matrix(
-    path: PathLike, layout: str | None = None, row_keys: bool | None = None, **table_options: Any
+    source: Any,
+    layout: str | None = None,
+    row_keys: bool | None = None,
+    format: str | None = None,
+    **table_options: Any,
 ) -> Labelled:
-    if is_array_file(path):
-        refuse_options({"layout": layout, "row_keys": row_keys, **table_options}, str(path))
-        return Labelled(str(path), read_array(path))
+    """From a file or a data frame; or, with a layout, from an array or a list of tuples."""
+    if format is not None:
+        check_choice("format", format, ARRAY_FORMATS)
+    if is_path(source) and (format or file_format(source)) in ARRAY_FORMATS:
+        refuse_options({"layout": layout, "row_keys": row_keys, **table_options}, str(source))
+        return Labelled(str(source), read_array(source, format))
+    refuse_options({"format": format}, "a matrix in memory")
     if layout is not None:
         check_choice("layout", layout, MATRIX_LAYOUTS)
-    options = TableOptions(**table_options)
-    with open_rows(path, options) as rows:
+    with open_table(source, options := TableOptions(**table_options)) as rows:
         if (layout or ("grid" if row_keys is not None else _layout(rows, options))) == "grid":
-            return _read_grid(rows, options, row_keys)
+            return _read_grid(grid_sheet(rows, options), row_keys)
         refuse_options({"row_keys": row_keys}, "triples")
-        return _read_triples(rows, options)
+        return _read_triples(sheet_with(rows, TRIPLE_ROLES, options))
 
 
-def _layout(rows: Rows, options: TableOptions) -> str:
-    if any(names_roles(row.cells, TRIPLE_ROLES) and len(row.cells) < 10 for row in rows.head[:8]):
-        return "triples"
-    start = find_grid_start(rows, options)
-    data = [row.cells for row in rows.head[start.first_data :] if len(row.cells) > 1]
+def _layout(rows: Rows | Frame, options: TableOptions) -> str:
+    is_text = isinstance(rows, Rows)
+    tops = [row.cells for row in rows.head[:8]] if isinstance(rows, Rows) else [rows.labels]
+    for cells in tops:
+        if len(cells) <= _WIDEST_HEADED_TRIPLES and names_roles([*map(str, cells)], TRIPLE_ROLES):
+            return "triples"
+    if not is_text:
+        return "grid"
+    sheet = grid_sheet(rows, options)
+    data = [row.cells for row in sheet.top if len(row.cells) > 1]
     if not data:
         return "grid"
     first, second = ([cells[place] for cells in data] for place in (0, 1))
     if 2 * sum(map(is_name, second)) > len(second):
         return "triples"
     width = len(data[0])
-    if width > _WIDEST_TRIPLES or not all(map(str.isdecimal, second)) or not start.row.cells[0]:
+    has_corner = sheet.headings and not sheet.headings[0]
+    if width > _WIDEST_TRIPLES or not all(map(str.isdecimal, second)) or has_corner:
         return "grid"
     if any(map(is_name, first)):
         return "grid" if len(set(first)) == len(first) else "triples"
@@ -78,20 +94,20 @@ def _layout(rows: Rows, options: TableOptions) -> str:
     )
 
 
-def _read_grid(rows: Rows, options: TableOptions, row_keys: bool | None) -> Labelled:
-    grid = grid_from_rows(rows, options, row_keys)
+def _read_grid(sheet: Sheet, row_keys: bool | None) -> Labelled:
+    grid, source = read_grid(sheet, row_keys), sheet.source
 
     def place(row: int, column: int) -> str:
-        return f"{rows.name}, line {grid.lines[row]}: value {column + 1}"
+        return f"{source.name}, {source.unit} {grid.lines[row]}: value {column + 1}"
 
     notes = {"layout": "grid", **grid.notes}
-    return Labelled(rows.name, grid.values, grid.row_keys, grid.column_keys, notes, place)
+    return Labelled(source.name, grid.values, grid.row_keys, grid.column_keys, notes, place)
 
 
-def _read_triples(rows: Rows, options: TableOptions) -> Labelled:
+def _read_triples(sheet: Sheet) -> Labelled:
     from scipy import sparse
 
-    table = table_from_rows(rows, TRIPLE_ROLES, options)
+    table = read_columns(sheet, assign_roles(sheet, TRIPLE_ROLES))
     row, column = table.keys["row"], table.keys["column"]
     if set(row.distinct) == set(column.distinct):  # Then the diagonal pairs a key with itself.
         places = {key: place for place, key in enumerate(row.distinct)}
@@ -100,4 +116,4 @@ def _read_triples(rows: Rows, options: TableOptions) -> Labelled:
         )
     matrix = sparse.coo_array((table.weights("value"), (row.codes, column.codes)))
     notes = {"layout": "triples", **table.notes}
-    return Labelled(rows.name, matrix, row.distinct, column.distinct, notes)
+    return Labelled(table.name, matrix, row.distinct, column.distinct, notes)

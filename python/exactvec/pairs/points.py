@@ -11,12 +11,12 @@ from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
 from exactvec.support.resources import check_fits, resolve_threads
-from exactvec.support.types import Array, PathLike
+from exactvec.support.types import Array
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.frames import is_frame
-from exactvec.tables.grid import grid_from_rows
+from exactvec.tables.grid import grid_sheet, read_grid
 from exactvec.tables.options import TableOptions, is_path, refuse_options
-from exactvec.tables.rows import open_rows
+from exactvec.tables.sheet import open_table
 
 # Squared distances must not overflow.
 MAX_COORDINATE = 1e100
@@ -45,11 +45,11 @@ def point_pairs(
         file_options: For a table: `row_keys`, and the fields of `TableOptions`.
     """
     threads = resolve_threads(threads)
-    if is_path(X):
+    if is_path(X) or is_frame(X):
         source = _read_points(X, **file_options)
     else:
         refuse_options(file_options, "points in memory")
-        source = Labelled("X", X, X.index if is_frame(X) else None)
+        source = Labelled("X", X)
     points = checked_points(source.matrix, source.name)
     keys = source.keys if keys is None else keys
     keys = checked_keys(keys, len(points), f"the keys of {source.name}")
@@ -81,10 +81,10 @@ def checked_points(X: Any, name: str) -> Array:
     return points
 
 
-def _read_points(path: PathLike, row_keys: bool | None = None, **table_options: Any) -> Labelled:
-    if is_array_file(path):
-        refuse_options({"row_keys": row_keys, **table_options}, str(path))
-        return Labelled(str(path), read_array(path))
-    with open_rows(path, options := TableOptions(**table_options)) as rows:
-        grid = grid_from_rows(rows, options, row_keys)
+def _read_points(source: Any, row_keys: bool | None = None, **table_options: Any) -> Labelled:
+    if is_path(source) and is_array_file(source):
+        refuse_options({"row_keys": row_keys, **table_options}, str(source))
+        return Labelled(str(source), read_array(source))
+    with open_table(source, options := TableOptions(**table_options)) as rows:
+        grid = read_grid(grid_sheet(rows, options), row_keys)
     return Labelled(rows.name, grid.values, grid.row_keys, notes=grid.notes)

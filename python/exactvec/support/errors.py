@@ -8,7 +8,14 @@ from numbers import Integral, Real
 from types import ModuleType
 
 # Each extra, and the module that shows it is installed. pip knows each by that name, but for one.
-EXTRAS = {"plot": "matplotlib", "sklearn": "sklearn", "dask": "distributed", "gensim": "gensim"}
+EXTRAS = {
+    "plot": "matplotlib",
+    "sklearn": "sklearn",
+    "dask": "distributed",
+    "gensim": "gensim",
+    "networkx": "networkx",
+    "parquet": "pyarrow",
+}
 PACKAGES = EXTRAS | {"sklearn": "scikit-learn"}
 # Two noncharacters hold an option's two spellings in a message, and a third parts them.
 _OPTION = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2")

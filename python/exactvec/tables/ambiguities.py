@@ -1,152 +1,107 @@
 """Signs, seen only once a table is read, that its layout was misjudged."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from exactvec.support.errors import InputError, option
 from exactvec.tables.columns import Table
-from exactvec.tables.header import ASK_HEADER, ASK_TITLE, Start, counts_from_zero, rows_above_gap
-from exactvec.tables.options import TableOptions
 from exactvec.tables.roles import Role, named_columns, names_roles
 from exactvec.tables.rows import Rows
+from exactvec.tables.sheet import ASK_HEADER, ASK_TITLE, Sheet, counts_from_zero, rows_above_gap
 
-# 1985 to 2065, in seconds.
-_UNIX_TIMES = (5e8, 3e9)
+# Dates written as 20200131 start here, and Unix times are larger still.
+LEAST_TIMESTAMP = 19_000_000
+# In fewer rows, one row's keys may well be the only ones that never come again.
+_ROWS_TO_STAND_OUT = 8
 
 
-def check_reading(
-    table: Table, rows: Rows, start: Start, places: dict[Role, int], options: TableOptions
-) -> None:
+def check_reading(table: Table, sheet: Sheet, places: dict[Role, int]) -> None:
     """Question each guess; what the user stated is taken as it is."""
-    _check_quotes(table, rows.separator)
-    _check_titles(table, rows, start, places)
-    if options.header is None and not named_columns(options.columns):
-        if start.is_header:
-            _check_header(table, rows, start, places)
-        else:
-            _check_first_row(table, rows, start)
-    if not table.headings and options.columns is None:
-        _check_times(table, [role for role in places if role.optional and role.number])
-    if options.columns is None:
-        _check_float_ids(table)
-    if options.comments is None:
-        _check_hashes(table)
-
-
-def look_alikes(table: Table) -> dict[str, str]:
-    """Keys stay as typed, so a summary shows a pair that differs only in case, form or padding."""
-    keys = [key for column in table.keys.values() for key in column.distinct]
-    pair = next(_twins(keys), None)
-    return {"look-alike keys kept apart": "{!a} and {!a}, for one".format(*pair)} if pair else {}
-
-
-def _twins(keys: Sequence[str]) -> Iterator[tuple[str, str]]:
-    by_plain_form: dict[str, str] = {}
-    for key in keys:
-        if not (key.isascii() and key == key.lower()):  # Most keys are their own plain form.
-            plain = unicodedata.normalize("NFKC", key).casefold().strip()
-            if by_plain_form.setdefault(plain, key) != key:
-                yield by_plain_form[plain], key
-    for key in keys if by_plain_form else ():
-        if by_plain_form.get(key, key) != key:
-            yield by_plain_form[key], key
-
-
-def _check_quotes(table: Table, separator: str) -> None:
-    """Two stray quotes would turn the rows between them into one key."""
-    for column in table.keys.values():
-        for code, key in enumerate(column.distinct):
-            if "\n" in key and separator in key:
-                row = int(np.argmax(column.codes == code))
-                raise table.error(row, "a quote opens here and closes on a later row")
-
-
-def _check_titles(table: Table, rows: Rows, start: Start, places: dict[Role, int]) -> None:
-    """A skipped row with keys in all the key columns was probably data."""
-    for line, cells in rows.head[: start.index]:
-        if len(cells) == len(start.row.cells) and all(
-            _is_key(table, cells[place]) for role, place in places.items() if not role.number
-        ):
-            problem = f"this looks like data, above a header on line {start.row.line}"
-            raise rows.error(
-                line, f"{problem}; remove one of them, or pass {option('header', False)}"
+    rows, options = sheet.source, sheet.options
+    for role in places if not sheet.headings and options.columns is None else ():
+        values = table.numbers[role.name] if role.optional and not role.collector else None
+        if values is not None and values.min() > LEAST_TIMESTAMP and sheet.is_text:
+            raise InputError(
+                f"{table.name}: the last column looks like timestamps; pass "
+                f"{option('columns', '1,2')} to leave it out, or {option('columns', '1,2,3')} if "
+                f"it is the {role.name}"
             )
-
-
-def _is_key(table: Table, cell: str) -> bool:
-    return any(cell in column.distinct for column in table.keys.values())
-
-
-def _check_header(table: Table, rows: Rows, start: Start, places: dict[Role, int]) -> None:
-    """Headings that come again as keys may be a row of data, or files joined end to end."""
-    headings = [start.row.cells[place] for role, place in places.items() if not role.number]
-    again = [_is_key(table, cell) for cell in headings]
-    if all(again) or (any(again) and not names_roles(start.row.cells, list(places))):
-        raise rows.error(
-            start.row.line,
-            f'"{", ".join(start.row.cells):.80}" looks like a header, but '
-            f'"{headings[again.index(True)]}" is also a key further down; {ASK_HEADER}',
-        )
-
-
-def _check_first_row(table: Table, rows: Rows, start: Start) -> None:
-    """A first row whose keys never come again, where others do, may be a header or a title."""
-    cells, columns = start.row.cells, list(table.keys.values())
-    are_digits = [column.distinct[-1][0].isdigit() for column in columns]
-    is_heading = (counts_from_zero(cells) and not all(are_digits)) or not (
-        table.numbers or any(cell[:1].isdigit() for cell in cells)
-    )
-    is_title = rows_above_gap(rows.head) > start.index
-    if not (is_heading or is_title):
+    if not isinstance(rows, Rows):
         return
+    keys = set().union(*(column.distinct for column in table.keys.values()))
+    _check_keys(table, keys, sheet, rows.separator)
+    line, first = rows.head[sheet.start]
+    key_places = [place for role, place in places.items() if not role.number]
+    for above in rows.head[: sheet.start]:
+        if len(above.cells) == len(first) and keys.issuperset(above.cells[i] for i in key_places):
+            problem = f"this looks like data, above a header on line {line}; remove one of them"
+            raise rows.error(above.line, problem)
+    if options.header is not None or named_columns(options.columns):
+        return
+    shown = f'"{", ".join(first):.80}"'
+    if sheet.is_headed:  # Headings that come again may be data, or files joined end to end.
+        again = [first[place] for place in key_places if first[place] in keys]
+        if len(again) == len(key_places) or (again and not names_roles(first, list(places))):
+            problem = f'looks like a header, but "{again[0]}" is also a key further down'
+            raise rows.error(line, f"{shown} {problem}; {ASK_HEADER}")
+    elif table.lines[0] == line and _stands_apart(
+        table, keys, first, sheet.start < rows_above_gap(rows.head)
+    ):
+        problem = f"could be a header or a row of data; {ASK_HEADER}, or {ASK_TITLE}"
+        raise rows.error(line, f"{shown} {problem}")
+
+
+def _stands_apart(table: Table, keys: set[str], first: list[str], above_gap: bool) -> bool:
+    """Whether the first row is unlike the rest, and its keys never come again, though others do."""
+    columns = list(table.keys.values())
     for column in columns:
         elsewhere = any(column.distinct[0] in c.distinct for c in columns if c is not column)
         if elsewhere or np.count_nonzero(column.codes == 0) > 1:
-            return
-    distinct = set().union(*(column.distinct for column in columns))
-    if len(distinct) < len(columns) * len(table.lines):
-        doubt = f'"{", ".join(cells):.80}" could be a header or a row of data; {ASK_HEADER}'
-        raise table.error(0, f"{doubt}, or {ASK_TITLE}" if is_title else doubt)
+            return False
+    are_ids = all(column.distinct[-1][0].isdigit() for column in columns)
+    is_words = not table.numbers and not any(cell[:1].isdigit() for cell in first)
+    is_alone = len(table.lines) >= _ROWS_TO_STAND_OUT and len(keys) <= len(table.lines) + 1
+    is_prose = (are_ids or is_alone) and first[0].isalpha()
+    is_unlike = above_gap or is_words or is_prose or (counts_from_zero(first) and not are_ids)
+    return is_unlike and len(keys) < len(columns) * len(table.lines)
 
 
-def _check_float_ids(table: Table) -> None:
-    """One gap in a column makes pandas write all its ids as floats, which splits each node."""
-    for name, column in table.keys.items():
-        if all(key.endswith(".0") for key in column.distinct):
-            known = set().union(*(other.distinct for other in table.keys.values()))
-            if twin := next((key for key in column.distinct if key[:-2] in known), None):
-                raise InputError(
-                    f'{table.name}: every {name} is written like "{twin}", but "{twin[:-2]}" is a '
-                    f"key too; write them alike or, if they "
-                    f"do differ, name them with {option('columns')}"
-                )
-
-
-def _check_hashes(table: Table) -> None:
-    """`#ana bo` is a hashtag, unless # only ever starts a line and `ana` is a key as well."""
+def _check_keys(table: Table, keys: set[str], sheet: Sheet, separator: str) -> None:
+    """Keys that show a stray quote, a row commented out, or ids that pandas wrote as floats."""
     first, *others = table.keys.values()
-    marked = [(code, key) for code, key in enumerate(first.distinct) if key.startswith("#")]
-    if not marked or any(key.startswith("#") for column in others for key in column.distinct):
-        return
-    known = set(first.distinct).union(*(column.distinct for column in others))
-    for code, key in marked:
-        if key[1:] in known:
-            raise table.error(
-                int(np.argmax(first.codes == code)),
-                f'"{key}" could be a key or a row commented out; '
-                f"pass {option('comments', True)} or {option('comments', False)}",
+    # `#ana bo` is a hashtag, unless # only ever starts a line and `ana` is a key as well.
+    hashes = sheet.options.comments is None and all(k[0] != "#" for c in others for k in c.distinct)
+    for name, column in table.keys.items():
+        problems = {}
+        if key := next((k for k in column.distinct if "\n" in k and separator in k), None):
+            problems[key] = "a quote opens here and closes on a later row"
+        if (
+            hashes
+            and column is first
+            and (key := next((k for k in column.distinct if k[0] == "#" and k[1:] in keys), None))
+        ):
+            ask = f"pass {option('comments', True)} or {option('comments', False)}"
+            problems[key] = f'"{key}" could be a key or a row commented out; {ask}'
+        are_floats = sheet.options.columns is None and all(
+            k.endswith(".0") for k in column.distinct
+        )
+        if are_floats and (key := next((k for k in column.distinct if k[:-2] in keys), None)):
+            problems[key] = (
+                f'every {name} is written like "{key}", but "{key[:-2]}" is a key too; write them '
+                f"alike or, if they do differ, name them with {option('columns')}"
             )
+        for key, problem in problems.items():
+            raise table.error(int(np.argmax(column.codes == column.distinct.index(key))), problem)
 
 
-def _check_times(table: Table, unasked: Sequence[Role]) -> None:
-    for role in unasked:
-        values = table.numbers[role.name]
-        for unit in (1, 1e3, 1e6, 1e9):
-            if _UNIX_TIMES[0] * unit < values.min() and values.max() < _UNIX_TIMES[1] * unit:
-                raise InputError(
-                    f"{table.name}: the last column looks like timestamps; pass "
-                    f"{option('columns', '1,2')} "
-                    f"to leave it out, or {option('columns', '1,2,3')} if it is the {role.name}"
-                )
+def look_alikes(table: Table) -> str | None:
+    """Keys stay as typed, so a summary shows a pair that differs only in case, form or padding."""
+    keys = [key for column in table.keys.values() for key in column.distinct]
+    odd = [key for key in keys if not (key.isascii() and key == key.lower())]
+    by_plain_form = dict(zip(keys, keys, strict=True)) if odd else {}
+    for key in odd:
+        plain = unicodedata.normalize("NFKC", key).casefold().strip()
+        if (twin := by_plain_form.setdefault(plain, key)) != key:
+            return f"{key!a} and {twin!a}, for one"
+    return None

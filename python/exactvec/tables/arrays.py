@@ -1,4 +1,4 @@
-"""Matrices in the formats of NumPy, SciPy and Matrix Market."""
+"""Matrices in the formats of NumPy, SciPy, MATLAB and Matrix Market, and how a format is known."""
 
 import codecs
 import io
@@ -17,6 +17,12 @@ from exactvec.support.files import inner_suffix, open_bytes
 from exactvec.support.resources import check_fits
 from exactvec.support.types import PathLike
 
+ARRAY_FORMATS = ("mtx", "npy", "npz", "mat")
+_BANNERS = re.compile(
+    rb"(?P<mtx>(?i:%+MatrixMarket))|(?P<npy>\x93NUMPY)|(?P<mat>MATLAB \d)|(?P<parquet>PAR1\x15)"
+    rb"|<(?s:.*?)(?:(?P<graphml>graphml\s+xmlns)|(?P<gexf>gexf\s+xmlns))"
+    rb"|(?:Creator .*\s+)?(?P<gml>graph\s+\[)|(?P<pajek>(?i:\*vertices) +\d)"
+)
 # The banner and the comments, then the line of sizes.
 _TOP = re.compile(rb"(?:[ \t\r]*(?:%.*)?\n)*.*\n\s*")
 # With the letters of nan and infinity, which are refused later, by their place.
@@ -27,17 +33,28 @@ MAX_ROWS_WITHOUT_ENTRIES = 1_000_000
 _MAX_INFLATION = 1032
 # NumPy would read as much as a header says of its own length, and only then refuse it.
 _MAX_HEADER_BYTES = 1 << 16
+_BLOCK_BYTES = 1 << 20
+_ADJACENCY_NAMES = ("network", "a", "adj", "adjacency")
+
+
+def file_format(path: PathLike) -> str:
+    """What a file's banner says that it is, or else its suffix. A pipe cannot be read twice."""
+    if Path(path).is_file():
+        with open_bytes(path) as file:
+            if banner := _BANNERS.match(file.read(2048).removeprefix(codecs.BOM_UTF8)):
+                return str(banner.lastgroup)
+    return inner_suffix(path)[1:]
 
 
 def is_array_file(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".npy", ".npz") or inner_suffix(path) == ".mtx"
+    return file_format(path) in ARRAY_FORMATS
 
 
-def read_array(path: PathLike) -> Any:
+def read_array(path: PathLike, format: str | None = None) -> Any:
     """A NumPy array or a SciPy sparse matrix. Its entries and indices are not checked here."""
-    read = {".npy": _read_npy, ".npz": _read_npz}.get(Path(path).suffix.lower(), read_market)
+    readers = {"npy": _read_npy, "npz": _read_npz, "mat": _read_mat, "mtx": read_market}
     with naming_damage(path, "a matrix"):
-        matrix = read(path)
+        matrix = readers[format or file_format(path)](path)
     if max(matrix.shape, default=0) > MAX_ROWS_WITHOUT_ENTRIES + 2 * matrix.size:
         raise InputError(f"{path} claims shape {matrix.shape} but has only {matrix.size:,} entries")
     return matrix
@@ -93,35 +110,56 @@ def _check_claim(array_file: IO[bytes], most_bytes: int) -> None:
         raise ValueError(f"it claims shape {shape}, which its size cannot hold")
 
 
+def _read_mat(path: PathLike) -> Any:
+    """The only matrix in the file, or the one with a usual name for a graph's."""
+    from scipy.io import loadmat, whosmat
+
+    found = {name: (shape, kind) for name, shape, kind in whosmat(path) if min(shape) > 1}
+    names = [name for name in found if len(found) == 1 or name.lower() in _ADJACENCY_NAMES]
+    if len(names) != 1:
+        raise ValueError(f"it must hold one matrix, or one named network; it holds {list(found)}")
+    shape, kind = found[names[0]]
+    check_fits(8 * (shape[1] if kind in ("sparse", "logical") else math.prod(shape)), str(path))
+    return loadmat(path, variable_names=names)[names[0]]
+
+
 def read_market(path: PathLike) -> Any:
     from scipy.io import mminfo, mmread
 
-    check_fits(3 * Path(path).stat().st_size, str(path))
     with open_bytes(path) as file:
         banner = file.readline(1000).removeprefix(codecs.BOM_UTF8)
         if b"matrixmarket" not in banner.lower():
             raise ValueError("it does not start with %%MatrixMarket")
         # As an integer, SciPy would read 1.5 as 1.
-        content = re.sub(rb"(?i)(unsigned-)?integer", b"real", banner) + file.read() + b"\n"
-    rows, columns, entries, layout, field, _ = mminfo(io.BytesIO(content))
-    claimed = entries if layout == "coordinate" else rows * columns
-    if claimed > len(content):
-        raise ValueError(f"it claims {claimed:,} entries, which its size cannot hold")
-    check_fits(len(content) + 32 * claimed, str(path))
-    _check_entries(
-        content, 2 * (layout == "coordinate") + {"pattern": 0, "complex": 2}.get(field, 1)
-    )
+        blocks = [re.sub(rb"(?i)(unsigned-)?integer", b"real", banner)]
+        while block := file.read(_BLOCK_BYTES):
+            blocks.append(block)
+            check_fits(3 * _BLOCK_BYTES * (len(blocks) - 2), str(path))
+    content = b"".join([*blocks, b"\n"])
+    del blocks
+    rows, columns, entries, layout, field, symmetry = mminfo(io.BytesIO(content))
+    if layout == "array":
+        triangle = rows * (rows + (-1 if "skew" in symmetry else 1)) // 2
+        entries = rows * columns if symmetry == "general" else triangle
+    if entries > len(content):
+        raise ValueError(f"it claims {entries:,} entries, which its size cannot hold")
+    check_fits(len(content) + 32 * entries, str(path))
+    fields = 2 * (layout == "coordinate") + {"pattern": 0, "complex": 2}.get(field, 1)
+    _check_entries(content, entries, fields)
     return mmread(io.BytesIO(content))
 
 
-def _check_entries(content: bytes, fields: int) -> None:
-    """SciPy passes over the rest of a line, so it would read 1,5 as 1."""
+def _check_entries(content: bytes, entries: int, fields: int) -> None:
+    """SciPy passes over the rest of a line, so it would read 1,5 as 1; and it fills in zeros."""
     top = _TOP.match(content)
     start = top.end() if top else 0
-    first = content[start : content.find(b"\n", start)].split(maxsplit=fields)
-    strays = content[start:].translate(None, _IN_NUMBERS)
-    if strays or len(first) > fields:
-        line = 1 + content.count(b"\n", 0, content.index(strays[:1], start))
-        raise ValueError(
-            f"line {line} should be {fields} plain numbers, with spaces and decimal points"
-        )
+    filled = np.frombuffer(content, np.uint8)[start - 1 :] > ord(" ")
+    found = np.count_nonzero(filled[1:] > filled[:-1])
+    if found != entries * fields or content[start:].translate(None, _IN_NUMBERS):
+        for number, line in enumerate(
+            io.BytesIO(content[start:]), content.count(b"\n", 0, start) + 1
+        ):
+            if line.translate(None, _IN_NUMBERS) or len(line.split()) not in (0, fields):
+                form = "plain numbers, with spaces and decimal points"
+                raise ValueError(f"line {number} should be {fields} {form}")
+        raise ValueError(f"it claims {entries:,} entries, but has {found // fields:,}")

@@ -17,6 +17,9 @@ CELLS_BETWEEN_CHECKS = 1 << 16
 BYTES_A_KEY = 200
 _NUL_TO_END = bytes.maketrans(b"\0", b"\xff")
 
+Cells = list[Any] | Array
+"""Some rows of a column: texts or, from a frame, perhaps an array."""
+
 
 @dataclass(frozen=True)
 class Keys:
@@ -43,18 +46,32 @@ class KeyCollector:
         self._table = _core.TokenTable()
         self._codes = array("i")
 
-    def extend(self, keys: Sequence[str]) -> None:
-        """No key may be empty."""
-        # The table cuts at 0xFF. Encoding the keys as one text is quicker, where none holds a NUL.
-        block = "\0".join(keys).encode()
-        is_clear = block.count(0) < len(keys)
-        block = block.translate(_NUL_TO_END) if is_clear else b"\xff".join(map(str.encode, keys))
+    def extend(self, keys: Sequence[str] | Array) -> None:
+        """Texts that are not empty, or an array of whole numbers, 0 or more."""
+        block = _digits(np.asarray(keys)) if isinstance(keys, np.ndarray) else _joined(keys)
         self._codes.frombytes(self._table.encode(block, 1).tobytes())
         check_growth(len(self._codes), len(keys), BYTES_A_KEY * len(self._table))
 
     def finish(self) -> Keys:
         distinct = self._table.tokens(np.arange(len(self._table)))
         return Keys(np.frombuffer(self._codes, np.intc), distinct)
+
+
+def _joined(keys: Sequence[str]) -> bytes:
+    """With 0xFF between them. Encoding them as one text is quicker, where none holds a NUL."""
+    block = "\0".join(keys).encode()
+    is_clear = block.count(0) < len(keys)
+    return block.translate(_NUL_TO_END) if is_clear else b"\xff".join(map(str.encode, keys))
+
+
+def _digits(ids: Array) -> bytes:
+    """Each id in decimal, after some 0xFF, with no Python object for any of them."""
+    digits = np.full((len(str(ids.max(initial=0))) + 1, len(ids)), 0xFF, np.uint8)
+    for place, row in enumerate(digits[:0:-1]):
+        rest = ids // 10
+        np.copyto(row, ids - 10 * rest + ord("0"), "unsafe", where=(ids > 0) | (not place))
+        ids = rest
+    return digits.T.tobytes()
 
 
 def keys_by_frequency(keys: Sequence[str], frequency: Array) -> Array:

@@ -1,20 +1,125 @@
-"""DataFrames and lists of tuples, as the same `Table` that a file gives."""
+"""Tables that are not text: data frames, Parquet files, and rows in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from exactvec.support.errors import InputError
-from exactvec.support.types import Array
-from exactvec.tables.columns import KeyCollector, Keys, Table
-from exactvec.tables.roles import Role, assign_roles
-from exactvec.tables.table import unused_columns
+from exactvec.support.errors import InputError, import_extra
+from exactvec.support.types import Array, PathLike
+from exactvec.tables.arrays import naming_damage
+from exactvec.tables.columns import Cells
+
+BATCH_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Typed columns.
+
+    Attributes:
+        labels: The columns' own labels, which may be numbers, or empty.
+        read: Gives the columns at some places, so many rows at a time, as arrays or lists.
+        index: What pandas calls the rows.
+    """
+
+    name: str
+    labels: list[Any]
+    read: Callable[[Sequence[int], int], Iterator[list[Cells]]]
+    index: Any = None
+    unit = "row"
+
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.name}, row {row}: {message}")
 
 
 def is_frame(source: object) -> bool:
-    return hasattr(source, "iloc") and hasattr(source, "columns")
+    if not hasattr(type(source), "columns"):
+        return False
+    import narwhals
+
+    return isinstance(
+        narwhals.from_native(source, pass_through=True),
+        narwhals.DataFrame | narwhals.LazyFrame,
+    )
+
+
+def frame_of(source: Any) -> Frame:
+    """A data frame, a two-dimensional array, or an iterable of rows."""
+    if is_frame(source):
+        return _data_frame(source)
+    if len(getattr(source, "shape", ())) == 2 and hasattr(source, "__array__"):
+        return _held("the array", list(np.asarray(source).T))
+    check_iterable(source, "a path, a data frame or a list of tuples")
+    rows = list(source)
+    for index, row in enumerate(rows):
+        if not isinstance(row, tuple | list | np.ndarray) or len(row) != len(rows[0]):
+            raise InputError(f"the list, row {index}: expected tuples alike; got {row!r:.80}")
+    return _held("the list", list(zip(*rows, strict=True)))
+
+
+def check_iterable(source: object, expected: str) -> None:
+    """A mapping or an unknown kind of table could be iterated, but not by its rows."""
+    is_table = any(hasattr(source, name) for name in ("columns", "column_names", "nnz"))
+    if is_table or isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
+        raise InputError(f"expected {expected}; got {type(source).__name__}")
+
+
+def _held(name: str, columns: Sequence[Any], labels: Any = None, index: Any = None) -> Frame:
+    def read(places: Sequence[int], rows: int) -> Iterator[list[Cells]]:
+        for first in range(0, len(columns[0]), rows):
+            yield [_cells(columns[place][first : first + rows]) for place in places]
+
+    if not columns or not len(columns[0]):
+        raise InputError(f"{name} has no rows")
+    return Frame(name, labels or [""] * len(columns), read, index)
+
+
+def _data_frame(native: Any) -> Frame:
+    import narwhals
+
+    labels = index = None
+    if hasattr(native, "iloc"):  # Its labels may be numbers, or repeat.
+        labels, index = list(native.columns), native.index
+        native = native.set_axis(list(map(str, range(len(labels)))), axis="columns")
+    frame = narwhals.from_native(native)
+    frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    return _held("the DataFrame", list(frame.iter_columns()), labels or frame.columns, index)
+
+
+def parquet_frame(path: PathLike) -> Frame:
+    """Only the columns that are asked for are read, a batch at a time."""
+    import narwhals
+
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    with naming_damage(path, "Parquet"):
+        schema = parquet.read_schema(path)
+    # pandas stores its index last. In a CSV file it comes first, and may have no heading.
+    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    names = sorted(schema.names, key=lambda name: name not in index)
+
+    def read(places: Sequence[int], rows: int) -> Iterator[list[Cells]]:
+        wanted = [names[place] for place in places]
+        with naming_damage(path, "Parquet"), parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(rows, columns=wanted):
+                table = narwhals.from_native(import_extra("pyarrow", "parquet").table(batch))
+                yield [_cells(table[name]) for name in wanted]
+
+    return Frame(str(path), ["" if n.startswith("__index_level_") else n for n in names], read)
+
+
+def _cells(column: Any) -> Cells:
+    """Numbers and times stay in an array. Missing integers are masked, as floats would round."""
+    if isinstance(column, tuple | np.ndarray):
+        is_typed = isinstance(column, np.ndarray) and column.dtype.kind in "iufmM"
+        return np.asarray(column) if is_typed else list(column)
+    kind = column.dtype
+    if kind.is_integer() and column.null_count():
+        return np.ma.array(column.fill_null(0).to_numpy(), mask=column.is_null().to_numpy())
+    is_typed = kind.is_integer() or kind.is_float() or kind.is_temporal()
+    return _cells(column.to_numpy()) if is_typed else column.to_list()
 
 
 def key_text(value: object) -> str | None:
@@ -27,64 +132,39 @@ def key_text(value: object) -> str | None:
     if isinstance(value, Real):
         number = float(value)
         return None if number != number else str(int(number) if number.is_integer() else value)
-    return None if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+    if getattr(value, "shape", None) == () and not isinstance(value, np.generic):
+        return key_text(value.item())  # type: ignore[attr-defined]  # One element of a tensor.
+    is_missing = type(value).__name__ == "NAType" or str(value) == "NaT"
+    return None if value is None or is_missing else str(value)
 
 
-def frame_table(frame: Any, roles: Sequence[Role], columns: Sequence[str | int] | None) -> Table:
-    name, width = "the DataFrame", len(frame.columns)
-    labels = list(frame.columns)
-    headings = None if labels == list(range(width)) else list(map(str, labels))
-    if columns is not None:  # A frame's own labels come first, even where they are numbers.
-        columns = [labels.index(c) + 1 if labels.count(c) == 1 else c for c in columns]
-    places = assign_roles(roles, headings, width, columns, name)
-    values = {role: frame.iloc[:, place].tolist() for role, place in places.items()}
-    named = {role.name: headings[place] for role, place in places.items()} if headings else {}
-    return _table(name, values, named, unused_columns(headings or (), places))
+def as_texts(cells: Cells) -> list[str]:
+    """A missing value is an empty text, as it is in a file."""
+    values = cells if isinstance(cells, list) else cells.tolist()
+    if set(map(type, values)) <= {str, int} and isinstance(cells, list):
+        return list(map(str, values))
+    is_time = isinstance(cells, np.ndarray) and cells.dtype.kind in "mM"
+    return [key_text(value) or "" for value in (cells if is_time else values)]
 
 
-def tuple_table(tuples: Iterable[Any], roles: Sequence[Role]) -> Table:
-    rows = list(tuples)
-    least = sum(not role.optional for role in roles)
-    for index, row in enumerate(rows):
-        if not isinstance(row, tuple | list) or not least <= len(row) == len(rows[0]) <= len(roles):
-            form = ", ".join(role.name for role in roles)
-            raise InputError(
-                f"the list, row {index}: expected ({form}) alike in all; got {row!r:.80}"
-            )
-    return _table("the list", dict(zip(roles, zip(*rows, strict=True), strict=False)), {}, {})
+def as_keys(cells: Cells) -> Cells:
+    """Texts, or an array if all are whole numbers, 0 or more, or masked."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        filled = np.nan_to_num(np.ma.filled(cells, 0), posinf=-1)
+        if 0 <= filled.min() <= filled.max() < 2**63 and (filled == filled // 1).all():
+            return np.ma.array(filled.astype(np.int64), mask=np.ma.filled(cells != cells, True))
+    return as_texts(cells)
 
 
-def _table(
-    name: str, values: dict[Role, Any], headings: dict[str, str], notes: dict[str, Any]
-) -> Table:
-    count = len(next(iter(values.values()), ()))
-    if not count:
-        raise InputError(f"{name} has no rows")
-    table = Table(name, {}, {}, np.arange(count), headings, notes, unit="row")
-    for role, column in values.items():
-        if role.number:
-            table.numbers[role.name] = _numbers(table, role, column)
-        else:
-            table.keys[role.name] = _keys(table, role, column)
-    return table
+def as_numbers(cells: Cells) -> Cells:
+    """An array if they are numbers or times already, and else texts."""
+    if isinstance(cells, np.ndarray):
+        return np.ma.filled(cells.astype(float), np.nan) if cells.dtype.kind in "iuf" else cells
+    are_real = all(issubclass(kind, Real | np.bool_) for kind in set(map(type, cells)))
+    return np.array(cells, float) if are_real else as_texts(cells)
 
 
-def _keys(table: Table, role: Role, column: Sequence[Any]) -> Keys:
-    plain = set(map(type, column)) <= {str, int}
-    texts: list[Any] = list(map(str if plain else key_text, column))
-    if not all(texts):
-        raise table.error([*map(bool, texts)].index(False), f"the {role.name} is missing")
-    collector = KeyCollector()
-    collector.extend(texts)
-    return collector.finish()
-
-
-def _numbers(table: Table, role: Role, column: Sequence[Any]) -> Array:
-    plain = set(map(type, column)) <= {float, int}
-    values = np.array(
-        column if plain else [v if isinstance(v, Real) else np.nan for v in column], float
+def are_missing(keys: Cells) -> Array:
+    return (
+        np.ma.getmaskarray(keys) if isinstance(keys, np.ndarray) else np.array(keys, object) == ""
     )
-    if not (finite := np.isfinite(values)).all():
-        row = int(np.argmin(finite))
-        raise table.error(row, f"{role.name} {column[row]!r:.60} is not a finite number")
-    return values

@@ -13,8 +13,8 @@ from exactvec.support.files import BYTE_ORDER_MARK, MAX_LINE_CHARACTERS, line_to
 CHUNK_CHARACTERS = 1 << 15
 # By the option `comments`. Unless the user says otherwise, `# note` is one and `#python` is a key.
 _NOTES = {None: r" *#+(?: .*)?", True: r" *#.*"}
-# Markdown and databases draw a rule under the header.
-_RULE = r"[|+: ]*---[-|+: ]*"
+# Markdown and databases draw a rule under the header, and Markdown a fence around code.
+_RULE = r"[|+: ]*---[-|+: ]*|```\w* *"
 _OPENING_NOTE = r"%+(?: .*)?|sep=."
 
 
@@ -30,7 +30,7 @@ class Lines:
 
     def __init__(self, file: IO[str], name: str, comments: bool | None) -> None:
         self.comment_count = 0
-        self.last_opening_comment = ""
+        self.opening_comments: list[str] = []
         self._seen: list[str] = []
         self._unseen = _chunks(file, name)
         if comments is not False:
@@ -54,7 +54,7 @@ class Lines:
             if at_top and not chunk.isspace():
                 chunk = self._without_opening(chunk, re.compile(f"{note}|{_OPENING_NOTE}"))
                 at_top = chunk.isspace()
-            if "#" in chunk or "---" in chunk:
+            if "#" in chunk or "---" in chunk or "`" in chunk:
                 chunk, count = comment.subn("", chunk)
                 self.comment_count += count
             yield chunk
@@ -64,7 +64,8 @@ class Lines:
         for index, line in enumerate(lines):
             if comment.fullmatch(line):
                 self.comment_count += 1
-                self.last_opening_comment, lines[index] = line.lstrip("#% "), ""
+                self.opening_comments.append(line.lstrip("#% "))
+                lines[index] = ""
             elif line.strip():
                 break
         return "\n".join(lines)

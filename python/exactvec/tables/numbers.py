@@ -3,83 +3,104 @@
 import math
 import re
 from array import array
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 
 from exactvec.support.types import Array
-from exactvec.tables.columns import check_growth
+from exactvec.tables.columns import Cells, check_growth
+from exactvec.tables.frames import Frame
 from exactvec.tables.rows import Rows
 
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_MISSING = re.compile(r"|n/?a|null|none|[-?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
+# By the mark that parts the thousands.
+_GROUPED = {
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
+}
+_OTHER = {",": ".", ".": ","}
+_MISSING = re.compile(r"|n/?a|nan|null|none|[-?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 
 
 def is_number(cell: str) -> bool:
     try:
         float(cell.replace(",", "."))
     except ValueError:
-        return False
+        return any(grouped.fullmatch(cell) for grouped in _GROUPED.values())
     return "_" not in cell
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell))
 
 
 def is_name(cell: str) -> bool:
     """Whether a cell above numbers can be their heading: it is no number, nor a missing one."""
-    return not is_number(cell) and not _MISSING.fullmatch(cell)
+    return not is_number(cell) and not is_missing(cell)
 
 
 class Numbers:
-    """Collects finite numbers, and makes sure that the file has one decimal mark."""
+    """Collects finite numbers. A cell such as 1,250 waits for another to show the decimal mark."""
 
-    def __init__(self, rows: Rows, what: str, advice: str = "") -> None:
-        self._rows, self._what, self._advice = rows, what, advice
+    def __init__(self, source: Rows | Frame, what: str, advice: str = "") -> None:
+        self._source, self._what, self._advice = source, what, advice
         self._values = array("d")
-        # The first cell with each mark, and the marks that some cell shows to be decimal.
-        self._first: dict[str, tuple[int, str]] = {}
-        self._decimal: set[str] = set()
+        # For each mark: the first cell that shows it to be decimal, and the first that leaves it
+        # open, with the places of all such.
+        self._shown: dict[str, tuple[int, str]] = {}
+        self._open: dict[str, tuple[int, str, array[int]]] = {}
 
-    def extend(self, lines: Array, cells: list[str]) -> None:
-        text = "".join(cells)
-        for mark in ".,":
-            if mark in text and mark not in self._decimal:
-                self._note(mark, lines, cells)
-        try:
-            values = list(
-                map(float, [c.replace(",", ".") for c in cells] if "," in text else cells)
-            )
-        except ValueError:
-            values = [math.nan]
-        if "_" in text or not math.isfinite(sum(values)):
-            self._check_each(lines, cells)
-        self._values.fromlist(values)
+    def extend(self, lines: Array, cells: Cells) -> None:
+        values = cells if isinstance(cells, np.ndarray) else self._parse(lines, cells)
+        if values.dtype != float or not np.isfinite(values).all():
+            at = int(np.argmin(np.isfinite(values)))
+            raise self._source.error(lines[at], f"{self._what} {values[at]} is not a finite number")
+        self._values.frombytes(values.tobytes())
         check_growth(len(self._values), len(values))
 
     def finish(self) -> Array:
-        if len(self._first) == 2:
-            problem = 'has a comma, but line {} has "{}"'.format(*self._first["."])
-            raise self._error(*self._first[","], f"{problem}; use one decimal mark and no other")
-        for mark, (line, cell) in self._first.items():
+        if len(self._shown) == 2:
+            problem = 'has a comma, but line {} has "{}"'.format(*self._shown["."])
+            raise self._error(*self._shown[","], f"{problem}; use one decimal mark")
+        values = np.frombuffer(self._values)
+        for mark, (line, cell, places) in self._open.items():
             # Semicolons come from the countries where a point marks thousands.
-            if mark not in self._decimal and (mark == "," or self._rows.separator == ";"):
+            is_usual = mark == "." and getattr(self._source, "separator", "") != ";"
+            if _OTHER[mark] in self._shown:
+                values[places] = np.rint(1000 * values[places])
+            elif mark not in self._shown and not is_usual:
                 readings = f"{cell.replace(mark, '')} or {cell.replace(mark, '.')}0"
                 raise self._error(line, cell, f"could be {readings}; write it as one of those")
-        return np.frombuffer(self._values)
+        return values
 
-    def _note(self, mark: str, lines: Array, cells: list[str]) -> None:
-        for line, cell in zip(lines, cells, strict=True):
-            if mark in cell:
-                self._first.setdefault(mark, (line, cell))
-                if not _THOUSANDS.fullmatch(cell):
-                    self._decimal.add(mark)
-                    return
+    def _parse(self, lines: Array, cells: list[str]) -> Array:
+        text = "".join(cells)
+        if "_" not in text and all(mark in self._shown for mark in ".," if mark in text):
+            with suppress(ValueError):
+                plain = [cell.replace(",", ".") for cell in cells] if "," in text else cells
+                if np.isfinite(values := np.fromiter(map(float, plain), float, len(cells))).all():
+                    return values
+        return np.fromiter(map(self._number, count(len(self._values)), lines, cells), float)
 
-    def _check_each(self, lines: Array, cells: list[str]) -> None:
-        for line, cell in zip(lines, cells, strict=True):
-            if not cell:
-                raise self._rows.error(line, f"the {self._what} is missing")
-            if not is_number(cell):
-                raise self._error(line, cell, f"is not a number{self._advice}")
-            if not math.isfinite(float(cell.replace(",", "."))):
-                raise self._error(line, cell, "is not a finite number")
+    def _number(self, place: int, line: int, cell: str) -> float:
+        plain = cell
+        for mark in filter(cell.__contains__, ".,"):
+            if _THOUSANDS.fullmatch(cell):
+                self._open.setdefault(mark, (line, cell, array("q")))[2].append(place)
+            elif _GROUPED[mark].fullmatch(cell):
+                plain = cell.replace(mark, "")
+                self._shown.setdefault(_OTHER[mark], (line, cell))
+            elif _OTHER[mark] not in cell:
+                self._shown.setdefault(mark, (line, cell))
+        if not cell:
+            raise self._source.error(line, f"the {self._what} is missing{self._advice}")
+        if "_" not in cell:
+            with suppress(ValueError):
+                if math.isfinite(value := float(plain.replace(",", "."))):
+                    return value
+        kind = "a finite number" if is_number(cell) else f"a number{self._advice}"
+        raise self._error(line, cell, f"is not {kind}")
 
     def _error(self, line: int, cell: str, problem: str) -> Exception:
-        return self._rows.error(line, f'{self._what} "{cell:.60}" {problem}')
+        return self._source.error(line, f'{self._what} "{cell:.60}" {problem}')

@@ -1,8 +1,10 @@
 """What a user can say about a table, and the refusal of it for a source that is none."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from typing import Any
 
 from exactvec.support.errors import InputError
@@ -16,7 +18,7 @@ class TableOptions:
     Attributes:
         columns: The columns to read, by name or by number from 1: a list, or "a,b".
         header: Whether the first row names the columns.
-        separator: One character, or tab, comma, semicolon, pipe or space.
+        separator: One character, ::, or tab, comma, semicolon, pipe or space.
         comments: Whether lines that start with # are comments. By default `# note` is one.
     """
 
@@ -40,3 +42,14 @@ def refuse_options(options: dict[str, Any], source: str) -> None:
     for name, value in options.items():
         if value is not None:
             raise InputError(f"{name} does not apply to {source}")
+
+
+@contextmanager
+def options_of(table: str) -> Iterator[None]:
+    """While a second table is read, advice names its own flags, such as --features-columns."""
+    try:
+        yield
+    except InputError as error:
+        names = "|".join(["layout", "row-keys", *(field.name for field in fields(TableOptions))])
+        error.with_flags = re.sub(f"--(no-)?({names})", rf"--\1{table}-\2", error.with_flags)
+        raise

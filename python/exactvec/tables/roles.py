@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from exactvec.support.errors import InputError, option
+from exactvec.support.errors import InputError
 
-_MOST_LISTED = 12
-_TIMES = {"timestamp", "time", "date", "datetime", "ts", "createdat"}
+MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -15,25 +15,31 @@ class Role:
     """A column that a reader wants. With no header, columns take the roles in order.
 
     Attributes:
-        aliases: Other headings for it. Case, punctuation and a final "id" do not matter.
+        aliases: Patterns for its other headings, the best first. They match `plain_name`, less
+            a final "id". Two columns that match the same pattern leave the role in doubt.
         number: It holds numbers, not keys.
         optional: Under a header, it is read only if its heading or the user names it.
+        collector: What reads its cells, if they are not plain keys or numbers; like `Numbers`.
     """
 
     name: str
     aliases: tuple[str, ...] = ()
     number: bool = False
     optional: bool = False
+    collector: Any = None
 
-    def find(self, headings: Sequence[str]) -> int | None:
-        """The column that is headed by this role's name, or else by its first alias."""
+    def find(self, headings: Sequence[str]) -> list[int]:
+        """The columns that are headed by this role's name, or else by its best alias."""
         plain = [re.sub(r"(?<=.)id$", "", plain_name(heading)) for heading in headings]
-        names = map(plain_name, (self.name, *self.aliases))
-        return next((plain.index(name) for name in names if name in plain), None)
+        for pattern in map(re.compile, (self.name, *self.aliases)):
+            if names := dict.fromkeys(filter(pattern.fullmatch, plain)):
+                return list(map(plain.index, names))
+        return []
 
 
 def plain_name(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading).casefold()
+    """In lower case, with no spaces or punctuation, nor a type such as `:token`."""
+    return re.sub(r":(token|float)$|[\W_]", "", heading).casefold()
 
 
 def named_columns(columns: Sequence[str | int] | None) -> list[str]:
@@ -48,7 +54,7 @@ def has_headings(cells: Sequence[str], names: Sequence[str]) -> bool:
 
 def names_roles(cells: Sequence[str], roles: Sequence[Role]) -> bool:
     """Whether the cells name every key column."""
-    return all(role.find(cells) is not None for role in roles if not role.number)
+    return all(role.find(cells) for role in roles if not (role.number or role.optional))
 
 
 def column_index(column: str | int, headings: Sequence[str] | None, width: int, name: str) -> int:
@@ -67,45 +73,6 @@ def column_index(column: str | int, headings: Sequence[str] | None, width: int, 
     raise InputError(f'{name} has no column "{column}"; its columns are {known}')
 
 
-def assign_roles(
-    roles: Sequence[Role],
-    headings: Sequence[str] | None,
-    width: int,
-    columns: Sequence[str | int] | None,
-    name: str,
-) -> dict[Role, int]:
-    """Each role's column: as the user says, or by heading, or by place where that is certain."""
-    required = [role for role in roles if not role.optional]
-    wanted = ", ".join(f"[{role.name}]" if role.optional else role.name for role in roles)
-    if columns is not None:
-        places = [column_index(column, headings, width, name) for column in columns]
-        if not len(required) <= len(set(places)) == len(places) <= len(roles):
-            raise InputError(f"columns must be different ones, for {wanted}; got {list(columns)}")
-        return dict(zip(roles, places, strict=False))
-    if width < len(required):
-        raise InputError(f"{name} has {width} column{'s' * (width > 1)}, but needs {wanted}")
-    if headings is None:
-        if width > len(roles):
-            raise InputError(
-                f"{name} has {width} columns; say with {option('columns')} which are {wanted}"
-            )
-        return dict(zip(roles, range(width), strict=False))
-    found = {role: place for role in roles if (place := role.find(headings)) is not None}
-    missing = [role for role in required if role not in found]
-    spare = [
-        place
-        for place, heading in enumerate(headings)
-        if heading and place not in found.values() and plain_name(heading) not in _TIMES
-    ]
-    if (missing and len(spare) != len(missing)) or len(set(found.values())) < len(found):
-        raise InputError(
-            f"{name} has the columns {listed(headings)}; say with "
-            f"{option('columns')} which are {wanted}"
-        )
-    found.update(zip(missing, spare, strict=False))
-    return {role: found[role] for role in roles if role in found}
-
-
 def listed(headings: Sequence[str]) -> str:
-    shown = ", ".join(f'"{heading:.40}"' for heading in headings[:_MOST_LISTED])
-    return shown + ", …" * (len(headings) > _MOST_LISTED)
+    shown = ", ".join(f'"{heading:.40}"' for heading in headings[:MOST_LISTED])
+    return shown + ", …" * (len(headings) > MOST_LISTED)

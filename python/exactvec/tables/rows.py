@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import accumulate, chain, islice
 from typing import IO, NamedTuple
 
@@ -14,6 +15,7 @@ from exactvec.support.types import Array, PathLike
 from exactvec.tables.lines import Lines, lines_of
 from exactvec.tables.options import TableOptions
 from exactvec.tables.separator import (
+    COLONS,
     SAMPLE_CHARACTERS,
     SEPARATORS,
     even_separator,
@@ -43,6 +45,10 @@ class Row(NamedTuple):
 class Rows:
     """The rows of an open file: `head` to judge its layout from, then one pass over them all."""
 
+    unit = "line"
+    # What a reader would add to the refusal of a row with too many or too few cells.
+    if_ragged = ""
+
     def __init__(
         self,
         file: IO[str],
@@ -53,9 +59,16 @@ class Rows:
         self.name = name
         self.lines = Lines(file, name, options.comments)
         self.separator = _given_separator(options.separator) or choose_separator(self._sample())
-        self.head = list(islice(self._rows(self.lines.peek(), 1), HEAD_ROWS))
-        if not self.head:
-            raise InputError(f"{name} has no rows")
+
+    @cached_property
+    def head(self) -> list[Row]:
+        if head := list(islice(self.peek(), HEAD_ROWS)):
+            return head
+        raise InputError(f"{self.name} has no rows")
+
+    def peek(self) -> Iterator[Row]:
+        """The rows, which are held so that they can be read again."""
+        return self._rows(self.lines.peek(), 1)
 
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {message}")
@@ -85,7 +98,7 @@ class Rows:
     def check_width(self, row: Row, width: int) -> None:
         if len(row.cells) > width:
             problem = f"{len(row.cells)} fields, but the table's first row has {width}"
-            raise self.error(row.line, problem)
+            raise self.error(row.line, problem + self.if_ragged)
 
     def _rows(self, chunks: Iterable[str], line: int) -> Iterator[Row]:
         for lines, rows in self._parse(chunks, line, 1):
@@ -154,9 +167,13 @@ def open_rows(
 
 def _given_separator(name: str | None) -> str | None:
     separator = SEPARATORS.get(name or "", name)
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+    if (
+        separator is not None
+        and separator != COLONS
+        and (len(separator) != 1 or separator in '"\r\n')
+    ):
         raise InputError(
-            f"separator must be one character or {', '.join(SEPARATORS)}; got {name!r}"
+            f"separator must be one character, :: or {', '.join(SEPARATORS)}; got {name!r}"
         )
     return separator
 

@@ -13,9 +13,12 @@ from exactvec.support.files import MAX_LINE_CHARACTERS
 # In order of preference: a cell is likelier to hold a comma than a tab or a semicolon.
 MARKS = ("\t", ";", ",", "|")
 SPACES = " "
+COLONS = "::"
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": SPACES}
 # The separator is judged from at most so much text.
 SAMPLE_CHARACTERS = 1 << 22
+# As in MovieLens, and not as in `2001::1 2001::2`.
+_ID_AND_COLONS = re.compile(r"\d+::(?!\w*[ ,;\t]\w*::)")
 _NUMBERS_AND_SPACES = re.compile(r"[-+.\d ]*")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
 _LIMIT_LOCK = threading.Lock()
@@ -24,6 +27,9 @@ _limits_before: list[int] = []
 
 def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     """A csv reader. `SPACES` stands for any run of spaces and tabs."""
+    if separator == COLONS:  # csv takes one character, and these files quote nothing.
+        lines = (line.replace(COLONS, "\x1f") for line in lines)
+        return csv.reader(lines, delimiter="\x1f", quoting=csv.QUOTE_NONE)
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -55,6 +61,8 @@ def split_sample(lines: Sequence[str], separator: str) -> list[list[str]]:
 
 def even_separator(lines: Sequence[str]) -> str:
     """The mark that cuts most lines into the same number of fields, or else spaces."""
+    if 2 * sum(bool(_ID_AND_COLONS.match(line)) for line in lines[-3:]) > len(lines[-3:]):
+        return COLONS
     rows = {mark: split_sample(lines, mark) for mark in (*MARKS, SPACES)}
     evenness = {mark: _evenness(rows[mark]) for mark in rows}
     if any(evenness[m] >= evenness[","] and _keeps_decimals(rows[m]) for m in ("|", SPACES)):

@@ -1,117 +1,121 @@
-"""Tables whose columns have roles: edges, purchases, triples, labels, rated pairs, texts."""
+"""Tables whose columns have roles: edges, purchases, logs, triples, labels, rated pairs."""
 
-from collections.abc import Iterator, Sequence
+import re
+from array import array
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from exactvec.support.errors import InputError, option
-from exactvec.support.types import PathLike
 from exactvec.tables.ambiguities import check_reading, look_alikes
 from exactvec.tables.columns import KeyCollector, Table
-from exactvec.tables.header import Start, find_start
+from exactvec.tables.frames import Frame, are_missing
 from exactvec.tables.numbers import Numbers
 from exactvec.tables.options import TableOptions
-from exactvec.tables.roles import (
-    Role,
-    assign_roles,
-    column_index,
-    has_headings,
-    listed,
-    names_roles,
-)
-from exactvec.tables.rows import Rows, open_rows
-from exactvec.tables.separator import MARKS, even_separator, split_sample
+from exactvec.tables.roles import MOST_LISTED, Role, listed, names_roles, plain_name
+from exactvec.tables.rows import Rows
+from exactvec.tables.sheet import Sheet, find_sheet, open_table
 
+TIME_HEADING = (
+    r"(event|created|unix|utc|review|unixreview)?(time|timestamp|ts|date|datetime)|createdat"
+)
 _LEAVE_OUT = f"; to leave that column out, name the others with {option('columns')}"
 
 
-def read_table(path: PathLike, roles: Sequence[Role], options: TableOptions | None = None) -> Table:
-    """Read the columns that play `roles`. Every row must have them all; numbers are finite."""
-    with open_rows(path, options := options or TableOptions()) as rows:
-        return table_from_rows(rows, roles, options)
+def read_table(source: Any, roles: Sequence[Role], options: TableOptions | None = None) -> Table:
+    """The columns that play `roles`, from a file, a data frame, an array or a list of tuples.
+
+    Numbers are finite. A row with an empty key is skipped, and counted in the notes.
+    """
+    with open_table(source, options := options or TableOptions()) as opened:
+        sheet = sheet_with(opened, roles, options)
+        return read_columns(sheet, assign_roles(sheet, roles))
 
 
-def table_from_rows(rows: Rows, roles: Sequence[Role], options: TableOptions) -> Table:
-    start = find_start(rows, options, lambda cells: names_roles(cells, roles))
-    headings = start.row.cells if start.is_header else None
-    if headings is None and options.header is None:
-        headings = _headings_in_comment(rows, roles, len(start.row.cells))
-    places = assign_roles(roles, headings, len(start.row.cells), options.columns, rows.name)
-    table = _collect(rows, start, headings or (), places)
-    check_reading(table, rows, start, places, options)
-    table.notes.update(look_alikes(table))
-    return table
+def sheet_with(source: Rows | Frame, roles: Sequence[Role], options: TableOptions) -> Sheet:
+    return find_sheet(source, options, lambda cells: names_roles(cells, roles))
 
 
-def _headings_in_comment(rows: Rows, roles: Sequence[Role], width: int) -> list[str] | None:
-    """NumPy and SNAP write the header as a comment: `# source,target,time`."""
-    for cells in split_sample([rows.lines.last_opening_comment], rows.separator):
-        if len(cells) == width and names_roles(cells, roles):
-            return [cell.strip() for cell in cells]
-    return None
+def assign_roles(sheet: Sheet, roles: Sequence[Role]) -> dict[Role, int]:
+    """Each role's column: as the user says, or by heading, or by place where that is certain."""
+    name, headings, columns = sheet.source.name, sheet.headings, sheet.options.columns
+    required = [role for role in roles if not role.optional]
+    wanted = ", ".join(f"[{role.name}]" if role.optional else role.name for role in roles)
+    if columns is not None:
+        places = list(map(sheet.place, columns))
+        if not len(required) <= len(set(places)) == len(places) <= len(roles):
+            raise InputError(f"columns must be different ones, for {wanted}; got {list(columns)}")
+        return dict(zip(roles, places, strict=False))
+    has = f"{sheet.width} column{'s' * (sheet.width > 1)}"
+    has += f" ({listed(headings)})" if headings else ""
+    if sheet.width < len(required):
+        raise InputError(f"{name} has {has}, but needs {wanted}")
+    if headings is None and sheet.width <= len(roles):
+        return dict(zip(roles, range(sheet.width), strict=False))
+    found = {role: role.find(headings or ()) for role in roles}
+    taken = [place for places in found.values() for place in places]
+    missing = [role for role in required if not found[role]]
+    spare = [
+        place
+        for place, heading in enumerate(headings or ())
+        if heading and place not in taken and not re.fullmatch(TIME_HEADING, plain_name(heading))
+    ]
+    is_plain = len(set(taken)) == len(taken) == sum(map(bool, found.values()))
+    if not is_plain or (missing and len(spare) != len(missing)):
+        raise InputError(f"{name} has {has}; say with {option('columns')} which are {wanted}")
+    found |= {role: [place] for role, place in zip(missing, spare, strict=False)}
+    return {role: places[0] for role, places in found.items() if places}
 
 
-def layout_notes(rows: Rows, start: Start) -> dict[str, Any]:
-    notes = {
-        "header": listed(start.row.cells) if start.is_header else None,
-        "title lines skipped": start.index,
-        "comment lines skipped": rows.lines.comment_count,
-    }
-    return {name: value for name, value in notes.items() if value}
-
-
-def unused_columns(headings: Sequence[str], places: dict[Role, int]) -> dict[str, str]:
-    unused = [cell for place, cell in enumerate(headings) if cell and place not in places.values()]
-    return {"columns not used": listed(unused)} if unused else {}
-
-
-def _collect(rows: Rows, start: Start, headings: Sequence[str], places: dict[Role, int]) -> Table:
+def read_columns(sheet: Sheet, places: dict[Role, int]) -> Table:
+    """One pass over the rows. Each guess is then checked against all of them."""
+    source = sheet.source
     keys = {role: KeyCollector() for role in places if not role.number}
     numbers = {
-        role: Numbers(rows, role.name, _LEAVE_OUT * role.optional) for role in places if role.number
+        role: (role.collector or Numbers)(source, role.name, _LEAVE_OUT * role.optional)
+        for role in places
+        if role.number
     }
-    all_lines = []
-    for lines, columns in rows.batches(start.first_data, len(start.row.cells)):
-        all_lines.append(lines)
-        for role, collector in keys.items():
-            cells = columns[places[role]]
-            if not all(cells):
-                raise rows.error(lines[cells.index("")], f"the {role.name} is missing")
+    all_lines, skipped = array("I"), 0
+    for lines, columns in sheet.batches(*([places[r] for r in part] for part in (keys, numbers))):
+        gappy = [c for c in columns[: len(keys)] if isinstance(c, np.ndarray) or not all(c)]
+        if gappy and not (kept := ~np.any(list(map(are_missing, gappy)), axis=0)).all():
+            skipped, lines = skipped + int((~kept).sum()), lines[kept]
+            columns = [
+                c[kept] if isinstance(c, np.ndarray) else [*compress(c, kept)] for c in columns
+            ]
+        all_lines.frombytes(lines.astype(np.uintc).tobytes())
+        for collector, cells in zip(keys.values(), columns, strict=False):
             collector.extend(cells)
-        for role, values in numbers.items():
-            values.extend(lines, columns[places[role]])
+        for values, cells in zip(numbers.values(), columns[len(keys) :], strict=True):
+            values.extend(lines, cells)
     if not all_lines:
         raise InputError(
-            f"{rows.name} has a header and no rows; if that is a row, pass "
-            f"{option('header', False)}"
+            f"{source.name}: every row lacks its {' or '.join(role.name for role in keys)}"
+            if skipped
+            else f"{source.name} has a header and no rows"
         )
-    return Table(
-        rows.name,
+    table = Table(
+        source.name,
         {role.name: collector.finish() for role, collector in keys.items()},
         {role.name: values.finish() for role, values in numbers.items()},
-        np.concatenate(all_lines),
-        {role.name: headings[place] for role, place in places.items() if headings},
-        layout_notes(rows, start) | unused_columns(headings, places),
+        np.frombuffer(all_lines, np.uintc),
+        {role.name: sheet.headings[place] for role, place in places.items() if sheet.headings},
+        sheet.notes(),
+        source.unit,
     )
-
-
-def read_field(path: PathLike, field: str, encoding: str = TableOptions.encoding) -> Iterator[str]:
-    """Stream the cells under the heading `field`. No line is a comment, and a cell may be empty."""
-
-    def separator_of_header(lines: Sequence[str]) -> str:
-        # Prose is full of commas and spaces, so only the header can be trusted.
-        for line in lines:
-            for mark in (",", *MARKS):
-                if any(has_headings(cells, [field]) for cells in split_sample([line], mark)):
-                    return mark
-        return even_separator(lines)
-
-    options = TableOptions([field], header=True, comments=False, encoding=encoding)
-    with open_rows(path, options, separator_of_header) as rows:
-        start = find_start(rows, options, lambda cells: False)
-        width = len(start.row.cells)
-        place = column_index(field, start.row.cells, width, rows.name)
-        for row in rows.each(start.first_data):
-            rows.check_width(row, width)
-            yield row.cells[place] if place < len(row.cells) else ""
+    check_reading(table, sheet, places)
+    others = [place for place in range(sheet.width) if place not in places.values()]
+    notes = {
+        "columns used": ", ".join(
+            f"{sheet.called(at)} as {role.name}" for role, at in places.items()
+        ),
+        "columns not used": ", ".join(map(sheet.called, others[:MOST_LISTED]))
+        + ", …" * (len(others) > MOST_LISTED),
+        "rows with an empty key skipped": skipped,
+        "look-alike keys kept apart": look_alikes(table),
+    }
+    table.notes.update({name: value for name, value in notes.items() if value})
+    return table

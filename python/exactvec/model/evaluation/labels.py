@@ -1,5 +1,8 @@
 """Node classification, by the protocol of DeepWalk and NetMF."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
 from numbers import Real
 
 import numpy as np
@@ -7,14 +10,19 @@ import numpy as np
 from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import rows_of
-from exactvec.support.errors import InputError, check_whole, import_extra
+from exactvec.support.errors import InputError, check_whole, import_extra, option
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
 from exactvec.tables import Role, Table, TableOptions, read_table
+from exactvec.tables.frames import as_texts
+from exactvec.tables.roles import names_roles
+from exactvec.tables.rows import Rows
+from exactvec.tables.sheet import open_table
+from exactvec.tables.table import assign_roles, read_columns, sheet_with
 
 LABEL_ROLES = (
     Role("key", ("node", "id", "word", "item", "user", "name")),
-    Role("label", ("class", "group", "category", "community", "tag")),
+    Role("label", (r"labels?\d*", "class|group|category|community|tag")),
 )
 DEFAULT_FRACTION = 0.1
 DEFAULT_SPLITS = 10
@@ -25,7 +33,7 @@ def read_labels(
     model: Embedding, path: PathLike, table_options: TableOptions | None = None
 ) -> tuple[Table, Array]:
     """A table with a line for each label of a key, and each line's row in the model, or −1."""
-    table = read_table(path, LABEL_ROLES, table_options)
+    table = _label_table(path, table_options or TableOptions())
     keys = table.keys["key"]
     rows = rows_of(keys.distinct, model.space.index)
     if (rows < 0).all():
@@ -34,6 +42,34 @@ def read_labels(
             f"whose keys are like {model.keys[0]!r:.40}"
         )
     return table, rows[keys.codes]
+
+
+def _label_table(path: PathLike, options: TableOptions) -> Table:
+    """A key has several labels on one line if the lines differ in length, or `columns` says so."""
+    with open_table(path, options) as rows:
+        if isinstance(rows, Rows) and options.columns is None:
+            lines = [row.cells for row in rows.peek()]
+            is_headed = options.header or any(
+                names_roles(cells, LABEL_ROLES) for cells in lines[:8]
+            )
+            if not is_headed and len(set(map(len, lines)) - {1}) > 1:
+                return _several_a_line(rows.name, lines)
+        sheet = sheet_with(rows, LABEL_ROLES, options)
+        if len(options.columns or ()) > len(LABEL_ROLES):
+            batches = sheet.batches(list(map(sheet.place, options.columns or ())), ())
+            cells = (zip(*map(as_texts, columns), strict=True) for _, columns in batches)
+            return _several_a_line(rows.name, chain.from_iterable(cells))
+        if options.columns is None and not sheet.headings and sheet.width > len(LABEL_ROLES):
+            raise InputError(
+                f"{rows.name} has {sheet.width} columns; list the key's, and then each that holds "
+                f"a label, in {option('columns')}"
+            )
+        return read_columns(sheet, assign_roles(sheet, LABEL_ROLES))
+
+
+def _several_a_line(name: str, lines: Iterable[Sequence[str]]) -> Table:
+    pairs = [(key, label) for key, *labels in lines for label in labels if label]
+    return replace(read_table(pairs, LABEL_ROLES), name=name, notes={})
 
 
 def evaluate_labels(

@@ -11,19 +11,32 @@ from exactvec.support.errors import InputError
 from exactvec.support.files import display_name
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
-from exactvec.tables import Role, TableOptions, read_table
-from exactvec.tables.roles import has_headings
-from exactvec.tables.rows import open_rows
+from exactvec.tables import Role, TableOptions
+from exactvec.tables.numbers import is_number
+from exactvec.tables.roles import names_roles
+from exactvec.tables.rows import Row, Rows
 from exactvec.tables.separator import MARKS, SPACES, split_sample
+from exactvec.tables.sheet import Sheet, open_table
+from exactvec.tables.table import assign_roles, read_columns, sheet_with
 
 SIMILARITY_ROLES = (
-    Role("word1", ("first", "w1")),
-    Role("word2", ("second", "w2")),
-    Role("score", ("similarity", "rating"), number=True),
+    Role("word1", ("first|w1",)),
+    Role("word2", ("second|w2",)),
+    Role(
+        "score",
+        ("similarity|sim|simlex999|relatedness", "rating|human(mean|score)?|mean"),
+        number=True,
+    ),
 )
-ANALOGY_HEADINGS = ("word1", "word2", "word3", "word4")
+ANALOGY_ROLES = (
+    *(Role(f"word{number}") for number in (1, 2, 3)),
+    Role("word4", ("target|answer",)),
+    Role("section", ("type|category|relation",), optional=True),
+)
 # gensim searches this many of the first keys, and published accuracies follow it.
 ANALOGY_KEYS = 300_000
+# Published means have two decimals, or one.
+_ROUNDING = 0.06
 
 
 class _Vocabulary:
@@ -50,7 +63,9 @@ def evaluate_similarity(
     """Spearman's and Pearson's correlation of the cosines with a table of rated pairs."""
     from scipy.stats import rankdata
 
-    table = read_table(path, SIMILARITY_ROLES, table_options)
+    with open_table(path, options := table_options or TableOptions()) as rows:
+        sheet = sheet_with(rows, SIMILARITY_ROLES, options)
+        table = read_columns(sheet, _rated_places(sheet))
     vocabulary = _Vocabulary(model, case_sensitive)
     first, second = (vocabulary.rows(table.keys[name].tolist()) for name in ("word1", "word2"))
     known = (first >= 0) & (second >= 0)
@@ -66,6 +81,24 @@ def evaluate_similarity(
         "pearson": float(np.corrcoef(cosines, ratings)[0, 1]),
     }
     return Score(measures, len(ratings), len(known), "pairs")
+
+
+def _rated_places(sheet: Sheet) -> dict[Role, int]:
+    """With no header, the score is the only column of numbers, or the mean of those after it."""
+    if not sheet.headings and sheet.options.columns is None and sheet.width > 3:
+        numeric = [place for place in range(2, sheet.width) if sheet.holds(place, is_number)]
+        is_mean = bool(numeric and sheet.top) and all(map(_leads_with_mean, sheet.top))
+        if not sheet.holds(0, is_number) and (len(numeric) == 1 or is_mean):
+            return dict(zip(SIMILARITY_ROLES, (0, 1, numeric[0]), strict=True))
+    return assign_roles(sheet, SIMILARITY_ROLES)
+
+
+def _leads_with_mean(row: Row) -> bool:
+    try:
+        mean, *ratings = (float(cell.replace(",", ".")) for cell in row.cells[2:])
+    except ValueError:
+        return False
+    return bool(ratings) and abs(mean - sum(ratings) / len(ratings)) < _ROUNDING
 
 
 def evaluate_analogies(
@@ -100,9 +133,21 @@ def evaluate_analogies(
 def _read_analogies(path: PathLike, encoding: str) -> tuple[list[str], list[str]]:
     """Four words for each question, and its section, which a line `: name` starts."""
     words, sections, section = [], [], ""
-    with open_rows(path, TableOptions(encoding=encoding), _separator_of_questions) as rows:
-        has_header = has_headings(rows.head[0].cells, ANALOGY_HEADINGS)
-        for line, cells in rows.each(has_header):
+    with open_table(
+        path, options := TableOptions(encoding=encoding), _separator_of_questions
+    ) as rows:
+        top = rows.head if isinstance(rows, Rows) else []
+        has_sections = any(row.cells[0].startswith(":") for row in top)
+        is_headed = any(names_roles(row.cells, ANALOGY_ROLES) for row in top)
+        if not isinstance(rows, Rows) or (is_headed and not has_sections):
+            sheet = sheet_with(rows, ANALOGY_ROLES, options)
+            columns = [
+                keys.tolist()
+                for keys in read_columns(sheet, assign_roles(sheet, ANALOGY_ROLES)).keys.values()
+            ]
+            words = [word for question in zip(*columns[:4], strict=True) for word in question]
+            return words, columns[4] if len(columns) > 4 else [""] * len(columns[0])
+        for line, cells in rows.each(names_roles(top[0].cells, ANALOGY_ROLES)):
             if cells[0] == ":" or (cells[0].startswith(":") and len(cells) == 1):
                 section = " ".join(cells)[1:].strip()
             elif len(cells) == 4 and all(cells):
@@ -116,7 +161,10 @@ def _read_analogies(path: PathLike, encoding: str) -> tuple[list[str], list[str]
 
 def _separator_of_questions(lines: Sequence[str]) -> str:
     def questions(mark: str) -> int:
-        return sum(len(list(filter(None, cells))) == 4 for cells in split_sample(lines, mark))
+        rows = split_sample(lines, mark)
+        if any(names_roles(cells, ANALOGY_ROLES) for cells in rows):
+            return len(lines) + 1
+        return sum(len(list(filter(None, cells))) == 4 for cells in rows)
 
     return max((*MARKS, SPACES), key=questions)
 

@@ -1,0 +1,1 @@
+"""Logs of what people did: interactions and sessions."""
