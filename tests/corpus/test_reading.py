@@ -4,9 +4,12 @@ import csv
 import json
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from xopen import xopen
 
 import exactvec as ev
@@ -65,7 +68,9 @@ def test_a_field_of_json_lines_or_csv_is_the_corpus(tmp_path):
     with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file, delimiter=";").writerows([("id", "text"), *enumerate(TEXTS)])
     for name, field in [("a.jsonl", "text"), ("a.jsonl", "list"), ("a.csv", "text")]:
-        assert bits(ev.token_pairs(tmp_path / name, field=field)) == EXPECTED
+        pairs = ev.token_pairs(tmp_path / name, field=field)
+        assert pairs.summary.pop("missing records", 0) == TEXTS.count("") * (name == "a.csv")
+        assert bits(pairs) == EXPECTED
 
 
 def test_generators_are_read_once_even_if_they_reuse_a_list():
@@ -158,7 +163,9 @@ def test_the_size_of_a_block_changes_nothing(monkeypatch, boundary):
         (ev.token_pairs, ["a b c"], r'\[\["a", "b", "c"\]'),
         (ev.token_pairs, {"a": ["b"]}, r'\[\["a", "b", "c"\]'),
         (ev.token_pairs, [{"text": "a"}], "not a list of tokens"),
-        (ev.token_pairs, [[1, 2]], "not a Unicode str"),
+        (ev.token_pairs, [[1.5, 2]], "1.5; a token is a str or an integer"),
+        (ev.token_pairs, sparse.eye_array(3).tocsr(), "cannot be a csr_array"),
+        (ev.text_pairs, pd.DataFrame({"id": [1], "body": ["a"]}), "field=.*id, body"),
         (ev.token_pairs, [], "empty"),
         (ev.token_pairs, [["a"]] * 5, "no pairs"),
         (ev.token_pairs, [["a", "b"]], "after min_count=5"),
@@ -192,3 +199,76 @@ def test_a_wrong_file_is_named_with_the_cause(tmp_path, name, content, field, me
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ev.InputError, match=message):
         ev.text_pairs(tmp_path / name, field=field)
+
+
+def test_a_bad_byte_is_named_by_its_line_and_can_be_passed_over(saved):
+    path = saved("café tea\n".encode() * 6 + b"caf\xc3\n")
+    with pytest.raises(ev.InputError, match=r"line 7 is not utf-8.*errors='replace'") as refusal:
+        ev.text_pairs(path)
+    assert "latin-1" not in str(refusal.value)
+    assert tally("text", path, encoding_errors="replace") == {"café": 6, "tea": 6, "caf": 1}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "['red', \"it's\", 'a b', 7]",
+        "['red' \"it's\" 'a b'\n '7']",
+        '["r\\u0065d","it\'s","a b",7]',
+        "['red', 'it\\'s', 'a b', '7']",
+    ],
+)
+def test_a_list_that_was_written_into_a_cell_is_its_tokens(tmp_path, cell):
+    pd.DataFrame({"tokens": [cell, "[CLS] red [SEP]", "[]"]}).to_csv(path := tmp_path / "a.csv")
+    counts = tally("tokens", path, field="tokens")
+    assert counts == {"red": 2, "it's": 1, "a b": 1, "7": 1, "[CLS]": 1, "[SEP]": 1}
+
+
+@pytest.mark.parametrize("cell", ["['a' 'b' ... 'z']", "[['a'], ['b']]", "[1.5, 2.5]"])
+def test_a_cell_with_a_list_that_is_cut_or_nested_is_refused(cell):
+    with pytest.raises(ev.InputError, match="not a whole, flat list"):
+        ev.token_pairs([{"tokens": cell}], field="tokens")
+
+
+def test_a_separator_parts_tokens_that_may_hold_spaces(saved):
+    expected = {"home": 2, "red shoes": 2}
+    text = "home, red shoes\r\n red shoes ,home,"
+    assert tally("tokens", saved(text), separator="comma") == expected
+    assert tally("tokens", text.splitlines(), separator=",") == expected
+    sheet = saved('home,"red shoes"\n"red shoes",home,,\n', "a.csv")
+    with pytest.raises(ev.InputError, match="separator='comma'"):
+        ev.token_pairs(sheet)
+    assert tally("tokens", sheet, separator="comma") == expected
+
+
+def test_integers_are_tokens(saved):
+    rows = [[11, 12, 13]] * 5
+    expected = bits(ev.token_pairs([["11", "12", "13"]] * 5))
+    assert bits(ev.token_pairs(rows)) == bits(ev.token_pairs(np.array(rows))) == expected
+    path = saved('{"items": [11, 12, 13]}\n' * 5, "a.jsonl")
+    assert bits(ev.token_pairs(path, field="items")) == expected
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_a_column_of_a_frame_or_of_parquet_is_the_corpus(tmp_path, library):
+    module = pytest.importorskip(library)
+    columns = {"text": [None, *TEXTS], "list": [None, *LINES]}
+    frame = (module.table if library == "pyarrow" else module.DataFrame)(columns)
+    pd.DataFrame(columns).to_parquet(path := tmp_path / "a.parquet")
+    expected = entries(ev.token_pairs(LINES))
+    for build, field in [(ev.text_pairs, "text"), (ev.token_pairs, "list")]:
+        for pairs in (build(frame[field]), build(frame, field=field), build(path, field=field)):
+            assert entries(pairs) == expected
+            assert pairs.summary["missing records"] == 1
+    with pytest.raises(ev.InputError, match='no field "body"; it has text, list'):
+        ev.text_pairs(path, field="body")
+
+
+def test_tokens_that_end_in_commas_stay_so_and_the_separator_is_suggested(saved):
+    pairs = ev.token_pairs(saved("home, search, cart\nsearch, cart, home\n" * 5))
+    assert {"cart", "cart,"} < set(pairs.keys)
+    assert "--separator comma" in pairs.summary["note"]
+    for lines in (1, 5):
+        with pytest.raises(ev.InputError, match="--separator semicolon"):
+            ev.token_pairs(saved("home;search;cart\n" * lines))
+    assert "note" not in ev.token_pairs([["a", ",", "b"]] * 5).summary

@@ -22,6 +22,7 @@ COMMANDS = {
     "vocab": "Write a corpus's keys and counts, to count it in shards.",
     "merge": "Add up pairs that were counted in shards.",
     "similar": "Show the nearest neighbours of keys.",
+    "embed": "Write a vector for each document.",
     "evaluate": "Score vectors on similarities, analogies, labels or links.",
     "shift": "Rank keys by how far they moved between two models.",
     "plot": "Draw a map of keys, or the convergence curve.",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from exactvec.cli.inputs import Input
 from exactvec.cli.summary import Summary
+from exactvec.cli.text_kinds import loaded
 from exactvec.matrices.weights import Size, Weights
 from exactvec.pairs.corpus.forecast import forecast_counts
 from exactvec.pairs.text import read_corpus
@@ -25,7 +26,9 @@ def forecast(
     if source.is_corpus:
         options = {name: value for name, value in source.options.items() if name != "client"}
         paths, progress = map(Path, source.inputs), source.progress
-        corpus = read_corpus(source.kind.name, paths, progress, threads=source.threads, **options)
+        corpus = read_corpus(
+            source.kind.name, paths, progress, threads=source.threads, **loaded(options)
+        )
         reader = peak_memory()
         reading, counts = time.monotonic() - began, forecast_counts(corpus)
         sample, keys = counts.sample, counts.sample.shape[0]

@@ -15,7 +15,7 @@ from exactvec.support.digest import digest_files
 from exactvec.support.progress import ProgressOption, stage
 
 # The options that name a file to read.
-FILE_OPTIONS = ("vocabulary", "keys", "context_keys")
+FILE_OPTIONS = ("vocabulary", "like", "keys", "context_keys")
 # These change no count, or are files, which are known by their contents.
 _NOT_COMPARED = {"client", "memory", "temp_dir", "check_keys", *FILE_OPTIONS}
 
@@ -72,7 +72,7 @@ def checkpointed_pairs(source: Input, checkpoint: Checkpoint) -> Pairs:
     are counted again. The fit then checks that the pairs are the same.
     """
     options = {name: value for name, value in source.options.items() if name not in _NOT_COMPARED}
-    facts, files = {"kind": source.kind.name, **options}, find_files(source.files, field="")
+    facts, files = {"kind": source.kind.name, **options}, find_files(source.files)
     if source.kind.name == "pairs" or "keep_documents" in options or not all(map(_is_file, files)):
         checkpoint.claim("input", facts)
         if source.is_corpus and "sample" in (counted := checkpoint.recorded("pairs")):

@@ -8,17 +8,39 @@ import click
 
 from exactvec.cli.inputs import Kind
 from exactvec.cli.options import memory_option, scheduler_option, setting, temp_dir_option
-from exactvec.pairs.corpus.options import BOUNDARIES, DEFAULT_MIN_COUNT, SIDES, CorpusOptions
+from exactvec.model.embedding import load
+from exactvec.pairs.corpus.options import (
+    BOUNDARIES,
+    DEFAULT_MIN_COUNT,
+    ENCODING_ERRORS,
+    SIDES,
+    CorpusOptions,
+)
 from exactvec.pairs.pairs import Pairs
 from exactvec.pairs.text import count_corpus
 from exactvec.support.progress import ProgressOption
+from exactvec.tables.separator import SEPARATORS
 
-# These decide the vocabulary.
-KEY_OPTIONS = [
+READING_OPTIONS = [
+    setting("--field", str, "The field to read, in a JSON Lines, CSV or Parquet corpus."),
+    setting("--encoding", str, "The files' encoding.", CorpusOptions.encoding),
+    setting(
+        "--encoding-errors",
+        ENCODING_ERRORS,
+        "What to do with bytes that are not in the encoding.",
+        CorpusOptions.encoding_errors,
+    ),
+]
+SEPARATOR_OPTION = setting(
+    "--separator", str, f"What parts tokens: one sign, or {', '.join(SEPARATORS)}.", "space"
+)
+_KEEPING_OPTIONS = [
     setting("--min-count", int, "Drop rarer keys.", DEFAULT_MIN_COUNT),
     setting("--max-vocab", int, "Keep at most this many keys, the most frequent."),
-    setting("--field", str, "The field to read, in a JSON Lines or CSV corpus."),
-    setting("--encoding", str, "The files' encoding.", CorpusOptions.encoding),
+    setting("--phrases", bool, "Join keys that belong together, such as new_york."),
+    *READING_OPTIONS,
+    memory_option,
+    temp_dir_option,
 ]
 _WINDOW_OPTIONS = [
     setting("--window", int, "Pair keys up to this many places apart.", CorpusOptions.window),
@@ -37,36 +59,47 @@ _WINDOW_OPTIONS = [
     ),
 ]
 _BOUNDARY_OPTION = setting("--boundary", BOUNDARIES, "Where windows stop.", CorpusOptions.boundary)
+# For each kind, what decides the vocabulary.
+KEY_OPTIONS = {
+    "text": [_BOUNDARY_OPTION, *_KEEPING_OPTIONS],
+    "tokens": [SEPARATOR_OPTION, *_KEEPING_OPTIONS],
+}
 _VOCABULARY_OPTION = setting(
     "--vocabulary", click.Path(), "A file from `exactvec vocab`, to count a shard."
 )
 _LATER_OPTIONS = [
-    *KEY_OPTIONS,
     _VOCABULARY_OPTION,
-    memory_option,
-    temp_dir_option,
+    setting(
+        "--like", str, "Count by this model's options, phrases and frequencies.", metavar="MODEL"
+    ),
     scheduler_option,
 ]
+
+
+def loaded(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"like": load(options["like"])} if "like" in options else options
 
 
 def _build(
     kind: str, inputs: list[str], options: dict[str, Any], threads: int, progress: ProgressOption
 ) -> Pairs:
-    return count_corpus(kind, map(Path, inputs), threads=threads, progress=progress, **options)
+    return count_corpus(
+        kind, map(Path, inputs), threads=threads, progress=progress, **loaded(options)
+    )
 
 
 TEXT_KINDS = [
     Kind(
         "text",
         "Prose, lower-cased and split into words: files, folders or -.",
-        [*_WINDOW_OPTIONS, _BOUNDARY_OPTION, *_LATER_OPTIONS],
+        [*_WINDOW_OPTIONS, *KEY_OPTIONS["text"], *_LATER_OPTIONS],
         partial(_build, "text"),
         many_inputs=True,
     ),
     Kind(
         "tokens",
         "Tokens between spaces, a sequence a line: files, folders or -.",
-        [*_WINDOW_OPTIONS, *_LATER_OPTIONS],
+        [*_WINDOW_OPTIONS, *KEY_OPTIONS["tokens"], *_LATER_OPTIONS],
         partial(_build, "tokens"),
         many_inputs=True,
     ),

@@ -10,6 +10,7 @@ import numpy as np
 
 from exactvec.model import formats, intervals, stored
 from exactvec.model.conditional import Conditional
+from exactvec.model.documents import Documents
 from exactvec.model.neighbours import (
     DEFAULT_TOPN,
     Ranking,
@@ -21,6 +22,7 @@ from exactvec.model.neighbours import (
     zero_vector_message,
 )
 from exactvec.objective.definition import Definition
+from exactvec.pairs.corpus.rules import thinned_as
 from exactvec.pairs.pairs import SET_KINDS, Pairs
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
@@ -217,13 +219,33 @@ class Embedding:
     ) -> "Embedding":
         """Vectors for the keys of `pairs`, or for those of them in `keys`, with C and b fixed.
 
-        Contexts are matched to the model's by name, and those that it lacks are passed over.
+        Contexts are matched to the model's by name, and those that it lacks are passed over. A
+        corpus is subsampled as the model's was; count it with `like=model` to match in all else.
         """
         check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
         keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
         own, threads = rows_of(keys, self.space.index), resolve_threads(threads)
-        words = self.conditional.fold_in(pairs, keys, own, threads)
+        words = self.conditional.fold_in(thinned_as(self, pairs), keys, own, threads)
         return Embedding(keys, readout_of(self).vectors(words, None, threads), word_vectors=words)
+
+    def tokenize(self, text: str, kind: str | None = None) -> list[str]:
+        """The keys that training would make of `text`, known or not. Plain vectors need `kind`."""
+        return self._documents(kind).tokenize(text)
+
+    def embed_documents(self, documents: Any, kind: str | None = None, **options: Any) -> Array:
+        """A unit vector for each document, or zeros if it has no word with a vector.
+
+        `documents` is any corpus that `text_pairs` takes, with its `field`, `encoding`,
+        `encoding_errors` or `separator`. In a plain file each line is one, unless `per="file"`.
+        """
+        return np.concatenate(list(self._documents(kind).embed(documents, **options)))
+
+    def _documents(self, kind: str | None) -> Documents:
+        return self._own_documents if kind is None else Documents(self, kind)
+
+    @cached_property
+    def _own_documents(self) -> Documents:
+        return Documents(self)
 
     def save(self, path: PathLike, side: str = "keys", threads: int | None = None) -> None:
         """Write .npz (the whole model), .txt, .vec, .bin, or .tsv (TensorBoard's projector)."""

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from exactvec.pairs.corpus.corpus import Corpus
+from exactvec.pairs.corpus.corpus import Corpus, read_tokens
 from exactvec.pairs.corpus.options import CorpusOptions
+from exactvec.pairs.corpus.rules import Like, like_model
 from exactvec.pairs.corpus.runs import Shelf
-from exactvec.pairs.corpus.sources import open_source
+from exactvec.pairs.corpus.sources import Source, open_source
 from exactvec.pairs.corpus.tokenise import tokenise
 from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary, load_vocabulary
 from exactvec.pairs.corpus.workers import count_on_workers
@@ -20,7 +21,7 @@ from exactvec.support.progress import ProgressOption
 
 def text_pairs(
     source: Any,
-    window: int = CorpusOptions.window,
+    window: int | None = None,
     min_count: int | None = None,
     sample: float | None = None,
     **options: Any,
@@ -31,8 +32,9 @@ def text_pairs(
     word2vec's, in expectation over its subsampling and its random window.
 
     Args:
-        source: A file or folder, a list of `Path` objects, "-", or an iterable of str.
-        window: A word k places away counts (window − k + 1) / window.
+        source: A file or folder, a list of `Path` objects, "-", a data frame, or an iterable of
+            str.
+        window: A word k places away counts (window − k + 1) / window. The default is 5.
         min_count: Rarer words are dropped before windows are laid. The default is 5.
         sample: Words more frequent than this are thinned; 0 keeps all. The default falls as the
             corpus grows.
@@ -42,8 +44,10 @@ def text_pairs(
         flat: Count every place in the window as 1.
         side: Take contexts from "both" sides, or only the "left" or the "right".
         boundary: Windows stop at each "line", "paragraph" or "sentence".
-        field: The field of a JSON Lines or CSV corpus that holds the text.
-        encoding: That of the files. The default is UTF-8.
+        phrases: Join words that belong together, such as new_york.
+        like: A model, whose options, phrases and frequencies are used, for `model.embed`.
+        field: The field that holds the text, in JSON Lines, CSV, Parquet or a data frame.
+        encoding, encoding_errors: As for `open`. The default is strict UTF-8.
         vocabulary: A file from `exactvec vocab`, to count one shard of a larger corpus.
         memory, temp_dir: Counts beyond this budget, such as "4G", go to files in this folder.
         client: A dask client, or a scheduler's address, whose workers do the counting.
@@ -61,15 +65,15 @@ def text_pairs(
 
 def token_pairs(
     source: Any,
-    window: int = CorpusOptions.window,
+    window: int | None = None,
     min_count: int | None = None,
     sample: float | None = None,
     **options: Any,
 ) -> Pairs:
     """Count the tokens that occur near each other on a line. No token is altered.
 
-    `source` is files, which are split on ASCII white space, or an iterable of lists of str. The
-    options are those of `text_pairs`, except `boundary`.
+    `source` is files, which are split on ASCII white space or on `separator`, or an iterable of
+    lists of str or int. The other options are those of `text_pairs`, except `boundary`.
 
     Example:
         >>> token_pairs([["New York", "to", "Oslo"]], min_count=1).keys
@@ -101,27 +105,35 @@ def count_corpus(
         return replace(pairs, recount=partial(corpus.pairs, None)) if keep_documents else pairs
     if keep_documents:
         raise InputError("workers do not keep documents; give the client to fit alone")
-    chosen = CorpusOptions(kind, **options)
-    opened, vocabulary = open_source(source, chosen), _given_vocabulary(chosen)
+    opened, chosen, given = _prepare(kind, source, **options)
     with connect(client) as cluster:
-        return count_on_workers(cluster, opened, chosen, vocabulary, progress, check_keys, shelf)
+        return count_on_workers(cluster, opened, chosen, given, progress, check_keys, shelf)
 
 
 def read_corpus(kind: str, source: Any, progress: ProgressOption = None, **options: Any) -> Corpus:
     """The first half of `count_corpus`, for those who count more than once."""
-    chosen = CorpusOptions(kind, **options)
-    return Corpus.read(open_source(source, chosen), chosen, _given_vocabulary(chosen), progress)
+    return Corpus.read(*_prepare(kind, source, **options), progress)
 
 
 def read_vocabulary(
     kind: str, source: Any, progress: ProgressOption = None, **options: Any
 ) -> Vocabulary:
-    """The keys of a corpus and their counts, with no pairs and no temporary file."""
-    chosen = CorpusOptions(kind, **options)
-    opened, threads = open_source(source, chosen), chosen.resources().threads
+    """The keys of a corpus and their counts, with no pairs. Only phrases need a temporary file."""
+    opened, chosen, _ = _prepare(kind, source, **options)
+    if chosen.phrases:
+        return read_tokens(opened, chosen, None, progress)[2]
+    threads = chosen.resources().threads
     tally = tokenise(opened.fragments, chosen, threads, None, progress, opened.size)
     return choose_vocabulary(tally, chosen, opened.name)
 
 
-def _given_vocabulary(options: CorpusOptions) -> Vocabulary | None:
-    return None if options.vocabulary is None else load_vocabulary(options.vocabulary, options)
+def _prepare(
+    kind: str, source: Any, like: Any = None, window: int | None = None, **options: Any
+) -> tuple[Source, CorpusOptions, Vocabulary | Like | None]:
+    options |= {} if window is None else {"window": window}
+    model = None if like is None else like_model(like)
+    chosen = CorpusOptions(kind, **(model.options(kind, options) if model else options))
+    opened = open_source(source, chosen)
+    if chosen.vocabulary is not None:
+        return opened, chosen, load_vocabulary(chosen.vocabulary, chosen)
+    return opened, chosen, model

@@ -12,7 +12,7 @@ from exactvec.pairs.text import read_vocabulary
 from exactvec.support.output import check_output
 
 
-@for_each_kind([replace(kind, options=KEY_OPTIONS) for kind in TEXT_KINDS])
+@for_each_kind([replace(kind, options=KEY_OPTIONS[kind.name]) for kind in TEXT_KINDS])
 @output_option("The vocabulary file.")
 @json_option
 def command(source: Input, output: str, as_json: bool) -> None:

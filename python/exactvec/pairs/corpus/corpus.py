@@ -3,16 +3,20 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.corpus.options import CorpusOptions
+from exactvec.pairs.corpus.phrases import find_phrases, joined_ids
+from exactvec.pairs.corpus.rules import INHERITED, CorpusRules, Like
 from exactvec.pairs.corpus.runs import Run, RunSum, Shelf, build_run
 from exactvec.pairs.corpus.sources import Source
+from exactvec.pairs.corpus.stream import MISSING
 from exactvec.pairs.corpus.tokenise import BREAK, Tally, tokenise
-from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary
+from exactvec.pairs.corpus.vocabulary import Vocabulary, choose_vocabulary, separator_advice
 from exactvec.pairs.corpus.window import WindowRule, window_rule
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError, option
@@ -46,24 +50,25 @@ class Corpus:
     resources: Resources
     tokens_read: int
     tokens_kept: int
+    missing: int = 0
 
     @classmethod
     def read(
         cls,
         source: Source,
         options: CorpusOptions,
-        vocabulary: Vocabulary | None,
+        given: Vocabulary | Like | None,
         progress: ProgressOption = None,
     ) -> "Corpus":
         resources = options.resources()
-        tokens = Spool(np.int32, resources.temp_dir)
-        tally = tokenise(
-            source.fragments, options, resources.threads, tokens, progress, source.size
-        )
-        vocabulary = vocabulary or choose_vocabulary(tally, options, source.name)
-        tokens_read = int(tally.counts.sum())
+        tokens, tally, vocabulary, tokens_read = read_tokens(source, options, given, progress)
         ids, tokens_kept = _keep(tokens, tally, vocabulary, resources)
-        return cls(ids, vocabulary, options, resources, tokens_read, tokens_kept)
+        missing = source.skipped[MISSING]
+        return cls(ids, vocabulary, options, resources, tokens_read, tokens_kept, missing)
+
+    @property
+    def totals(self) -> list[int]:
+        return [self.tokens_read, self.tokens_kept, self.missing]
 
     def pairs(
         self,
@@ -73,7 +78,7 @@ class Corpus:
     ) -> Pairs:
         """Count the pairs. With a seed, each document has a random weight of mean 1."""
         run = self.count(len(self.ids), progress, seed, shelf)
-        return as_pairs(run, self.vocabulary, self.options, self.tokens_read, self.tokens_kept)
+        return as_pairs(run, self.vocabulary, self.options, *self.totals)
 
     def count(
         self,
@@ -83,7 +88,7 @@ class Corpus:
         shelf: Shelf | None = None,
     ) -> Run:
         """The counts around the first `stop` ids, a chunk at a time, from where `shelf` ends."""
-        rule = window_rule(self.vocabulary.counts, self.options)
+        rule = window_rule(self.vocabulary.counts, self.options, self.vocabulary.thinning)
         gains = None if seed is None else self._gains(seed)
         share_by_row = np.cumsum(self.vocabulary.counts) / self.vocabulary.counts.sum()
         chunk = min(
@@ -134,16 +139,46 @@ class Corpus:
         return gains
 
 
+def read_tokens(
+    source: Source,
+    options: CorpusOptions,
+    given: Vocabulary | Like | None,
+    progress: ProgressOption = None,
+) -> tuple[Spool, Tally, Vocabulary, int]:
+    """The tokens with phrases joined, their tally, the keys to keep, and how many were read."""
+    resources = options.resources()
+    tokens = Spool(np.int32, resources.temp_dir)
+    tally = tokenise(source.fragments, options, resources.threads, tokens, progress, source.size)
+    tokens_read, phrases = int(tally.counts.sum()), given.phrases if given else None
+    if options.phrases and not given:
+        phrases = find_phrases(tokens, tally, options, progress)
+    if phrases:
+        words, tokens = tokens, Spool(np.int32, resources.temp_dir)
+        tally.clear()
+        for ids in joined_ids(words.blocks(), tally, phrases):
+            tally.add(ids)
+            tokens.append(ids)
+    if not isinstance(given, Vocabulary):
+        given = choose_vocabulary(tally, options, source.name, phrases, given)
+    return tokens, tally, given, tokens_read
+
+
 def as_pairs(
-    run: Run, vocabulary: Vocabulary, options: CorpusOptions, tokens_read: int, tokens_kept: int
+    run: Run,
+    vocabulary: Vocabulary,
+    options: CorpusOptions,
+    tokens_read: int,
+    tokens_kept: int,
+    missing: int = 0,
 ) -> Pairs:
+    advice = separator_advice(vocabulary.keys, vocabulary.counts, options)
     # A shard may be empty, as long as the whole is not.
     if not run.values.size and options.vocabulary is None:
         raise InputError(
             "there are no pairs: no two kept keys share a line. "
-            f"Put each sentence or session on one line, or lower {option('min_count')}"
+            f"Put each sentence or session on one line, or lower {option('min_count')}{advice}"
         )
-    rule, keys = window_rule(vocabulary.counts, options), vocabulary.keys
+    rule, keys = window_rule(vocabulary.counts, options, vocabulary.thinning), vocabulary.keys
     settings = {
         "window": int(options.window),
         "flat": bool(options.flat),
@@ -154,15 +189,28 @@ def as_pairs(
         "max_vocab": vocabulary.max_vocab,
         "vocabulary": vocabulary.digest,
     }
-    summary = {
+    summary: dict[str, Any] = {
         "tokens read": tokens_read,
         "tokens kept": tokens_kept,
         "keys kept": len(keys),
         "keys dropped": vocabulary.dropped,
         "distinct pairs": len(run.values),
     }
+    if options.mark:
+        settings["separator"] = options.mark
+    if vocabulary.phrases is not None:
+        settings["phrases"], summary["phrases"] = True, len(vocabulary.phrases)
+    remarks = {"note": advice.removeprefix("; "), MISSING: missing}
+    summary |= {name: remark for name, remark in remarks.items() if remark}
+    rules = CorpusRules(
+        options.kind,
+        {name: settings.get(name) for name in INHERITED},
+        *(vocabulary.thinning or (vocabulary.counts, int(vocabulary.counts.sum()))),
+        [first for first, _ in vocabulary.phrases or ()],
+        [second for _, second in vocabulary.phrases or ()],
+    )
     weights = SparseWeights(*run, (len(keys), len(keys)), rule.scale)
-    return Pairs(keys, keys, weights, options.kind, settings, summary)
+    return Pairs(keys, keys, weights, options.kind, settings, summary, parts=rules.as_parts())
 
 
 def _keep(

@@ -1,33 +1,36 @@
 """Corpus files: finding them, reading them, and cutting them into pieces for workers."""
 
+import csv
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from exactvec.pairs.corpus import stream
 from exactvec.pairs.corpus.options import CorpusOptions
-from exactvec.support.errors import InputError, option
+from exactvec.pairs.corpus.stream import Record
+from exactvec.support.errors import InputError, import_extra, option
 from exactvec.support.files import (
     BYTE_ORDER_MARK,
-    COMPRESSED,
     STANDARD_INPUT,
     as_text,
     display_name,
-    inner_suffix,
-    is_sheet,
     is_uncompressed,
+    named_suffix,
     numbered_lines,
     open_bytes,
-    open_text,
 )
 from exactvec.support.types import PathLike
+from exactvec.support.unpack import COMPRESSED, is_packed, locate, members, naming_damage
 from exactvec.tables import read_field
 
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
+_SHEETS = (".csv", ".tsv")
+_PARQUET = ".parquet"
+PARQUET_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -37,44 +40,48 @@ class Piece:
     path: str
     span: tuple[int, int] | None = None
 
-    def read(self, options: CorpusOptions) -> Iterator[bytes]:
-        name = display_name(self.path)
+    def records(self, options: CorpusOptions) -> Iterator[Record]:
         if self.span is not None:
             start, stop = self.span
-            with Path(self.path).open("rb") as file:
-                file.seek(start)
-                data = io.BytesIO(file.read(stop - start))
-            with as_text(data, self.path, options.encoding) as text:
-                yield from stream.from_text(text, name, at_start=start == 0)
-        elif options.field is None:
-            with open_text(self.path, options.encoding) as text:
-                yield from stream.from_text(text, name)
-        elif is_sheet(self.path):
-            for cell in read_field(self.path, options.field, options.encoding):
-                yield from stream.from_string(cell, name)
+            with Path(self.path).open("rb") as whole:
+                whole.seek(start)
+                data = io.BytesIO(whole.read(stop - start))
+            yield Record(_from_plain(data, self.path, options, start == 0), is_file=True)
+        elif is_packed(self.path):
+            for path, file in members(self.path):
+                check_field(path, options)
+                yield from _records(file, path, options)
         else:
-            with open_text(self.path, options.encoding) as text:
-                for number, line in numbered_lines(text, name):
-                    yield from _from_json(line, f"{name}, line {number}", options)
+            with open_bytes(self.path) as file:
+                yield from _records(file, self.path, options)
 
 
-def find_files(paths: Iterable[PathLike], field: str | None) -> list[str]:
-    """Open folders, in order of name, and refuse what cannot be read before reading anything."""
+def find_files(paths: Iterable[PathLike]) -> list[str]:
+    """Open folders, in order of name."""
     files = []
     for path in [os.fspath(path) for path in paths]:
-        if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110 (text is too long)
+        if path != STANDARD_INPUT and not os.path.exists(locate(path)[0]):  # noqa: PTH110 (any text)
             advice = "; to pass text itself, put it in a list" * (" " in path)
             raise InputError(f"{path:.200}: no such file or folder{advice}")
         found = list(_files_in(path)) if Path(path).is_dir() else [path]
         if not found:
             raise InputError(f"the folder {path} holds no files")
         files += found
-    for path in files:
-        if field is None and (is_sheet(path) or inner_suffix(path) in _JSON_LINES):
-            raise InputError(
-                f"{path} holds records; name the one field to read, as in {option('field', 'text')}"
-            )
     return files
+
+
+def check_field(path: str, options: CorpusOptions) -> None:
+    """Records read as plain text would give their headings and ids as words."""
+    suffix = named_suffix(path)
+    if options.field is not None or suffix not in (*_SHEETS, *_JSON_LINES, _PARQUET):
+        return
+    may_be_rows = options.kind == "tokens" and suffix in _SHEETS
+    if not (may_be_rows and options.separator):
+        separator = option("separator", "tab" if suffix == ".tsv" else "comma")
+        raise InputError(
+            f"{path} holds records; name the one field to read, as in {option('field', 'text')}"
+            + f"; if every row is a sequence, with no header, pass {separator}" * may_be_rows
+        )
 
 
 def total_bytes(files: list[str], options: CorpusOptions) -> int | None:
@@ -85,8 +92,7 @@ def total_bytes(files: list[str], options: CorpusOptions) -> int | None:
 
 
 def cut_into_pieces(path: str, options: CorpusOptions, piece_bytes: int) -> list[Piece]:
-    size = Path(path).stat().st_size
-    if size <= piece_bytes or not _is_plain(path, options):
+    if not _is_plain(path, options) or (size := Path(path).stat().st_size) <= piece_bytes:
         return [Piece(path)]
     cuts = [0]
     with open_bytes(path) as file:
@@ -115,7 +121,8 @@ def _is_plain(path: str, options: CorpusOptions) -> bool:
         options.field is None
         and options.encoding.lower().replace("-", "") == "utf8"
         and Path(path).is_file()
-        and not path.lower().endswith(COMPRESSED)
+        and not path.lower().endswith((*COMPRESSED, *_SHEETS))
+        and not is_packed(path)
     )
 
 
@@ -130,9 +137,57 @@ def _files_in(folder: str) -> Iterator[str]:
             yield entry.path
 
 
-def _from_json(line: str, name: str, options: CorpusOptions) -> Iterator[bytes]:
-    if not (line := line.removeprefix(BYTE_ORDER_MARK).strip()):
-        return
+def _records(file: IO[bytes], path: str, options: CorpusOptions) -> Iterator[Record]:
+    name, suffix = display_name(path), named_suffix(path)
+    if options.field is None and not (suffix in _SHEETS and options.mark):
+        yield Record(_from_plain(file, path, options), is_file=True)
+    elif suffix == _PARQUET:
+        for number, value in enumerate(_parquet_field(file, name, str(options.field)), 1):
+            yield stream.from_field(value, f"{name}, row {number}", options)
+    else:
+        with as_text(file, path, options.encoding, options.encoding_errors) as text:
+            if options.field is None:
+                yield from _sheet_rows(text, name, str(options.mark))
+            elif suffix in _SHEETS:
+                for number, cell in enumerate(read_field(path, options.field, options.encoding), 1):
+                    yield stream.from_field(cell or None, f"{name}, row {number}", options)
+            else:
+                for number, line in numbered_lines(text, name):
+                    if line := line.removeprefix(BYTE_ORDER_MARK).strip():
+                        yield _from_json(line, f"{name}, line {number}", options)
+
+
+def _from_plain(
+    file: IO[bytes], path: str, options: CorpusOptions, at_start: bool = True
+) -> Iterator[bytes]:
+    with as_text(file, path, options.encoding, options.encoding_errors) as text:
+        yield from stream.from_text(text, display_name(path), options.mark, at_start)
+
+
+def _sheet_rows(text: IO[str], name: str, mark: str) -> Iterator[Record]:
+    lines = (line.removeprefix(BYTE_ORDER_MARK) for _, line in numbered_lines(text, name))
+    try:
+        for row in csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True):
+            yield Record(stream.from_tokens([cell.strip(" \t") for cell in row], name))
+    except csv.Error as error:
+        raise InputError(
+            f"{name} has a quote that is not closed at the end of its field; "
+            "to keep quotes as part of tokens, give the file the suffix .txt"
+        ) from error
+
+
+def _parquet_field(file: IO[bytes], name: str, field: str) -> Iterator[Any]:
+    if not is_uncompressed(file):
+        raise InputError(f"{name}: Parquet is read from a plain file; unpack it first")
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    with naming_damage(name):
+        table = parquet.ParquetFile(file)
+        check_has_field(table.schema_arrow.names, field, name)
+        for batch in table.iter_batches(PARQUET_ROWS, columns=[field], use_threads=False):
+            yield from batch.column(0).to_pylist()
+
+
+def _from_json(line: str, name: str, options: CorpusOptions) -> Record:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError):
@@ -140,14 +195,14 @@ def _from_json(line: str, name: str, options: CorpusOptions) -> Iterator[bytes]:
     if not isinstance(record, dict):
         raise InputError(
             f"{name} is not a JSON object; "
-            f"{option('field')} reads JSON Lines, or a file named .csv or .tsv"
+            f"{option('field')} reads JSON Lines, or a file named .csv, .tsv or .parquet"
         )
-    if options.field not in record:
-        raise InputError(f'{name} has no field "{options.field}"; it has {", ".join(record):.200}')
-    value = record[options.field]
-    if isinstance(value, str):
-        yield from stream.from_string(value, name)
-    elif isinstance(value, list) and options.kind == "tokens":
-        yield from stream.from_tokens(value, name)
-    elif value is not None:
-        raise InputError(f'{name}: the field "{options.field}" holds {value!r:.60}, not text')
+    check_has_field(record, options.field, name)
+    return stream.from_field(record[options.field], name, options)
+
+
+def check_has_field(fields: Collection[Any], field: str | None, name: str) -> None:
+    if field not in fields:
+        raise InputError(
+            f'{name} has no field "{field}"; it has {", ".join(map(str, fields)):.200}'
+        )

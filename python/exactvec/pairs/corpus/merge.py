@@ -6,6 +6,7 @@ from pathlib import Path
 
 from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.corpus.runs import Run, RunSum
+from exactvec.pairs.corpus.stream import MISSING
 from exactvec.pairs.pairs import Pairs, load_pairs
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption
@@ -13,7 +14,7 @@ from exactvec.support.resources import Resources
 from exactvec.support.spool import release_pages
 from exactvec.support.types import PathLike
 
-_ADDED = ("tokens read", "tokens kept")
+_ADDED = ("tokens read", "tokens kept", MISSING)
 
 
 def merge_pairs(
@@ -37,9 +38,10 @@ def merge_pairs(
         shard = load_pairs(path)
         counts = _counts(shard, path)
         _check_match(shard, first, f"{path} does not match {paths[0]}")
-        runs.add(Run(*counts.rows), tokens=[shard.summary[name] for name in _ADDED])
+        runs.add(Run(*counts.rows), tokens=[shard.summary.get(name, 0) for name in _ADDED])
     run = runs.total(progress)
-    summary = first.summary | dict(zip(_ADDED, runs.tokens, strict=True))
+    totals = zip(_ADDED, runs.tokens, strict=True)
+    summary = first.summary | {name: total for name, total in totals if total}
     summary["distinct pairs"] = len(run.values)
     return replace(first, weights=SparseWeights(*run, first.shape, weights.scale), summary=summary)
 
@@ -59,6 +61,6 @@ def _check_match(shard: Pairs, first: Pairs, opening: str) -> None:
             f"{opening}: their vocabularies differ. Run `exactvec vocab` on all the shards, "
             "then count each with --vocabulary"
         )
-    for name, value in theirs.items():
-        if ours.get(name) != value:
+    for name in theirs | ours:
+        if ours.get(name) != (value := theirs.get(name)):
             raise InputError(f"{opening}: its {name} is {ours.get(name)}, not {value}")

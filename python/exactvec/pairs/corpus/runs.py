@@ -1,6 +1,7 @@
 """Runs: square matrices of fixed-point counts, built and added up within a memory budget."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -96,7 +97,7 @@ class RunSum:
 
     Attributes:
         done: How much of the input has been added, in that unit.
-        tokens: The sum of what came with each run: how many tokens were read, and how many kept.
+        tokens: The sum of what came with each run: tokens read and kept, and records missing.
     """
 
     def __init__(self, resources: Resources, shelf: Shelf | None = None, unit: str = "") -> None:
@@ -113,7 +114,7 @@ class RunSum:
     def add(self, run: Run, size: int = 1, tokens: Sequence[int] = (0, 0)) -> None:
         self._carry()  # An earlier process may have been stopped before it did.
         first, self.done = self.done, self.done + size
-        self.tokens = [int(a + b) for a, b in zip(self.tokens, tokens, strict=True)]
+        self.tokens = [int(a + b) for a, b in zip_longest(self.tokens, tokens, fillvalue=0)]
         self._push(_Part(first, 0, run))
         self._carry()
 

@@ -1,19 +1,22 @@
 """What a user passes as a corpus: files, or an iterable that may be read only once."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
 from exactvec.pairs.corpus import stream
-from exactvec.pairs.corpus.files import Piece, find_files, total_bytes
+from exactvec.pairs.corpus.files import Piece, check_field, check_has_field, find_files, total_bytes
 from exactvec.pairs.corpus.options import CorpusOptions
-from exactvec.support.errors import InputError
+from exactvec.pairs.corpus.stream import Record
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import display_name
 
 # So many items tell paths from text.
 HEAD_ITEMS = 16
+CELLS_AT_ONCE = 4096
 _FORMS = {"text": '["Some text.", ...]', "tokens": '[["a", "b", "c"], ...]'}
 
 
@@ -24,21 +27,28 @@ class Source:
     Attributes:
         files: None for an iterable.
         size: In bytes, where it is known.
+        skipped: What was passed over so far, for the summary.
     """
 
     name: str
-    fragments: Iterator[bytes]
+    records: Iterator[Record]
     files: list[str] | None = None
     size: int | None = None
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def fragments(self) -> Iterator[bytes]:
+        return stream.from_records(self.records, self.skipped)
 
 
-def open_source(source: Any, options: CorpusOptions) -> Source:
-    items = [source] if isinstance(source, str | os.PathLike) else source
-    is_table = hasattr(items, "columns")  # A DataFrame would give its headings.
-    if isinstance(items, bytes | Mapping) or is_table or not isinstance(items, Iterable):
+def open_source(source: Any, options: CorpusOptions, documents: bool = False) -> Source:
+    """Among `documents`, each item may be a string or a list of tokens, whatever the kind."""
+    items = [source] if isinstance(source, str | os.PathLike) else _column_of(source, options)
+    is_foreign = type(items).__module__.startswith(("scipy.", "networkx.", "polars."))
+    if isinstance(items, bytes | Mapping) or is_foreign or not isinstance(items, Iterable):
         raise InputError(
             f"a corpus cannot be a {type(source).__name__}; pass one path, a list of Path objects, "
-            f"or an iterable such as {_FORMS[options.kind]}"
+            f"a data frame, or an iterable such as {_FORMS[options.kind]}"
         )
     remaining = iter(items)
     # Only the first item is looked at unless it is a string: a generator may reuse one list.
@@ -47,23 +57,52 @@ def open_source(source: Any, options: CorpusOptions) -> Source:
         return _from_files([*head, *remaining], options)
     if head and isinstance(head[0], str):
         head += islice(remaining, HEAD_ITEMS - 1)
-        _refuse_file_names(head)
-    if options.field is not None or options.encoding != CorpusOptions.encoding:
-        raise InputError("field and encoding apply to files only, and this corpus is an iterable")
-    return Source("the corpus", _from_items(chain(head, remaining), options.kind))
+        # A document of one word may well be the name of a folder.
+        _refuse_file_names([item if "." in str(item) or not documents else "" for item in head])
+    for name in ("encoding", "encoding_errors"):
+        if getattr(options, name) != getattr(CorpusOptions, name):
+            raise InputError(f"{name} applies to files only, and this corpus is an iterable")
+    return Source("the corpus", _from_items(chain(head, remaining), options, documents))
 
 
-def from_pieces(pieces: Iterable[Piece], options: CorpusOptions) -> Iterator[bytes]:
-    return chain.from_iterable(piece.read(options) for piece in pieces)
+def from_pieces(pieces: Sequence[Piece], options: CorpusOptions) -> Source:
+    return Source(pieces[0].path, chain.from_iterable(piece.records(options) for piece in pieces))
+
+
+def _column_of(source: Any, options: CorpusOptions) -> Any:
+    """The cells of a series, or those of a data frame as records. Anything else is left."""
+    if type(source).__module__ == "builtins":
+        return source
+    import narwhals
+
+    data = narwhals.from_native(source, allow_series=True, pass_through=True)
+    if isinstance(data, narwhals.LazyFrame):
+        raise InputError("a corpus cannot be a lazy frame; collect it first")
+    if isinstance(data, narwhals.DataFrame):
+        if options.field is None:
+            raise InputError(
+                f"name the column of the data frame to read, as in {option('field', 'text')}; "
+                f"it has {', '.join(map(str, data.columns)):.200}"
+            )
+        check_has_field(data.columns, options.field, "the data frame")
+        return ({options.field: cell} for cell in _cells(data.get_column(options.field)))
+    return _cells(data) if isinstance(data, narwhals.Series) else source
+
+
+def _cells(series: Any) -> Iterator[Any]:
+    for first in range(0, len(series), CELLS_AT_ONCE):
+        yield from series[first : first + CELLS_AT_ONCE].to_list()
 
 
 def _from_files(paths: list[Any], options: CorpusOptions) -> Source:
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("the corpus mixes paths with other things; pass only paths, or none")
-    files = find_files(paths, options.field)
+    files = find_files(paths)
+    for path in files:  # Before anything is read.
+        check_field(path, options)
     name = display_name(paths[0]) if len(paths) == 1 else "the corpus"
-    fragments = from_pieces(map(Piece, files), options)
-    return Source(name, fragments, files, total_bytes(files, options))
+    records = from_pieces(list(map(Piece, files)), options).records
+    return Source(name, records, files, total_bytes(files, options))
 
 
 def _refuse_file_names(head: list[Any]) -> None:
@@ -79,15 +118,25 @@ def _refuse_file_names(head: list[Any]) -> None:
         )
 
 
-def _from_items(items: Iterable[Any], kind: str) -> Iterator[bytes]:
+def _from_items(items: Iterable[Any], options: CorpusOptions, documents: bool) -> Iterator[Record]:
+    takes_strings = documents or options.kind == "text" or options.separator is not None
     for number, item in enumerate(items):
-        name = f"item {number} of the corpus"
-        if kind == "tokens":
-            yield from stream.from_tokens(item, name)
-        elif isinstance(item, str):
-            yield from stream.from_string(item, name)
+        name = f"item {number} of the {'documents' if documents else 'corpus'}"
+        if options.field is not None:
+            if not isinstance(item, Mapping):
+                raise InputError(
+                    f"field applies to records and files only, but {name} is {item!r:.60}"
+                )
+            check_has_field(item, options.field, name)
+            yield stream.from_field(item[options.field], name, options)
+        elif isinstance(item, str) and takes_strings:
+            yield Record(stream.from_string(item, name, options.mark))
+        elif stream.is_missing(item):
+            yield Record(None)
+        elif documents or options.kind == "tokens":
+            yield Record(stream.from_tokens(item, name), is_split=True)
         else:
             raise InputError(
-                f"{name} is {item!r:.60}, not a str; pass {_FORMS[kind]}, "
-                "or use token_pairs for lists of tokens"
+                f"{name} is {item!r:.60}, not a str; pass {_FORMS['text']}, "
+                f"name the {option('field')} of records, or use token_pairs for lists of tokens"
             )

@@ -35,6 +35,10 @@ class Tally:
     def ids_of(self, tokens: Iterable[str]) -> Array:
         return self.table.encode(TOKEN_END.join(map(str.encode, tokens)), self._threads)
 
+    def clear(self) -> None:
+        """Forget the counts, and keep the numbering."""
+        self._counts[:] = 0
+
     def add(self, ids: Array, counts: Array | int = 1) -> None:
         if len(self._counts) <= len(self.table):
             self._counts = np.pad(self._counts[:-1], (0, len(self.table) + 1))

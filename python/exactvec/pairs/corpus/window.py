@@ -44,11 +44,18 @@ class WindowRule:
     native: _core.Window
 
 
-def window_rule(counts: Array, options: CorpusOptions) -> WindowRule:
+def survival_of(counts: Array, tokens: int, sample: float) -> Array:
+    ratio = sample * tokens / counts
+    return np.minimum(1, np.sqrt(ratio) + ratio) if sample else np.ones(len(counts))
+
+
+def window_rule(
+    counts: Array, options: CorpusOptions, thinning: tuple[Array, int] | None = None
+) -> WindowRule:
+    """`thinning` has counts and their total from another corpus, to subsample by."""
     tokens, width = int(counts.sum()), int(options.window)
     sample = default_sample(counts) if options.sample is None else float(options.sample)
-    ratio = sample * tokens / counts
-    survival = np.minimum(1, np.sqrt(ratio) + ratio) if sample else np.ones(len(counts))
+    survival = survival_of(*(thinning or (counts, tokens)), sample)
 
     # The profile is in whole numbers over `divisor`, so that plain counts are exact.
     divisor, profile = (1, [1] * width) if options.flat else (width, list(range(width, 0, -1)))

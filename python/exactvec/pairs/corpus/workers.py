@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from exactvec import __version__
-from exactvec.pairs.corpus.corpus import Corpus, as_pairs
+from exactvec.pairs.corpus.corpus import Corpus, as_pairs, read_tokens
 from exactvec.pairs.corpus.files import Piece, cut_into_pieces
 from exactvec.pairs.corpus.options import CorpusOptions
+from exactvec.pairs.corpus.rules import Like
 from exactvec.pairs.corpus.runs import Run, RunSum, Shelf, on_disk
 from exactvec.pairs.corpus.sources import Source, from_pieces
 from exactvec.pairs.corpus.tokenise import Tally, tokenise
@@ -22,6 +23,7 @@ from exactvec.support.cluster import check_build, check_workers, result_of, with
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array
+from exactvec.support.unpack import locate
 
 # A piece's counts come back whole, and take about ten times its size.
 MOST_PIECE_BYTES = 1 << 25
@@ -33,7 +35,7 @@ def count_on_workers(
     client: Any,
     source: Source,
     options: CorpusOptions,
-    vocabulary: Vocabulary | None,
+    given: Vocabulary | Like | None,
     progress: ProgressOption,
     check_keys: Callable[[int], object],
     shelf: Shelf | None,
@@ -53,7 +55,11 @@ def count_on_workers(
                 running.reach(done)
                 yield result
 
-    if vocabulary is None:
+    if isinstance(given, Vocabulary):
+        vocabulary = given
+    elif given or options.phrases:  # Finding phrases takes all the tokens in one place.
+        vocabulary = read_tokens(source, options, given, progress)[2]
+    else:
         tally = Tally(resources.threads)
         for tokens, counts in spread("reading", 0, _tally_pieces, remote):
             tally.add(tally.ids_of(tokens), counts)
@@ -69,9 +75,9 @@ def count_on_workers(
 
 def _plan(source: Source, options: CorpusOptions, slots: int) -> tuple[list[list[Piece]], int]:
     """Cut large files and group small ones. Also returns the bytes that a task aims at."""
-    if source.files is None or not all(Path(path).is_file() for path in source.files):
+    if source.files is None or not all(Path(locate(path)[0]).is_file() for path in source.files):
         raise InputError("workers can count files only, not standard input, a pipe or an iterable")
-    sizes = [Path(path).stat().st_size for path in source.files]
+    sizes = [Path(locate(path)[0]).stat().st_size for path in source.files]
     target = int(
         np.clip(sum(sizes) / (TASKS_PER_SLOT * slots), LEAST_PIECE_BYTES, MOST_PIECE_BYTES)
     )
@@ -122,7 +128,7 @@ def _tally_pieces(
     pieces: list[Piece], options: CorpusOptions, build: str
 ) -> tuple[list[str], Array]:
     check_build(_build, build)
-    tally = tokenise(from_pieces(pieces, options), options, threads=1)
+    tally = tokenise(from_pieces(pieces, options).fragments, options, threads=1)
     return tally.table.tokens(np.arange(len(tally.table), dtype=np.int64)), tally.counts
 
 
@@ -130,6 +136,6 @@ def _count_pieces(
     pieces: list[Piece], options: CorpusOptions, vocabulary: Vocabulary, build: str
 ) -> tuple[list[Array], list[int]]:
     check_build(_build, build)
-    corpus = Corpus.read(Source(pieces[0].path, from_pieces(pieces, options)), options, vocabulary)
+    corpus = Corpus.read(from_pieces(pieces, options), options, vocabulary)
     run = corpus.count(len(corpus.ids))
-    return list(map(np.asarray, run)), [corpus.tokens_read, corpus.tokens_kept]
+    return list(map(np.asarray, run)), corpus.totals

@@ -1,0 +1,76 @@
+"""exactvec embed"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+import numpy as np
+
+from exactvec.cli.options import (
+    json_option,
+    limit_option,
+    model_argument,
+    output_option,
+    quiet_option,
+    setting,
+    together,
+)
+from exactvec.cli.summary import Summary
+from exactvec.cli.text_kinds import READING_OPTIONS, SEPARATOR_OPTION
+from exactvec.model.documents import UNITS, Documents
+from exactvec.model.embedding import load
+from exactvec.pairs.corpus.rules import KINDS
+from exactvec.support.errors import InputError
+from exactvec.support.output import atomic_write, check_output
+from exactvec.support.progress import stage
+from exactvec.support.types import Array
+
+
+@click.command()
+@model_argument
+@click.argument("inputs", nargs=-1, required=True, metavar="DOCUMENTS...")
+@output_option("A .npy file, with a row for each document.")
+@setting("--per", UNITS, "What a document is in a plain file. A record is always one.", UNITS[0])
+@setting("--kind", KINDS, "For a vector file: how to split the documents.")
+@together([*READING_OPTIONS, SEPARATOR_OPTION, limit_option, quiet_option, json_option])
+def command(
+    model_path: str,
+    inputs: tuple[str, ...],
+    output: str,
+    kind: str | None,
+    limit: int | None,
+    quiet: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Write a vector for each document: a line, a record or a file.
+
+    A document with no word that has a vector gets zeros, and is counted as empty.
+    """
+    summary = Summary(as_json, quiet)
+    if Path(output).suffix.lower() != ".npy":
+        raise InputError(f"{output}: the vectors of documents are saved as .npy")
+    check_output(output, [model_path, *inputs])
+    model = load(model_path, limit)
+    given = {name: value for name, value in options.items() if value is not None}
+    blocks = Documents(model, kind).embed(list(map(Path, inputs)), **given)
+    with atomic_write(output) as file:
+        rows, empty = _write_rows(file, blocks, not quiet)
+    summary.add({"documents": rows, "empty documents": empty, "dim": model.dim})
+    summary.print([output])
+
+
+def _write_rows(file: BinaryIO, blocks: Iterable[Array], progress: bool) -> tuple[int, int]:
+    """NumPy pads a header so that the number of rows can grow in place."""
+    rows = empty = 0
+    with stage(progress, "embedding", None, "documents") as embedding:
+        for block in blocks:
+            rows, empty = rows + len(block), empty + int((~block.any(axis=1)).sum())
+            header = np.lib.format.header_data_from_array_1_0(block)
+            file.seek(0)
+            np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, block.shape[1])})
+            file.seek(0, 2)
+            file.write(block.tobytes())
+            embedding.advance(len(block))
+    return rows, empty
