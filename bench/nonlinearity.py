@@ -26,7 +26,7 @@ from exactvec.linalg.partition import blocked_partition
 from exactvec.linalg.svd import Operator, svd_factors
 from exactvec.matrices.dense import written_out
 from exactvec.model.evaluation import evaluate_labels, evaluate_likelihood, evaluate_similarity
-from exactvec.pairs.graph import EDGE_ROLES
+from exactvec.pairs.edges import EDGE_ROLES
 from exactvec.pairs.text import read_corpus
 from exactvec.solve.pmi import pmi_embedding
 from exactvec.solve.readout import Readout

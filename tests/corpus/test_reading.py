@@ -18,6 +18,7 @@ from exactvec.pairs.corpus import stream, tokenise
 from exactvec.pairs.corpus.stream import MAX_TOKEN_CHARACTERS
 from exactvec.pairs.corpus.words import split_words
 from exactvec.pairs.text import read_vocabulary
+from exactvec.tables import read_field
 
 LINES = [*zipf_lines(60, words=30), ["café", "naïve"] * 5]
 TEXTS = [" ".join(line) for line in LINES]
@@ -260,7 +261,7 @@ def test_a_column_of_a_frame_or_of_parquet_is_the_corpus(tmp_path, library):
         for pairs in (build(frame[field]), build(frame, field=field), build(path, field=field)):
             assert entries(pairs) == expected
             assert pairs.summary["missing records"] == 1
-    with pytest.raises(ev.InputError, match='no field "body"; it has text, list'):
+    with pytest.raises(ev.InputError, match=r'no column "body".*"text", "list"'):
         ev.text_pairs(path, field="body")
 
 
@@ -272,3 +273,31 @@ def test_tokens_that_end_in_commas_stay_so_and_the_separator_is_suggested(saved)
         with pytest.raises(ev.InputError, match="--separator semicolon"):
             ev.token_pairs(saved("home;search;cart\n" * lines))
     assert "note" not in ev.token_pairs([["a", ",", "b"]] * 5).summary
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"open quote here', "plain row", 'she is 6"'],
+        ['"Hello," she said', "plain"],
+        ["plain", '"never closed', "plain, too"],
+    ],
+)
+def test_a_tsv_that_quotes_nothing_has_a_document_on_each_line(saved, texts):
+    rows = "".join(f"{number}\t{text}\tPOS\n" for number, text in enumerate(texts))
+    assert list(read_field(saved(f"id\ttext\tlabel\n{rows}", "a.tsv"), "text")) == texts
+
+
+@pytest.mark.parametrize("columns", [["text"], ["id", "text"], ["text", "id"]])
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv"])
+def test_what_pandas_quotes_is_read_back_row_for_row(tmp_path, columns, name):
+    texts = ['"a" b', "one\n\ntwo", "if x:\n\treturn", "", "a\tb, c"]
+    frame = pd.DataFrame({"id": [1, 2, 3, None, 5], "text": texts})[columns]
+    frame.to_csv(tmp_path / name, sep="\t" if name == "a.tsv" else ",", index=False)
+    with (tmp_path / name).open() as file:
+        assert list(read_field(file, "text", name)) == texts
+
+
+def test_a_bad_byte_in_a_table_can_be_passed_over_too(saved):
+    path = saved(b"id,text\n1,tea\n2,caf\xc3 tea\n", "a.csv")
+    assert tally("text", path, field="text", encoding_errors="ignore") == {"tea": 2, "caf": 1}

@@ -12,7 +12,8 @@ from exactvec.matrices.weights import Weights
 from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import DEFAULT_TOPN, Space, blocks
-from exactvec.pairs.graph import EDGE_ROLES, bipartite_prefixes
+from exactvec.pairs.edges import EDGE_ROLES
+from exactvec.pairs.graph import bipartite_prefixes
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.progress import ProgressOption, stage

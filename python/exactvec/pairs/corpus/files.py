@@ -12,7 +12,7 @@ from typing import IO, Any
 from exactvec.pairs.corpus import stream
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.stream import Record
-from exactvec.support.errors import InputError, import_extra, option
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import (
     BYTE_ORDER_MARK,
     STANDARD_INPUT,
@@ -24,13 +24,12 @@ from exactvec.support.files import (
     open_bytes,
 )
 from exactvec.support.types import PathLike
-from exactvec.support.unpack import COMPRESSED, is_packed, locate, members, naming_damage
+from exactvec.support.unpack import COMPRESSED, is_packed, locate, members
 from exactvec.tables import read_field
 
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _SHEETS = (".csv", ".tsv")
 _PARQUET = ".parquet"
-PARQUET_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -142,14 +141,16 @@ def _records(file: IO[bytes], path: str, options: CorpusOptions) -> Iterator[Rec
     if options.field is None and not (suffix in _SHEETS and options.mark):
         yield Record(_from_plain(file, path, options), is_file=True)
     elif suffix == _PARQUET:
-        for number, value in enumerate(_parquet_field(file, name, str(options.field)), 1):
+        if not is_uncompressed(file):
+            raise InputError(f"{name}: Parquet is read from a plain file; unpack it first")
+        for number, value in enumerate(read_field(path, str(options.field)), 1):
             yield stream.from_field(value, f"{name}, row {number}", options)
     else:
         with as_text(file, path, options.encoding, options.encoding_errors) as text:
             if options.field is None:
                 yield from _sheet_rows(text, name, str(options.mark))
             elif suffix in _SHEETS:
-                for number, cell in enumerate(read_field(path, options.field, options.encoding), 1):
+                for number, cell in enumerate(read_field(text, options.field, name), 1):
                     yield stream.from_field(cell or None, f"{name}, row {number}", options)
             else:
                 for number, line in numbered_lines(text, name):
@@ -174,17 +175,6 @@ def _sheet_rows(text: IO[str], name: str, mark: str) -> Iterator[Record]:
             f"{name} has a quote that is not closed at the end of its field; "
             "to keep quotes as part of tokens, give the file the suffix .txt"
         ) from error
-
-
-def _parquet_field(file: IO[bytes], name: str, field: str) -> Iterator[Any]:
-    if not is_uncompressed(file):
-        raise InputError(f"{name}: Parquet is read from a plain file; unpack it first")
-    parquet = import_extra("pyarrow.parquet", "parquet")
-    with naming_damage(name):
-        table = parquet.ParquetFile(file)
-        check_has_field(table.schema_arrow.names, field, name)
-        for batch in table.iter_batches(PARQUET_ROWS, columns=[field], use_threads=False):
-            yield from batch.column(0).to_pylist()
 
 
 def _from_json(line: str, name: str, options: CorpusOptions) -> Record:

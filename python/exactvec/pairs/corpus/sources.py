@@ -13,6 +13,7 @@ from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.stream import Record
 from exactvec.support.errors import InputError, option
 from exactvec.support.files import display_name
+from exactvec.tables import read_field
 
 # So many items tell paths from text.
 HEAD_ITEMS = 16
@@ -76,16 +77,13 @@ def _column_of(source: Any, options: CorpusOptions) -> Any:
     import narwhals
 
     data = narwhals.from_native(source, allow_series=True, pass_through=True)
-    if isinstance(data, narwhals.LazyFrame):
-        raise InputError("a corpus cannot be a lazy frame; collect it first")
-    if isinstance(data, narwhals.DataFrame):
+    if isinstance(data, narwhals.DataFrame | narwhals.LazyFrame):
         if options.field is None:
             raise InputError(
                 f"name the column of the data frame to read, as in {option('field', 'text')}; "
-                f"it has {', '.join(map(str, data.columns)):.200}"
+                f"it has {', '.join(map(str, data.collect_schema())):.200}"
             )
-        check_has_field(data.columns, options.field, "the data frame")
-        return ({options.field: cell} for cell in _cells(data.get_column(options.field)))
+        return ({options.field: cell} for cell in read_field(source, options.field))
     return _cells(data) if isinstance(data, narwhals.Series) else source
 
 
