@@ -13,5 +13,5 @@ def test_the_command_names_the_extras_package(extra):
     with pytest.raises(ModuleNotFoundError, match="this needs absent;") as refusal:
         import_extra("absent.part", extra)
     project = (Path(__file__).parents[1] / "pyproject.toml").read_text()
-    package = str(refusal.value).partition("run: pip install ")[2]
-    assert re.search(rf'^{extra} = \[".*\b{package}\b', project, re.MULTILINE)
+    for package in str(refusal.value).split("run: pip install ")[1].split():
+        assert re.search(rf'^{extra} = \[".*\b{package}\b', project, re.MULTILINE)

@@ -184,6 +184,13 @@ def test_arrays_and_pairs_that_came_through_dask_give_the_same_bytes(build, form
     assert file_bytes(ev.fit(unaligned(pairs), **SETTINGS)) == model
 
 
+def test_a_model_that_came_through_dask_can_be_saved_and_used(pairs, tmp_path):
+    model = ev.fit(pairs, **SETTINGS)
+    assert np.array_equal(unaligned(model).embed(pairs).vectors, model.embed(pairs).vectors)
+    ev.Embedding(model.keys, unaligned(model.vectors)).save(tmp_path / "a.txt")
+    assert np.array_equal(ev.load(tmp_path / "a.txt").vectors, model.vectors)
+
+
 def test_pairs_made_on_a_worker_can_be_fitted(cluster, file_bytes):
     build = partial(ev.token_pairs, topic_lines(300), keep_documents=True)
     fitted = (ev.fit(p, 2, bootstrap=2) for p in (cluster.submit(build).result(), build()))

@@ -1,3 +1,4 @@
+from collections import Counter
 from xml.etree import ElementTree
 
 import numpy as np
@@ -33,6 +34,41 @@ def test_the_names_of_coinciding_points_do_not_hide_each_other():
     model = Embedding(["one", "two", "six", "far"], np.array([[1.0], [1], [1], [-1]]))
     boxes = [text.get_window_extent() for text in plot_map(model, model.keys).axes[0].texts]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def texts_of(figure):
+    return {text.get_text() for text in figure.axes[0].texts}
+
+
+def test_titles_stand_for_keys_and_any_character_gives_a_sound_svg(tmp_path):
+    model = Embedding(["1", "2", "\uffff", "\0"], np.eye(4))
+    names = {"1": "Tea", "2": "x" * 99}
+    figure = plot_map(model, model.keys, {"1": "1", "2": "1"}, names=names)
+    assert texts_of(figure) == {"Tea", "x" * 29 + "…", r"\uffff", r"\x00"}
+    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["Tea"]
+    save_figure(figure, tmp_path / "a.svg")
+    assert r"\uffff" in ElementTree.parse(tmp_path / "a.svg").getroot().itertext()
+
+
+def test_the_default_map_shows_groups_and_no_stop_words():
+    random = np.random.default_rng(0)
+    topics = np.r_[[0] * 20, np.arange(180) % 12 + 1]  # The stop words are the tightest of all.
+    noise = random.normal(size=(200, 40)) * np.where(topics, 0.3, 0.01)[:, None]
+    keys = [f"{topic}-{row}" for row, topic in enumerate(topics)]
+    shown = texts_of(plot_map(Embedding(keys, random.normal(size=(13, 40))[topics] + noise)))
+    sizes = Counter(key.split("-")[0] for key in shown)
+    assert "0" not in sizes and list(sizes.values()) == [8] * 9
+
+
+def test_each_name_is_joined_to_its_own_point(plain):
+    model = plain(30)
+    axes = plot_map(model).axes[0]
+    points = axes.collections[0].get_offsets()
+    assert [text.get_text() for text in axes.texts] == model.keys
+    for text, line, point in zip(axes.texts, axes.lines, points, strict=True):
+        start, end = line.get_xydata()
+        assert np.allclose(end, point)
+        assert text.get_window_extent().padded(2).contains(*axes.transData.transform(start))
 
 
 def test_the_convergence_curve_is_the_reports_history(whole, plain):

@@ -37,7 +37,7 @@ from exactvec.support.errors import (
 )
 from exactvec.support.parts import Parts
 from exactvec.support.resources import resolve_threads
-from exactvec.support.types import Array, PathLike
+from exactvec.support.types import AlignedOnArrival, Array, PathLike, aligned
 from exactvec.support.unpack import is_packed
 
 SIDES = ("keys", "words", "contexts")
@@ -54,7 +54,7 @@ class Neighbour(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Embedding:
+class Embedding(AlignedOnArrival):
     """Keys and their vectors. One read from a plain vector file has only those two.
 
     Attributes:
@@ -81,6 +81,7 @@ class Embedding:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keys", _as_keys(self.keys))
+        aligned(vars(self))
         self._check_shapes()
 
     def _check_shapes(self) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from exactvec.model.embedding import Embedding
+from exactvec.model.overview import FEW_KEYS, telling_groups
 from exactvec.support.display import cell_text
 from exactvec.support.errors import InputError, check_choice, import_extra
 from exactvec.support.figures import new_figure
@@ -17,35 +19,38 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-LAYOUTS = ("pca", "tsne")
+LAYOUTS = ("distances", "pca", "tsne")
 MOST_NAMED_POINTS = 200
 # matplotlib's default colours, C0 to C9, less its grey, which is kept for the remaining classes.
 COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9")
 GREY = "0.78"
-# Where a name may stand, in order of preference: its offset in points, and its alignment.
-_PLACES = [
-    ((x * reach, y * reach), ("right", "center", "left")[x + 1], ("top", "center", "bottom")[y + 1])
-    for reach in (3.5, 11)
-    for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1))
-]
+LONGEST_NAME = 30
+STRESS_STEPS = 300
 
 
 def plot_map(
     model: Embedding,
     keys: Sequence[str] = (),
     classes: Mapping[str, str] | None = None,
-    layout: str = LAYOUTS[0],
+    layout: str | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> "Figure":
     """Lay out the directions of keys in two dimensions or, if it has just two, a model's vectors.
 
-    `keys` are drawn with their names, and the keys of `classes` in their class's colour. With
-    classes alone, names are added if they are few enough to read.
+    Args:
+        keys: Drawn with their names. With no `classes` either, a few telling groups are chosen.
+        classes: Keys to draw in their class's colour, and named if they are few enough to read.
+        layout: One of LAYOUTS. By default "distances" for keys that few, and otherwise "pca".
+        names: A title to show in place of a key, and of classes that are each named after one.
     """
-    check_choice("layout", layout, LAYOUTS)
-    classes = classes or {}
     named = list(dict.fromkeys([keys] if isinstance(keys, str) else keys))
     if len(named) > MOST_NAMED_POINTS:
         raise InputError(f"a map can name {MOST_NAMED_POINTS} keys; got {len(named):,}")
+    if not named and classes is None:
+        solved = np.flatnonzero(~model.space.is_zero)
+        named = [model.keys[row] for row in solved] if len(solved) <= FEW_KEYS else []
+        classes = None if named or not len(solved) else telling_groups(model)
+    classes, names = classes or {}, names or {}
     drawn = list(dict.fromkeys([*named, *classes]))
     rows = [model.space.solved_row(key) for key in drawn]
     if len(drawn) < 2:
@@ -55,8 +60,10 @@ def plot_map(
     points, title = _laid_out(model, rows, layout)
     axes.set_title(f"{len(drawn):,} keys, {title}")
     axes.margins(0.08)
-    _scatter(axes, points, [classes.get(key) for key in drawn])
-    _write_names(axes, points, drawn if len(drawn) <= MOST_NAMED_POINTS else named)
+    are_keys = all(classes.get(name) == name for name in classes.values())
+    _scatter(axes, points, [classes.get(key) for key in drawn], names if are_keys else {})
+    if named := drawn if len(drawn) <= MOST_NAMED_POINTS else named:
+        _write_names(axes, points[: len(named)], [names.get(key, key) for key in named])
     return figure
 
 
@@ -81,11 +88,30 @@ def plot_convergence(model: Embedding) -> "Figure":
     return figure
 
 
-def _laid_out(model: Embedding, rows: list[int], layout: str) -> tuple[Array, str]:
+def _laid_out(model: Embedding, rows: list[int], layout: str | None) -> tuple[Array, str]:
+    is_few = len(rows) <= MOST_NAMED_POINTS
+    layout = ("distances" if is_few and model.dim > 2 else "pca") if layout is None else layout
+    check_choice("layout", layout, LAYOUTS)
+    if layout == "distances" and not is_few:
+        raise InputError(f"the layout distances takes {MOST_NAMED_POINTS} keys; got {len(rows):,}")
     if layout == "pca" and model.dim == 2:  # Their directions alone would all lie on a circle.
         return model.vectors[rows], "at their vectors"
-    unit = model.space.unit[rows].astype(np.float64)
-    return _principal_plane(unit) if layout == "pca" else _tsne(unit)
+    lay_out = {"pca": _principal_plane, "distances": _by_distances, "tsne": _tsne}[layout]
+    return lay_out(model.space.unit[rows].astype(np.float64))
+
+
+def _by_distances(unit: Array) -> tuple[Array, str]:
+    """Stress majorisation of 1 − cosine, with near keys weighted most, as in Sammon's mapping."""
+    points = _principal_plane(unit)[0]
+    with serial_blas():
+        wanted = np.maximum(1 - unit @ unit.T, 1e-3)
+        weights = 1 / wanted
+        inverse = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, 1e-10, hermitian=True)
+        for _ in range(STRESS_STEPS):
+            gaps = points[:, None] - points
+            directions = gaps / np.maximum(np.linalg.norm(gaps, axis=2, keepdims=True), 1e-9)
+            points = inverse @ directions.sum(axis=1)
+    return points, "with similar ones near each other"
 
 
 def _principal_plane(unit: Array) -> tuple[Array, str]:
@@ -102,10 +128,13 @@ def _tsne(unit: Array) -> tuple[Array, str]:
     tsne = import_extra("sklearn.manifold", "sklearn").TSNE(
         perplexity=min(30, len(unit) / 4), init=start * 1e-4, random_state=0
     )
-    return tsne.fit_transform(unit), "by t-SNE"
+    with serial_blas(), threadpool_limits(1, "openmp"):  # Its sums vary with its threads.
+        return tsne.fit_transform(unit), "by t-SNE"
 
 
-def _scatter(axes: "Axes", points: Array, classes: list[str | None]) -> None:
+def _scatter(
+    axes: "Axes", points: Array, classes: list[str | None], titles: Mapping[str, str]
+) -> None:
     """The largest classes get a colour each."""
     size = float(np.clip(12_000 / len(points), 2, 22))
 
@@ -134,31 +163,35 @@ def _scatter(axes: "Axes", points: Array, classes: list[str | None]) -> None:
             markerscale=(30 / size) ** 0.5,
         )
         for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set(text=cell_text(name), parse_math=False)
+            text.set(text=_shown(titles.get(name, name)), parse_math=False)
 
 
 def _write_names(axes: "Axes", points: Array, names: Sequence[str]) -> None:
-    """Each name takes the place beside its point where most of it is in the frame and clear."""
+    """Each takes the nearest clear place, with a line to its point."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    dots = axes.transData.transform(points[: len(names)])
-    taken = np.hstack([dots - 2, dots + 2])
-    for name, point in zip(names, points, strict=False):
-        text = axes.annotate(
-            cell_text(name), point, (0, 0), textcoords="offset points", size=8, parse_math=False
-        )
-        text.set_in_layout(False)
-        boxes = np.array([_put(text, place) for place in _PLACES])
-        hidden = _overlap(boxes, taken) - _overlap(boxes, np.array([axes.bbox.extents]))
-        taken = np.vstack([taken, _put(text, _PLACES[hidden.round().argmin()])])
+    axes.set_autoscale_on(False)  # The lines must not move the frame under the names.
+    x, y = points.T
+    import_extra("textalloc", "plot").allocate(
+        axes,
+        x,
+        y,
+        list(map(_shown, names)),
+        x_scatter=x,
+        y_scatter=y,
+        textsize=8,
+        margin=0.003,
+        min_distance=0.006,
+        max_distance=0.15,
+        nbr_candidates=600,
+        linecolor="0.6",
+        linewidth=0.5,
+        avoid_label_lines_overlap=True,
+        va="bottom",
+        parse_math=False,
+        in_layout=False,
+    )
 
 
-def _overlap(boxes: Array, others: Array) -> Array:
-    """The area that each box shares with the others. A box is (left, bottom, right, top)."""
-    low = np.maximum(boxes[:, None, :2], others[:, :2])
-    high = np.minimum(boxes[:, None, 2:], others[:, 2:])
-    return np.asarray(np.maximum(high - low, 0).prod(axis=2).sum(axis=1))
-
-
-def _put(text: Any, place: tuple[tuple[float, float], str, str]) -> Array:
-    text.set(position=place[0], horizontalalignment=place[1], verticalalignment=place[2])
-    return np.asarray(text.get_window_extent().extents)
+def _shown(name: str) -> str:
+    text = cell_text(name)
+    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"

@@ -7,7 +7,7 @@ from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
 
-# Each extra, and the module that shows it is installed. pip knows each by that name, but for one.
+# Each extra, and the module that shows it is installed. Then what pip must be asked for.
 EXTRAS = {
     "plot": "matplotlib",
     "sklearn": "sklearn",
@@ -16,7 +16,7 @@ EXTRAS = {
     "networkx": "networkx",
     "parquet": "pyarrow",
 }
-PACKAGES = EXTRAS | {"sklearn": "scikit-learn"}
+PACKAGES = EXTRAS | {"plot": "matplotlib textalloc", "sklearn": "scikit-learn"}
 # Two noncharacters hold an option's two spellings in a message, and a third parts them.
 _OPTION = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2")
 

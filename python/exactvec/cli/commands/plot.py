@@ -3,7 +3,6 @@
 from typing import Any
 
 import click
-import numpy as np
 
 from exactvec.cli.options import (
     TABLE_OPTION_NAMES,
@@ -16,12 +15,10 @@ from exactvec.cli.options import (
 )
 from exactvec.model.embedding import Embedding, load
 from exactvec.model.evaluation.labels import read_labels
-from exactvec.model.plots import LAYOUTS, plot_convergence, plot_map
+from exactvec.model.plots import LAYOUTS, MOST_NAMED_POINTS, plot_convergence, plot_map
 from exactvec.support.figures import check_figure_path, save_figure
 from exactvec.support.output import check_output
 from exactvec.tables import TableOptions
-
-FIRST_KEYS = 100
 
 
 @click.command()
@@ -40,9 +37,8 @@ FIRST_KEYS = 100
 @click.option(
     "--layout",
     type=click.Choice(LAYOUTS),
-    default=LAYOUTS[0],
-    show_default=True,
-    help="tsne parts many groups better, and needs scikit-learn.",
+    help="tsne parts many groups best, and needs scikit-learn.  "
+    f"[default: distances for up to {MOST_NAMED_POINTS} keys, else pca]",
 )
 @click.option("--convergence", is_flag=True, help="Draw the objective at each iteration instead.")
 @side_option
@@ -53,12 +49,12 @@ def command(
     output: str,
     neighbours: int | None,
     labels: str | None,
-    layout: str,
+    layout: str | None,
     convergence: bool,
     side: str,
     **table: Any,
 ) -> None:
-    """Draw a map of keys, or the convergence curve. With no keys, it maps the first hundred."""
+    """Draw a map of keys, or the convergence curve. With no keys, it picks telling groups."""
     if convergence:
         refuse_unused(("keys", "neighbours", "labels", "layout", "side"), "is for a map")
     if labels is None:
@@ -70,13 +66,10 @@ def command(
     model = load(model_path).side(side)
     if convergence:
         figure = plot_convergence(model)
-    elif labels is None and not keys:
-        first = np.flatnonzero(~model.space.is_zero)[:FIRST_KEYS]
-        figure = plot_map(model, [model.keys[row] for row in first], layout=layout)
     else:
         groups = _groups(model, keys, neighbours) if neighbours else {}
         classes = _classes(model, labels, given_table_options(table)) if labels else groups
-        figure = plot_map(model, [*keys, *groups], classes, layout)
+        figure = plot_map(model, [*keys, *groups], classes if labels or keys else None, layout)
     save_figure(figure, output)
 
 

@@ -1,0 +1,44 @@
+"""Which keys to show of a model, when the user names none."""
+
+import numpy as np
+
+from exactvec.model.embedding import Embedding
+from exactvec.support.resources import serial_blas
+from exactvec.support.types import Array
+
+GROUPS, GROUP_KEYS = 9, 8
+# A model of no more keys is shown whole.
+FEW_KEYS = 100
+# Keys are chosen among so many frequent ones, whose vectors are sure and whose names are known.
+CANDIDATES = 1000
+# In a corpus, so many of the most frequent keys are mostly "the", "of" and their like.
+STOP_WORDS = 150
+
+
+def telling_groups(model: Embedding) -> dict[str, str]:
+    """Tight groups of frequent keys, far from one another: each key, and its group's first."""
+    rows = _candidates(model)
+    unit = model.space.unit[rows].astype(np.float64)
+    with serial_blas():
+        cosines = unit @ unit.T
+    nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :GROUP_KEYS]
+    tightness = np.take_along_axis(cosines, nearest, 1).mean(axis=1)
+    # Of two groups that are about as tight, the more frequent says more of the data.
+    merit = tightness - tightness.std() * np.log1p(nearest).mean(axis=1)
+    groups: dict[str, str] = {}
+    likeness, is_taken = np.zeros(len(rows)), np.zeros(len(rows), bool)
+    while len(groups) < GROUPS * GROUP_KEYS and (is_free := ~is_taken[nearest].any(axis=1)).any():
+        members = np.sort(nearest[np.where(is_free, merit - likeness, -np.inf).argmax()])
+        groups |= {model.keys[row]: model.keys[rows[members[0]]] for row in rows[members]}
+        is_taken[members] = True
+        likeness = np.maximum(likeness, cosines[members].mean(axis=0)[nearest].mean(axis=1))
+    return groups
+
+
+def _candidates(model: Embedding) -> Array:
+    """The most frequent first. A file of vectors has no counts, but is usually in that order."""
+    rows = np.flatnonzero(~model.space.is_zero)
+    if model.definition:
+        rows = rows[np.argsort(-model.definition.row_sums[rows], kind="stable")]
+    is_prose = model.provenance.get("input", {}).get("kind", "text") in ("text", "tokens")
+    return rows[min(STOP_WORDS, len(rows) // 10) * is_prose :][:CANDIDATES]
