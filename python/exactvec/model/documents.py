@@ -22,7 +22,8 @@ UNITS = ("line", "file")
 BLOCK_TOKENS = 1 << 16
 TOKENS_A_ROW = 16
 MAX_DOCUMENT_BYTES = 1 << 26
-REMEMBERED_STRINGS = 1 << 16
+# Splitting is slow, so short strings are remembered. Text without spaces never repeats one.
+REMEMBERED_STRINGS, REMEMBERED_BYTES = 1 << 16, 40
 # Where windows stop, no phrase is joined. No token is empty.
 _STOP = ""
 
@@ -100,7 +101,10 @@ class Documents:
             if is_split or options.kind == "tokens":
                 tokens += map(bytes.decode, strings)
             else:
-                tokens += chain.from_iterable(_words(string, sentences) for string in strings)
+                tokens += chain.from_iterable(
+                    (_remembered if len(string) < REMEMBERED_BYTES else _words)(string, sentences)
+                    for string in strings
+                )
             if options.boundary == "line" or not strings:
                 tokens.append(_STOP)
         return list(filter(None, joined_words(tokens, self._phrases) if self._phrases else tokens))
@@ -118,12 +122,14 @@ class Documents:
         return unit_rows(counts @ vectors).astype(self._model.vectors.dtype)
 
 
-@lru_cache(REMEMBERED_STRINGS)
 def _words(string: bytes, sentences: bool) -> list[str]:
     from exactvec.pairs.corpus.words import SENTENCE_END, split_words
 
     words = split_words(string.decode(), sentences)
     return [_STOP if word == SENTENCE_END else word for word in words]
+
+
+_remembered = lru_cache(REMEMBERED_STRINGS)(_words)
 
 
 def _documents_of(record: Record, per: str, name: str) -> Iterator[bytes]:

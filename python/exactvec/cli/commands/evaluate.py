@@ -10,6 +10,7 @@ from exactvec.cli.options import (
     Option,
     given_table_options,
     json_option,
+    limit_option,
     model_argument,
     quiet_option,
     refuse_unused,
@@ -59,10 +60,11 @@ def _setting(name: str, default: float, help: str) -> Option:
 @click.option("--known", metavar="FILE", help="The links trained on, to leave out of the ranking.")
 @top_option(DEFAULT_TOPN, "A link is a hit if it ranks among this many.")
 @side_option
+@limit_option
 @table_options
 @json_option
 @quiet_option
-def command(model_path: str, side: str, as_json: bool, **options: Any) -> None:
+def command(model_path: str, side: str, limit: int | None, as_json: bool, **options: Any) -> None:
     """Score a model or a vector file. Each kind of test can be given more than once.
 
     A score covers only the keys that the model has, so read it with its coverage.
@@ -72,7 +74,7 @@ def command(model_path: str, side: str, as_json: bool, **options: Any) -> None:
     for option, tasks in _SERVES.items():
         if not any(options[task] for task in tasks):
             refuse_unused([option], f"needs --{' or --'.join(tasks)}")
-    model = load(model_path).side(side)
+    model = load(model_path, limit).side(side)
     results = [
         (task, file, _score(model, task, file, options)) for task in TASKS for file in options[task]
     ]

@@ -7,6 +7,7 @@ import click
 from exactvec.cli.options import (
     TABLE_OPTION_NAMES,
     given_table_options,
+    limit_option,
     model_argument,
     output_option,
     refuse_unused,
@@ -42,6 +43,7 @@ from exactvec.tables import TableOptions
 )
 @click.option("--convergence", is_flag=True, help="Draw the objective at each iteration instead.")
 @side_option
+@limit_option
 @table_options
 def command(
     model_path: str,
@@ -52,6 +54,7 @@ def command(
     layout: str | None,
     convergence: bool,
     side: str,
+    limit: int | None,
     **table: Any,
 ) -> None:
     """Draw a map of keys, or the convergence curve. With no keys, it picks telling groups."""
@@ -63,7 +66,7 @@ def command(
         refuse_unused(("neighbours",), "needs keys")
     check_figure_path(output)
     check_output(output, filter(None, [model_path, labels]))
-    model = load(model_path).side(side)
+    model = load(model_path, limit).side(side)
     if convergence:
         figure = plot_convergence(model)
     else:

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from exactvec.cli.options import json_option, model_argument, refuse_unused, side_option, top_option
+from exactvec.cli.options import (
+    json_option,
+    limit_option,
+    model_argument,
+    refuse_unused,
+    side_option,
+    top_option,
+)
 from exactvec.cli.summary import print_json
 from exactvec.model.embedding import Embedding, load
 from exactvec.model.intervals import LEVEL
@@ -20,6 +27,7 @@ from exactvec.support.display import cell_text, text_table
 @click.option("--minus", multiple=True, metavar="KEY", help="Subtract this key from each query.")
 @click.option("--predict", is_flag=True, help="Show the likeliest contexts, with probabilities.")
 @side_option
+@limit_option
 @json_option
 def command(
     model_path: str,
@@ -29,6 +37,7 @@ def command(
     minus: tuple[str, ...],
     predict: bool,
     side: str,
+    limit: int | None,
     as_json: bool,
 ) -> None:
     """Show the nearest neighbours of keys, by cosine.
@@ -38,7 +47,7 @@ def command(
     """
     if predict:
         refuse_unused(("plus", "minus", "side"), "does not apply with --predict")
-    model = load(model_path).side(side)
+    model = load(model_path, limit).side(side)
     answers = {
         key: _contexts(model, key, top) if predict else _neighbours(model, [key, *plus], minus, top)
         for key in keys

@@ -16,9 +16,9 @@ from exactvec.support.types import Array
 JOINER = "_"
 PHRASE_SCORE = 0.5
 LEAST_PHRASE_COUNT = 5
-# A token of a chunk takes about 12 bytes, and so may its count.
-BUDGET_BYTES_PER_TOKEN = 64
-MOST_CHUNK_TOKENS = 1 << 24
+# A token of a chunk takes about 16 bytes, beside the table of tokens and the counts so far.
+BUDGET_BYTES_PER_TOKEN = 128
+MOST_CHUNK_TOKENS = 1 << 22
 
 Phrase = tuple[str, str]
 
