@@ -47,6 +47,7 @@ _HEADING = re.compile(r"(item|product|basket|order|transaction)s?(id|\d*)")
 _ROWS_TO_SUSPECT_IDS = 8
 # Where fewer baskets than this share no item with any other, a first row like that stands out.
 _RARELY_APART = 0.01
+_MARKS = ("0", "1", "True", "False")
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 # What R, NumPy and databases write in the cells that a short basket leaves over.
 _MISSING = ("NA", "nan", "NaN", "NULL")
@@ -168,6 +169,12 @@ def _read_frame(sheet: Sheet, layout: str | None) -> Purchases:
         found = purchases_of(([None] if c is None or c is np.nan else c for c in cells), frame.name)
         found.notes["columns used"] = f"{sheet.called(of_lists[0])} as lists of items"
         return found
+    if (
+        not given
+        and len(places) > 2
+        and all(sheet.holds(place, _MARKS.__contains__) for place in places[1:9])
+    ):
+        raise InputError(f"{frame.name} has a column for each item; read it as kind matrix")
     if layout in (None, "long"):
         return _read_long(sheet)
     batches = frame.read(places[layout == "labelled" :], BATCH_ROWS)

@@ -57,7 +57,7 @@ def read_edges(
         if isinstance(rows, Rows) and options.columns is None and not is_sure and not banner:
             _check_rows_are_edges(sheet, is_bare)
         table = read_columns(sheet, _places(sheet, weight))
-    if is_bare and isinstance(rows, Rows) and not table.weights("weight").all():
+    if is_bare and not table.weights("weight").all():
         raise table.error(
             int(table.weights("weight").argmin()),
             "the third column has a zero and no heading, so it may be a time or a kind of edge; "
@@ -107,13 +107,11 @@ def is_adjacency_grid(sheet: Sheet) -> bool:
         is_numbered = source.index.dtype.kind == "i" and sheet.width <= len(EDGE_ROLES)
         if not is_numbered and len(source.index) == sheet.width:
             return list(source.index) == source.labels
-    first_row = sheet.headings or (sheet.top[0].cells if sheet.is_text else [""])
-    names = sheet.sample(0)[bool(first_row[0] and not sheet.headings) :]
-    return (
-        len(names) > 1
-        and first_row[1 : len(names) + 1] == names
-        and (sheet.width > 3 or not first_row[0])
-    )
+    corner, *names = sheet.headings or (sheet.top[0].cells if sheet.is_text else [""])
+    firsts = sheet.sample(0)[bool(corner and not sheet.headings) :]
+    is_even = all(len(row.cells) == sheet.width for row in sheet.top)
+    is_wide = sheet.width > len(EDGE_ROLES) or not corner
+    return is_even and is_wide and len(firsts) > 1 and names[: len(firsts)] == firsts
 
 
 def _could_be_adjacency(top: list[list[str]]) -> bool:
@@ -154,7 +152,9 @@ def _in_memory(edges: Any, weight: str | None, options: TableOptions) -> Table:
         rows = [(*row[:2], row[-1].get(attribute, 1)) if attribute else row[:2] for row in rows]
     else:
         refuse_options({"weight": weight}, "edges that have no attributes")
-    table = read_table(rows, EDGE_ROLES, options)
+    # Whoever writes a third part means a weight, whatever it looks like.
+    columns = options.columns or ([1, 2, 3] if len(first) > 1 and len(rows[0]) == 3 else None)
+    table = read_table(rows, EDGE_ROLES, replace(options, columns=columns))
     if options.columns is None and not notes:
         _check_no_edge_keys(table)
     table.notes.pop("columns used")

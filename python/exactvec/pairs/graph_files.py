@@ -26,7 +26,6 @@ Neighbours = tuple[str, Sequence[str], Sequence[Any]]
 
 def graph_format(path: PathLike) -> str | None:
     found = file_format(path)
-    found = {"adj": "adjlist"}.get(found, found)
     return found if found in GRAPH_FORMATS[1:] else None
 
 

@@ -22,7 +22,12 @@ MATRIX_LAYOUTS = ("grid", "triples")
 TRIPLE_ROLES = (
     Role("row", ("key", "user", "customer", "source", "cell", "document", "word")),
     Role("column", ("col", "context", "item", "product", "movie", "target", "gene", "term")),
-    Role("value", ("weight", "count|rating|score|quantity"), number=True, optional=True),
+    Role(
+        "value",
+        ("weight", "count|rating|score|quantity|plays|playcount"),
+        number=True,
+        optional=True,
+    ),
 )
 # Triples often carry a fourth column, such as a time.
 _WIDEST_TRIPLES = 4
@@ -66,12 +71,11 @@ def read_matrix(
 
 
 def _layout(rows: Rows | Frame, options: TableOptions) -> str:
-    is_text = isinstance(rows, Rows)
     tops = [row.cells for row in rows.head[:8]] if isinstance(rows, Rows) else [rows.labels]
-    for cells in tops:
+    for cells in () if isinstance(rows, Frame) and rows.names_rows else tops:
         if len(cells) <= _WIDEST_HEADED_TRIPLES and names_roles([*map(str, cells)], TRIPLE_ROLES):
             return "triples"
-    if not is_text:
+    if isinstance(rows, Frame):
         return "grid"
     sheet = grid_sheet(rows, options)
     data = [row.cells for row in sheet.top if len(row.cells) > 1]

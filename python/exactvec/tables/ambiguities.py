@@ -21,7 +21,7 @@ def check_reading(table: Table, sheet: Sheet, places: dict[Role, int]) -> None:
     rows, options = sheet.source, sheet.options
     for role in places if not sheet.headings and options.columns is None else ():
         values = table.numbers[role.name] if role.optional and not role.collector else None
-        if values is not None and values.min() > LEAST_TIMESTAMP and sheet.is_text:
+        if values is not None and values.min() > LEAST_TIMESTAMP:
             raise InputError(
                 f"{table.name}: the last column looks like timestamps; pass "
                 f"{option('columns', '1,2')} to leave it out, or {option('columns', '1,2,3')} if "

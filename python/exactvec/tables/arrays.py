@@ -19,8 +19,8 @@ from exactvec.support.types import PathLike
 
 ARRAY_FORMATS = ("mtx", "npy", "npz", "mat")
 _BANNERS = re.compile(
-    rb"(?P<mtx>(?i:%+MatrixMarket))|(?P<npy>\x93NUMPY)|(?P<mat>MATLAB \d)|(?P<parquet>PAR1\x15)"
-    rb"|<(?s:.*?)(?:(?P<graphml>graphml\s+xmlns)|(?P<gexf>gexf\s+xmlns))"
+    rb"(?P<mtx>(?i:%+MatrixMarket))|(?P<npy>\x93NUMPY)|(?P<mat>MATLAB \S+ MAT-file)"
+    rb"|(?P<parquet>PAR1\x15)|<(?s:.*?)(?:(?P<graphml>graphml\s+xmlns)|(?P<gexf>gexf\s+xmlns))"
     rb"|(?:Creator .*\s+)?(?P<gml>graph\s+\[)|(?P<pajek>(?i:\*vertices) +\d)"
 )
 # The banner and the comments, then the line of sizes.
@@ -43,7 +43,7 @@ def file_format(path: PathLike) -> str:
         with open_bytes(path) as file:
             if banner := _BANNERS.match(file.read(2048).removeprefix(codecs.BOM_UTF8)):
                 return str(banner.lastgroup)
-    return inner_suffix(path)[1:]
+    return "" if (suffix := inner_suffix(path)) == ".mat" else suffix[1:]  # Text goes by .mat too.
 
 
 def is_array_file(path: PathLike) -> bool:

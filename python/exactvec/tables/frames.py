@@ -31,6 +31,10 @@ class Frame:
     index: Any = None
     unit = "row"
 
+    @property
+    def names_rows(self) -> bool:
+        return self.index is not None and self.index.dtype.kind != "i"
+
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.name}, row {row}: {message}")
 

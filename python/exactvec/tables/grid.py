@@ -103,8 +103,8 @@ def _check_first_row(sheet: Sheet) -> None:
 
 
 def _has_row_keys(sheet: Sheet) -> bool:
-    first, index = sheet.sample(0), getattr(sheet.source, "index", None)
-    if index is not None and index.dtype.kind != "i":
+    first = sheet.sample(0)
+    if isinstance(sheet.source, Frame) and sheet.source.names_rows:
         return False
     if sheet.headings and KEY_HEADING.fullmatch(sheet.headings[0]):
         return True

@@ -1,6 +1,6 @@
 """Node classification, by the protocol of DeepWalk and NetMF."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from numbers import Real
@@ -33,7 +33,7 @@ def read_labels(
     model: Embedding, path: PathLike, table_options: TableOptions | None = None
 ) -> tuple[Table, Array]:
     """A table with a line for each label of a key, and each line's row in the model, or −1."""
-    table = _label_table(path, table_options or TableOptions())
+    table = _label_table(path, table_options or TableOptions(), model.space.index)
     keys = table.keys["key"]
     rows = rows_of(keys.distinct, model.space.index)
     if (rows < 0).all():
@@ -44,7 +44,7 @@ def read_labels(
     return table, rows[keys.codes]
 
 
-def _label_table(path: PathLike, options: TableOptions) -> Table:
+def _label_table(path: PathLike, options: TableOptions, keys: Container[str]) -> Table:
     """A key has several labels on one line if the lines differ in length, or `columns` says so."""
     with open_table(path, options) as rows:
         if isinstance(rows, Rows) and options.columns is None:
@@ -52,14 +52,16 @@ def _label_table(path: PathLike, options: TableOptions) -> Table:
             is_headed = options.header or any(
                 names_roles(cells, LABEL_ROLES) for cells in lines[:8]
             )
-            if not is_headed and len(set(map(len, lines)) - {1}) > 1:
+            may_be_title = bool(lines) and lines[0][0] not in keys
+            if not is_headed and len(set(map(len, lines[may_be_title:])) - {1}) > 1:
                 return _several_a_line(rows.name, lines)
         sheet = sheet_with(rows, LABEL_ROLES, options)
         if len(options.columns or ()) > len(LABEL_ROLES):
             batches = sheet.batches(list(map(sheet.place, options.columns or ())), ())
             cells = (zip(*map(as_texts, columns), strict=True) for _, columns in batches)
             return _several_a_line(rows.name, chain.from_iterable(cells))
-        if options.columns is None and not sheet.headings and sheet.width > len(LABEL_ROLES):
+        labels = LABEL_ROLES[1].find(sheet.headings) if sheet.headings else range(1, sheet.width)
+        if options.columns is None and len(labels) > 1:
             raise InputError(
                 f"{rows.name} has {sheet.width} columns; list the key's, and then each that holds "
                 f"a label, in {option('columns')}"

@@ -1,6 +1,7 @@
 """Word similarity and analogies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -65,7 +66,11 @@ def evaluate_similarity(
 
     with open_table(path, options := table_options or TableOptions()) as rows:
         sheet = sheet_with(rows, SIMILARITY_ROLES, options)
-        table = read_columns(sheet, _rated_places(sheet))
+        places = _rated_places(sheet)
+        if isinstance(rows, Rows) and not sheet.headings and sheet.width > len(places):
+            # A pair may have more raters than the first has.
+            sheet = replace(sheet, width=max(len(row.cells) for row in rows.peek()))
+        table = read_columns(sheet, places)
     vocabulary = _Vocabulary(model, case_sensitive)
     first, second = (vocabulary.rows(table.keys[name].tolist()) for name in ("word1", "word2"))
     known = (first >= 0) & (second >= 0)
@@ -95,7 +100,7 @@ def _rated_places(sheet: Sheet) -> dict[Role, int]:
 
 def _leads_with_mean(row: Row) -> bool:
     try:
-        mean, *ratings = (float(cell.replace(",", ".")) for cell in row.cells[2:])
+        mean, *ratings = (float(cell.replace(",", ".")) for cell in row.cells[2:] if cell)
     except ValueError:
         return False
     return bool(ratings) and abs(mean - sum(ratings) / len(ratings)) < _ROUNDING

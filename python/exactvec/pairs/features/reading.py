@@ -181,8 +181,7 @@ def _layout(sheet: Sheet) -> str:
         played = {place for role in FEATURE_ROLES for place in role.find(headings)}
         if len(played) == len(places):
             return "long"
-    index = getattr(sheet.source, "index", None)
-    if len(places) not in (2, 3) or (index is not None and index.dtype.kind != "i"):
+    if len(places) not in (2, 3) or getattr(sheet.source, "names_rows", False):
         return "grid"
     if not all(sheet.holds(place, is_number) for place in places[2:]):
         return "grid"
