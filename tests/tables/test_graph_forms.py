@@ -212,3 +212,10 @@ def test_the_command_line_takes_a_format_and_a_weight(saved, command_line):
     nx.write_graphml(graph_of(attribute="calls"), saved("", "g.xml"))
     status, output, _ = command_line("count graph g.xml --format graphml --weight calls -o p.npz")
     assert not status and 'the attribute "calls"' in output
+
+
+def test_a_pipe_cannot_be_looked_at_first_so_its_format_is_named(cli):
+    market = "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n"
+    command = "count", "graph", "-", "-o", "p.npz", "--json"
+    assert "--format mtx" in cli(*command, input=market, fails=True).stderr
+    assert '"edges": 2' in cli(*command, "--format", "mtx", input=market).stdout

@@ -65,6 +65,7 @@ REFUSED = {
     "": "has no rows",
     "source,target\n": "a header and no rows",
     "ana\nbo\n": "has 1 column",
+    "a,b\nb,c\nc,a\nc d\n": "line 4: 1 field, but the table has 2",
     "a,b,1\nb,c\n": "line 2: the weight is missing",
     "a,b\nb,c,1\n": "line 2: 3 fields",
     "from,to\n,c\n": "every row lacks its source or target",

@@ -39,15 +39,13 @@ def check_reading(table: Table, sheet: Sheet, places: dict[Role, int]) -> None:
             raise rows.error(above.line, problem)
     if options.header is not None or named_columns(options.columns):
         return
-    shown = f'"{", ".join(first):.80}"'
+    shown, above_gap = f'"{", ".join(first):.80}"', sheet.start < rows_above_gap(rows.head)
     if sheet.is_headed:  # Headings that come again may be data, or files joined end to end.
         again = [first[place] for place in key_places if first[place] in keys]
         if len(again) == len(key_places) or (again and not names_roles(first, list(places))):
             problem = f'looks like a header, but "{again[0]}" is also a key further down'
             raise rows.error(line, f"{shown} {problem}; {ASK_HEADER}")
-    elif table.lines[0] == line and _stands_apart(
-        table, keys, first, sheet.start < rows_above_gap(rows.head)
-    ):
+    elif table.lines[0] == line and _stands_apart(table, keys, first, above_gap):
         problem = f"could be a header or a row of data; {ASK_HEADER}, or {ASK_TITLE}"
         raise rows.error(line, f"{shown} {problem}")
 
@@ -69,38 +67,36 @@ def _stands_apart(table: Table, keys: set[str], first: list[str], above_gap: boo
 
 def _check_keys(table: Table, keys: set[str], sheet: Sheet, separator: str) -> None:
     """Keys that show a stray quote, a row commented out, or ids that pandas wrote as floats."""
-    first, *others = table.keys.values()
+    texts = ["\0".join(["", *column.distinct, ""]) for column in table.keys.values()]
     # `#ana bo` is a hashtag, unless # only ever starts a line and `ana` is a key as well.
-    hashes = sheet.options.comments is None and all(k[0] != "#" for c in others for k in c.distinct)
-    for name, column in table.keys.items():
-        problems = {}
-        if key := next((k for k in column.distinct if "\n" in k and separator in k), None):
-            problems[key] = "a quote opens here and closes on a later row"
-        if (
-            hashes
-            and column is first
-            and (key := next((k for k in column.distinct if k[0] == "#" and k[1:] in keys), None))
+    may_comment = sheet.options.comments is None and not any("\0#" in text for text in texts[1:])
+    for (name, column), text in zip(table.keys.items(), texts, strict=True):
+        are_floats = sheet.options.columns is None and text.count(".0\0") == len(column.distinct)
+        for code, key in enumerate(
+            column.distinct if are_floats or "\n" in text or "#" in text else ()
         ):
-            ask = f"pass {option('comments', True)} or {option('comments', False)}"
-            problems[key] = f'"{key}" could be a key or a row commented out; {ask}'
-        are_floats = sheet.options.columns is None and all(
-            k.endswith(".0") for k in column.distinct
-        )
-        if are_floats and (key := next((k for k in column.distinct if k[:-2] in keys), None)):
-            problems[key] = (
-                f'every {name} is written like "{key}", but "{key[:-2]}" is a key too; write them '
-                f"alike or, if they do differ, name them with {option('columns')}"
-            )
-        for key, problem in problems.items():
-            raise table.error(int(np.argmax(column.codes == column.distinct.index(key))), problem)
+            if "\n" in key and separator in key:
+                problem = "a quote opens here and closes on a later row"
+            elif may_comment and key[0] == "#" and key[1:] in keys:
+                ask = f"pass {option('comments', True)} or {option('comments', False)}"
+                problem = f'"{key}" could be a key or a row commented out; {ask}'
+            elif are_floats and key[:-2] in keys:
+                problem = f'every {name} is written like "{key}", but "{key[:-2]}" is a key too; '
+                problem += (
+                    f"write them alike or, if they differ, name them with {option('columns')}"
+                )
+            else:
+                continue
+            raise table.error(int(np.argmax(column.codes == code)), problem)
 
 
 def look_alikes(table: Table) -> str | None:
     """Keys stay as typed, so a summary shows a pair that differs only in case, form or padding."""
     keys = [key for column in table.keys.values() for key in column.distinct]
-    odd = [key for key in keys if not (key.isascii() and key == key.lower())]
-    by_plain_form = dict(zip(keys, keys, strict=True)) if odd else {}
-    for key in odd:
+    if (text := "".join(keys)).isascii() and text == text.lower():
+        return None
+    by_plain_form = dict(zip(keys, keys, strict=True))
+    for key in keys:
         plain = unicodedata.normalize("NFKC", key).casefold().strip()
         if (twin := by_plain_form.setdefault(plain, key)) != key:
             return f"{key!a} and {twin!a}, for one"

@@ -16,8 +16,10 @@ from exactvec.tables.lines import Lines, lines_of
 from exactvec.tables.options import TableOptions
 from exactvec.tables.separator import (
     COLONS,
+    MARKS,
     SAMPLE_CHARACTERS,
     SEPARATORS,
+    SPACES,
     even_separator,
     long_cells,
     plain_columns,
@@ -107,6 +109,13 @@ class Rows:
     def _parsed_batches(self, chunks: Iterable[str], line: int, width: int) -> Iterator[Batch]:
         for lines, rows in self._parse(chunks, line, max(BATCH_CELLS // width, 1)):
             if set(map(len, rows)) != {width} or not all(row[0].strip() for row in rows):
+                for number, raw in zip(lines, rows, strict=True):
+                    # It would pass for a row with an empty key, and be skipped.
+                    if len(raw) == 1 < width and any(m in raw[0].strip() for m in (*MARKS, SPACES)):
+                        problem = f"1 field, but the table has {width}; give it their separator"
+                        raise self.error(
+                            number, f"{problem} or, if it is a note, start it with '# '"
+                        )
                 filled = list(_tidy(lines, rows))
                 for row in filled:
                     self.check_width(row, width)

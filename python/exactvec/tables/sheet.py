@@ -152,6 +152,10 @@ def find_sheet(
     if isinstance(source, Frame):
         return Sheet(source, options, _frame_headings(source), len(source.labels))
     head, names = source.head, named_columns(options.columns)
+    if head[0].cells[0].startswith("%%MatrixMarket"):
+        raise source.error(
+            1, f"this is Matrix Market, and no table; pass {option('format', 'mtx')}"
+        )
     if names and options.header is False:
         raise InputError(f"with {option('header', False)}, give columns by number")
     is_known = (lambda cells: has_headings(cells, names)) if names else is_known

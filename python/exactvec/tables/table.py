@@ -107,13 +107,11 @@ def read_columns(sheet: Sheet, places: dict[Role, int]) -> Table:
         source.unit,
     )
     check_reading(table, sheet, places)
-    others = [place for place in range(sheet.width) if place not in places.values()]
+    used = [f"{sheet.called(place)} as {role.name}" for role, place in places.items()]
+    others = [sheet.called(place) for place in range(sheet.width) if place not in places.values()]
     notes = {
-        "columns used": ", ".join(
-            f"{sheet.called(at)} as {role.name}" for role, at in places.items()
-        ),
-        "columns not used": ", ".join(map(sheet.called, others[:MOST_LISTED]))
-        + ", …" * (len(others) > MOST_LISTED),
+        "columns used": ", ".join(used),
+        "columns not used": ", ".join(others[:MOST_LISTED]) + ", …" * (len(others) > MOST_LISTED),
         "rows with an empty key skipped": skipped,
         "look-alike keys kept apart": look_alikes(table),
     }
