@@ -66,6 +66,7 @@ def test_the_layout_is_found_or_given(saved, content, options, expected):
     [
         ("1 7\n2 8\n", "could have a row for each node", "--features-layout long"),
         ("31 0 1 1\n7 1 0 0\n", "nodes or values", "--no-features-row-keys"),
+        ("id,x\na,1\nb,2\nc,about 3\n", 'line 4: value "about 3"', "--features-columns"),
         ("who,town\nana,rome\nbo,oslo\n", "could be a header", "--features-header"),
         ("id,x,y,z\na,1,2,3\na,1,2,3\n", 'line 3: "a" is also the node', "--features-layout"),
     ],

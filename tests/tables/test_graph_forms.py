@@ -85,6 +85,7 @@ def test_networkxs_own_lists_are_read(tmp_path, delimiter):
         (Counter(WEIGHTED).most_common(), {}, WEIGHTED),
         (graph_of().edges(data=True), {}, WEIGHTED),
         (graph_of().edges(data="weight"), {}, WEIGHTED),
+        (pd.DataFrame(list(PLAIN), columns=["node", "node"]), {}, PLAIN),
         (graph_of().edges, {}, PLAIN),
         (graph_of(nx.MultiGraph).edges, {}, PLAIN),
         (graph_of(nx.MultiDiGraph).edges(keys=True, data=True), {}, WEIGHTED),
@@ -193,6 +194,8 @@ class UnknownTable:
     ("graph", "options", "cause"),
     [
         (UnknownTable(), {}, "got UnknownTable"),
+        ({"source": [1, 2], "target": [2, 3]}, {}, "the columns of a table"),
+        (np.ones((2, 2, 2)), {}, "got ndarray"),
         (7, {}, "got int"),
         ({"a": "bc"}, {}, "each node to its neighbours"),
         (list(nx.MultiGraph([(0, 1), (0, 1)]).edges), {}, "a multigraph's keys"),

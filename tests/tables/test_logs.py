@@ -71,13 +71,14 @@ def test_a_third_column_is_a_time_if_it_holds_times():
     [
         (["2020-01-31 01:00:00 UTC", "2020-01-31T00:00:01.5Z"], [3600, 1.5]),
         (["2020-01-31T02:00:00+01:00", "2020/1/31 0:01"], [3600, 60]),
+        (["31 Jan 2020 00:01", "February 1, 2020", "01-FEB-2020"], [60, 86400, 86400]),
         (["01/02/2020", "31/01/2020"], [86400, 0]),
         (["2/1/20 12:30 AM", "1/31/20 1:00 PM"], [88200, 46800]),
         (["01.02.2020 00:00", "02.02.2020 00:00"], [86400, 172800]),
     ],
 )
 def test_dates_become_seconds_since_1970(saved, cells, seconds):
-    path = saved("session,item,time\n" + "".join(f"s,i,{cell}\n" for cell in cells))
+    path = saved("session;item;time\n" + "".join(f"s;i;{cell}\n" for cell in cells))
     assert (read_log(path, "sessions").times - JANUARY_31).tolist() == seconds
 
 
@@ -94,6 +95,7 @@ def test_a_frames_time_zone_is_heeded(held):
         ("user,item,date\nu,i,13/02/2020\nu,i,02/13/2020\n", "line 3: .* not a date like"),
         ("user,item,date\nu,i,2020-02-01\nu,i,\n", "line 3: the time is missing"),
         ("user,item,date\nu,i,2020-02-30\n", "line 2: .* not a date"),
+        ("user,item,date\nu,i,20-01-31\n", "line 2: .* not a date"),
         ("user,item,plays,clicks\nu,i,1,2\n", "say with `columns`"),
         ("user,item,start_date,end_date\nu,i,2020-01-01,2020-01-02\n", "the time could be"),
     ],

@@ -10,7 +10,7 @@ import numpy as np
 from exactvec.support.errors import InputError, import_extra, option
 from exactvec.tables.arrays import naming_damage
 from exactvec.tables.columns import Table
-from exactvec.tables.frames import Frame, check_iterable, is_frame
+from exactvec.tables.frames import Frame, check_iterable, is_array, is_frame
 from exactvec.tables.lines import lines_of
 from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, refuse_options
@@ -132,7 +132,7 @@ def _with_attributes(rows: Rows, separator: str, weight: str | None) -> Table:
 
 
 def _in_memory(edges: Any, weight: str | None, options: TableOptions) -> Table:
-    if hasattr(edges, "shape") and len(edges.shape) == 2:
+    if is_array(edges):
         refuse_options({"weight": weight}, "an array")
         return _from_array(np.asarray(edges), options)
     if type(edges).__module__.startswith("networkx") and "Edge" in type(edges).__name__:

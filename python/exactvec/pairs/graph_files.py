@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.pairs.edges import EDGE_ROLES
 from exactvec.pairs.matrix_files import Labelled
 from exactvec.support.errors import InputError, import_extra
 from exactvec.support.files import display_name, open_bytes
@@ -14,6 +15,7 @@ from exactvec.tables.arrays import ARRAY_FORMATS, file_format, naming_damage
 from exactvec.tables.columns import KeyCollector
 from exactvec.tables.frames import key_text
 from exactvec.tables.options import TableOptions
+from exactvec.tables.roles import names_roles
 from exactvec.tables.rows import open_rows
 from exactvec.tables.separator import SPACES, commonest_separator
 
@@ -60,6 +62,8 @@ def read_adjacency_list(path: PathLike, options: TableOptions) -> Labelled:
 
 def dict_matrix(graph: Mapping[Any, Any], attribute: str) -> Labelled:
     """From each node to a list of neighbours, or to a dict of their weights or attributes."""
+    if len(graph) <= len(EDGE_ROLES) and names_roles(list(map(str, graph)), EDGE_ROLES):
+        raise InputError("this dict looks like the columns of a table; make a data frame of it")
 
     def lists() -> Iterator[Neighbours]:
         for node, around in graph.items():

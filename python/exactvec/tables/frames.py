@@ -44,17 +44,23 @@ def is_frame(source: object) -> bool:
         return False
     import narwhals
 
-    return isinstance(
-        narwhals.from_native(source, pass_through=True),
-        narwhals.DataFrame | narwhals.LazyFrame,
+    kinds = narwhals.DataFrame | narwhals.LazyFrame
+    return hasattr(source, "iloc") or isinstance(
+        narwhals.from_native(source, pass_through=True), kinds
     )
+
+
+def is_array(source: Any) -> bool:
+    """Whether it is a dense array or tensor of two dimensions, with no headings to lose."""
+    is_dense = hasattr(source, "__array__") and not hasattr(source, "columns")
+    return is_dense and len(getattr(source, "shape", ())) == 2
 
 
 def frame_of(source: Any) -> Frame:
     """A data frame, a two-dimensional array, or an iterable of rows."""
     if is_frame(source):
         return _data_frame(source)
-    if len(getattr(source, "shape", ())) == 2 and hasattr(source, "__array__"):
+    if is_array(source):
         return _held("the array", list(np.asarray(source).T))
     check_iterable(source, "a path, a data frame or a list of tuples")
     rows = list(source)
@@ -65,8 +71,9 @@ def frame_of(source: Any) -> Frame:
 
 
 def check_iterable(source: object, expected: str) -> None:
-    """A mapping or an unknown kind of table could be iterated, but not by its rows."""
-    is_table = any(hasattr(source, name) for name in ("columns", "column_names", "nnz"))
+    """A mapping, a graph or an unknown kind of table could be iterated, but not by its rows."""
+    is_table = any(hasattr(source, name) for name in ("columns", "column_names", "nnz", "adj"))
+    is_table |= getattr(source, "ndim", 0) > 2
     if is_table or isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise InputError(f"expected {expected}; got {type(source).__name__}")
 
@@ -87,7 +94,8 @@ def _data_frame(native: Any) -> Frame:
     labels = index = None
     if hasattr(native, "iloc"):  # Its labels may be numbers, or repeat.
         labels, index = list(native.columns), native.index
-        native = native.set_axis(list(map(str, range(len(labels)))), axis="columns")
+        native = native.copy(deep=False)
+        native.columns = list(map(str, range(len(labels))))
     frame = narwhals.from_native(native)
     frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
     return _held("the DataFrame", list(frame.iter_columns()), labels or frame.columns, index)

@@ -17,7 +17,7 @@ from exactvec.tables.frames import Frame, as_texts, is_frame
 from exactvec.tables.grid import KEY_HEADING, by_row
 from exactvec.tables.numbers import Numbers, is_missing, is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, options_of, refuse_options
-from exactvec.tables.roles import Role, names_roles
+from exactvec.tables.roles import Role, names_roles, plain_name
 from exactvec.tables.rows import Row, Rows
 from exactvec.tables.sheet import ASK_HEADER, Sheet, find_sheet, heads_numbers, open_table
 from exactvec.tables.table import assign_roles, read_columns, read_table
@@ -150,7 +150,7 @@ def _from_table(
     rows: Rows | Frame, options: TableOptions, layout: str | None, row_keys: bool | None
 ) -> Features:
     def is_known(cells: list[str]) -> bool:
-        return names_roles(cells, FEATURE_ROLES)
+        return names_roles(cells, FEATURE_ROLES) or plain_name(cells[0]) in ("id", "nodeid")
 
     sheet = find_sheet(rows, options, is_known, _looks_like_header)
     layout = layout or _layout(sheet)
@@ -297,8 +297,9 @@ def _check_first_row(sheet: Sheet) -> None:
 
 
 def _holds_numbers(sample: list[str]) -> bool:
+    """A stray word among numbers is then refused, and does not turn them all into words."""
     present = [cell for cell in sample if not is_missing(cell)]
-    return bool(present) and all(map(is_number, present))
+    return 2 * sum(map(is_number, present)) > len(present)
 
 
 def _read_cells(

@@ -19,12 +19,23 @@ _DATE = re.compile(
     r" *(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAMED_MONTH = re.compile(
+    rf"(?:(\d\d?)[- ])?({'|'.join(_MONTHS)})[a-z]*\.?[- ](?(1)|(\d\d?),? )(\d{{4}})", re.IGNORECASE
+)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _AS_ISO = "write it as 2020-01-31 or 2020-01-31 14:30:00"
 
 
 def is_date(cell: str) -> bool:
-    return bool(_DATE.fullmatch(cell))
+    return _parts(cell) is not None
+
+
+def _parts(cell: str) -> re.Match[str] | None:
+    if named := _NAMED_MONTH.match(cell):
+        month = _MONTHS.index(named[2].lower()) + 1
+        cell = f"{named[4]}-{month}-{named[1] or named[3]}{cell[named.end() :]}"
+    return _DATE.fullmatch(cell)
 
 
 class Times:
@@ -105,11 +116,13 @@ def _iso_seconds(cells: list[str]) -> Array | None:
 
 
 def _parse(cell: str, day_first: bool) -> float | None:
-    if not (parts := _DATE.fullmatch(cell)):
+    if not (parts := _parts(cell)):
         return None
     first, mark, second, third, hour, minute, seconds, half, sign, zone_hours, zone_minutes = (
         parts.groups("")
     )
+    if mark == "-" and len(first + third) < 5:  # 20-01-31 could start with the year too.
+        return None
     if len(first) == 4:
         year, month, day = first, second, third
     else:  # Only the day comes first with points, as in 01.02.2020.
