@@ -78,7 +78,7 @@ def read_text(path: PathLike, limit: int | None = None) -> tuple[list[str], Arra
         dim = dim or _width(first, after_key, name)
         rows, blocks = islice(chain([top] if top else [], lines), limit), []
         while block := list(islice(rows, _rows_in_block(dim))):
-            if header and not block[-1][1][-1:].isspace():
+            if header and not (block[-1][1][-1:].isspace() or _CONTROL.search(block[-1][1])):
                 raise keys.error(
                     block[-1][0],
                     "the file ends inside this line, so it may be cut short; "
