@@ -100,6 +100,12 @@ def sound_calls(real):
             ids, dense(len(ids), dtype=np.float32), 0, len(ids), sums, _window(), THREADS),
         "matrix_sum": ((sparse(WORDS, np.uint64), sparse(WORDS, np.uint64)), WORDS, THREADS),
         "RowSource.fill": (0, *_room(_counter())),
+        "count_neighbours": (
+            *counts[:2], sums, doubles(3), doubles(CONTEXTS), 2, np.empty, THREADS),
+        "top_items": (
+            words.astype("f"), sparse(WORDS, "f"), dense(DIM, _core.BLOCK_ROWS, dtype="f"),
+            dense(_core.BLOCK_ROWS, dtype="f"), WORDS, [(tuple(sparse(WORDS, "f")), 0.5)],
+            (0.3, 0.2), False, np.zeros((WORDS, 2), "i4"), np.zeros((WORDS, 2), "f"), THREADS),
     }
     # fmt: on
 

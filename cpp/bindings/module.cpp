@@ -16,6 +16,7 @@ void bind_pair_groups(pybind11::module_& module);
 void bind_counting(pybind11::module_& module);
 void bind_formats(pybind11::module_& module);
 void bind_interpolation(pybind11::module_& module);
+void bind_recommend(pybind11::module_& module);
 
 }  // namespace exactvec::bindings
 
@@ -40,4 +41,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_interpolation(module);
   bindings::bind_counting(module);
   bindings::bind_formats(module);
+  bindings::bind_recommend(module);
 }

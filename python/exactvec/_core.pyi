@@ -187,6 +187,34 @@ def matrix_sum(
     terms: tuple[tuple[Array, Array, Array], ...], size: int, threads: int
 ) -> RowSource: ...
 
+# Recommendation
+
+def count_neighbours(
+    starts: Array,
+    members: Array,
+    weights: Array,
+    profile: Array,
+    column_factors: Array,
+    keep: int,
+    allocate: _Allocate,
+    threads: int,
+    /,
+) -> SparseRows: ...
+def top_items(
+    queries: Array,
+    histories: SparseRows,
+    panels: Array,
+    offsets: Array,
+    size: int,
+    counts: Sequence[tuple[SparseRows, float]],
+    softmax_and_own_shares: tuple[float, float],
+    exclude_own: bool,
+    items: Array,
+    scores: Array,
+    threads: int,
+    /,
+) -> None: ...
+
 # Vector files
 
 def decimal_lines(prefixes: list[bytes], rows: Array, separator: str, threads: int) -> list[bytes]:
