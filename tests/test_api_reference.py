@@ -23,8 +23,8 @@ SECTIONS = {
 CLASSES = [owner for owner in SECTIONS if inspect.isclass(resolve_name(owner))]
 # Other stages use these, and users have no need to.
 INTERNAL = {
-    "exactvec.Pairs": {"weights", "recount", "size", "parts"},
-    "exactvec.Embedding": {"space", "conditional", "readout", "parts"},
+    "exactvec.Pairs": {"weights", "recount", "size", "parts", "model_keys"},
+    "exactvec.Embedding": {"space", "conditional", "readout", "parts", "recommender", "subwords"},
 }
 
 

@@ -20,6 +20,7 @@ LAYERS = [
     "objective",
     "solve",
     "model",
+    "search",
     "fitting",
     "estimator",
     "theory",

@@ -6,6 +6,8 @@ from exactvec.model.embedding import Embedding as Embedding
 from exactvec.model.embedding import load as load
 from exactvec.pairs.baskets import basket_pairs as basket_pairs
 from exactvec.pairs.graph import graph_pairs as graph_pairs
+from exactvec.pairs.logs.builders import interaction_pairs as interaction_pairs
+from exactvec.pairs.logs.builders import session_pairs as session_pairs
 from exactvec.pairs.matrix import matrix_pairs as matrix_pairs
 from exactvec.pairs.pairs import Pairs as Pairs
 from exactvec.pairs.pairs import load_pairs as load_pairs

@@ -10,20 +10,25 @@ import numpy as np
 from exactvec import tuning
 from exactvec.linalg.dense import best_rotation, principal_axes, transform
 from exactvec.model.embedding import Embedding, readout_of
+from exactvec.model.features import fill_from_features
 from exactvec.model.provenance import provenance_of, settings_from, settings_record, warm_start
+from exactvec.model.recommend.ranker import Scoring
+from exactvec.model.subwords import Subwords, add_subwords
 from exactvec.objective.factors import Factors
-from exactvec.objective.objective import Objective
+from exactvec.pairs.features.encoding import Encoding, FeatureTable
 from exactvec.pairs.pairs import Pairs, check_pairs
+from exactvec.search.likelihood import choose_by_likelihood
+from exactvec.search.logs import LogFit
+from exactvec.search.trials import Choice
 from exactvec.solve.bootstrap import replicate_points
-from exactvec.solve.checkpoint import Position
-from exactvec.solve.climb import Climb
 from exactvec.solve.footprint import check_room, resources_for
 from exactvec.solve.job import Job, open_job
 from exactvec.solve.plan import Plan
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import report_on
+from exactvec.solve.run import run
 from exactvec.solve.settings import Settings
-from exactvec.solve.start import spectral_start
+from exactvec.solve.warm import WarmStart
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import Resources, serial_blas
@@ -50,6 +55,8 @@ def fit(
     tol: float | None = None,
     dtype: str = Settings.dtype,
     bootstrap: int | None = None,
+    subwords: bool | None = None,
+    tune: bool | None = None,
     start: Embedding | None = None,
     checkpoint: PathLike | None = None,
     client: Any = None,
@@ -76,6 +83,10 @@ def fit(
         dtype: "float32" or "float64".
         bootstrap: Store this many refits on reweighted documents, for intervals. The pairs must
             have been counted with `keep_documents=True`.
+        subwords: Learn from the keys' character n-grams too, which also gives `infer` its vectors
+            for unseen words. By default this is on for text, and follows `start`.
+        tune: Choose settings by trials on held-out data: by ranking for interactions and sessions,
+            where it is the default, and the penalty by likelihood for any other input.
         start: A model to continue from, in its coordinates. Keys may be new.
         checkpoint: A folder in which to save the work, and from which to resume it.
         client: A dask client, or a scheduler's address, whose workers evaluate the objective.
@@ -102,6 +113,8 @@ def fit(
         tol=tol,
         dtype=dtype,
         bootstrap=bootstrap,
+        subwords=subwords,
+        tune=tune,
     )
     check_pairs("fit", pairs)
     resources = Resources.resolve(threads, memory, temp_dir)
@@ -111,7 +124,7 @@ def fit(
 
 
 def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) -> Embedding:
-    """Plan, weigh, start, climb, finish."""
+    """Plan, choose, solve, and add what comes after the climb."""
     if settings.bootstrap and pairs.recount is None:
         raise InputError(
             "bootstrap reweights documents, and these pairs have none; "
@@ -129,53 +142,96 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
     _state_cost(plan)
 
     with serial_blas(), paging_out(job.resources.capped):
-        at = job.saved(FITTING)
-        with stage(job.progress, "resuming" if at else "warm start" if warm else "spectral start"):
-            counts, definition = plan.weigh(pairs.weights, job.resources)
-            if at is None:
-                begin = warm.position if warm else spectral_start
-                job.offer(FITTING, at := begin(plan, counts, definition, job.resources))
+        choice, parts = Choice(pairs.weights, settings.penalty), dict(pairs.parts)
+        if log := LogFit.of(pairs, plan, threads):
+            choice, log, scoring = log.choose(job, plan, Scoring.of(start.parts) if start else None)
+            parts |= log.named_histories().as_parts() | scoring.as_parts()
+        elif plan.tunes:
+            choice = choose_by_likelihood(job, plan, pairs.weights)
 
-        def objective_of(at: Position) -> Objective:
-            clusters = at.clusters if counts.observed else None  # An older plan may have had some.
-            defined = replace(definition, clusters=clusters, signs=at.signs, inflation=at.inflation)
-            parameters = defined.parameters(settings.dim)
-            return Objective(counts, defined, parameters, at.state.point, job.resources, job.place)
+        model = _solved(job, plan, pairs, choice, log, start, warm)
+        del choice, warm
+        if FeatureTable.name in parts:
+            parts = _with_featured_keys(model, parts, threads)
+        if plan.subwords:
+            with stage(job.progress, "subwords"):
+                parts |= _subwords_of(model, threads).as_parts()
+    return replace(model, provenance=provenance, parts=parts)
 
-        objective = Climb(FITTING, objective_of, at, job).run(plan.phases)
 
-        end = objective.factors(at.state.point)
-        turn = (
-            warm.rotation(end, threads) if warm else principal_axes(end.matrices, threads, at.signs)
-        )
-        words, contexts = _turned(end, turn, threads)
-        if start:
-            readout = readout_of(start)
-        else:
-            readout = Readout.of(words, objective.definition, plan.size.alike, threads)
+def _solved(
+    job: Job,
+    plan: Plan,
+    pairs: Pairs,
+    choice: Choice,
+    log: LogFit | None,
+    start: Embedding | None,
+    warm: WarmStart | None,
+) -> Embedding:
+    """Climb, turn the end to fixed axes, and read the vectors out."""
+    settings, threads = (
+        replace(plan.settings, penalty=choice.penalty, tune=False),
+        job.resources.threads,
+    )
+    final = (
+        Plan.of(settings, plan.size, choice.best.definition)
+        if choice.best
+        else replace(plan, settings=settings)
+    )
+    objective, at = run(job, FITTING, final, choice.weights, choice.best or warm)
+    if settings.bootstrap or plan.subwords or log:
+        job.offer(FITTING, at)  # More work follows.
 
-        replicates = None
-        if settings.bootstrap and pairs.recount:
-            job.keep(FITTING, at)  # More climbs follow, and the end is small.
-            replicates = np.empty((settings.bootstrap, *words.shape), words.dtype)
-            points = replicate_points(plan, objective, at.state.point, pairs.recount, job)
-            for index, refit in enumerate(map(objective.parameters.split, points)):
-                turn = best_rotation(refit.matrices, [words, contexts], threads, at.signs)
-                replicates[index] = readout.vectors(*_turned(refit, turn, threads), threads)
-        return Embedding(
-            keys=pairs.keys,
-            vectors=readout.vectors(words, contexts, threads),
-            context_keys=pairs.context_keys,
-            word_vectors=words,
-            context_vectors=contexts,
-            bias=end.bias,
-            definition=objective.definition,
-            report=report_on(objective, at),
-            provenance=provenance,
-            replicates=replicates,
-            readout=readout,
-            parts=pairs.parts,
-        )
+    end, definition = objective.factors(at.state.point), objective.definition
+    turn = warm.rotation(end, threads) if warm else principal_axes(end.matrices, threads, at.signs)
+    (words, contexts), bias = _turned(end, turn, threads), end.bias
+    if log and log.of_users:  # The keys are the items, and their vectors come from C.
+        words, bias, definition = log.of_items(log.histories, words, contexts, bias, definition)
+    shown = contexts if log and log.of_users else words
+    readout = (
+        readout_of(start) if start else Readout.of(shown, definition, plan.size.alike, threads)
+    )
+
+    replicates = None
+    if settings.bootstrap and pairs.recount:
+        job.keep(FITTING, at)  # More climbs follow, and the end is small.
+        replicates = np.empty((settings.bootstrap, *words.shape), words.dtype)
+        points = replicate_points(final, objective, at.state.point, pairs.recount, job)
+        for index, refit in enumerate(map(objective.parameters.split, points)):
+            turn = best_rotation(refit.matrices, [words, contexts], threads, at.signs)
+            replicates[index] = readout.vectors(*_turned(refit, turn, threads), threads)
+    return Embedding(
+        keys=pairs.model_keys,
+        vectors=readout.vectors(shown, contexts, threads),
+        context_keys=pairs.context_keys,
+        word_vectors=words,
+        context_vectors=contexts,
+        bias=bias,
+        definition=definition,
+        report=replace(report_on(objective, at), tuning=choice.record),
+        replicates=replicates,
+        readout=readout,
+    )
+
+
+def _with_featured_keys(model: Embedding, parts: dict[str, Any], threads: int) -> dict[str, Any]:
+    """Keys that were in no pair get what their features predict. The table itself is not kept."""
+    fitted, is_log = model.conditional, Scoring.name in parts
+    kept = {name: part for name, part in parts.items() if name != FeatureTable.name}
+    if len(fitted.contexts.keys) > len(model):  # The features were contexts, so each key has pairs.
+        return kept
+    arrays = [fitted.words, model.vectors]
+    arrays += [fitted.contexts.vectors, fitted.bias[:, None]] * is_log
+    effects = fill_from_features(parts, fitted.definition.row_sums, arrays, threads)
+    if is_log:
+        del kept[Encoding.name]
+    return kept if is_log else kept | effects.as_parts()
+
+
+def _subwords_of(model: Embedding, threads: int) -> Subwords:
+    definition = model.conditional.definition
+    versions = [model.vectors, *(() if model.replicates is None else model.replicates)]
+    return add_subwords(model.keys, definition.row_sums / definition.unit, versions, threads)
 
 
 def _turned(factors: Factors, turn: Array, threads: int) -> tuple[Array, Array]:

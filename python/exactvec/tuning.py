@@ -40,7 +40,10 @@ LEAST_PENALTY = 2.0
 # own, since at 0.25 it flattens a short path.
 LARGEST_SHARE_OF_SIGNAL = 0.25
 LEAST_PENALTYS_SHARE = 0.2
+# That bound takes so many rounds. A penalty heavier than the noise lies near it, and takes the
+# second number: at the first, the bound on Citeseer with features was a fifth too low.
 POWER_ROUNDS = 8
+HEAVY_POWER_ROUNDS = 24
 
 # The far field
 
@@ -120,6 +123,8 @@ LEAST_TOL = 0.002
 ROUGH_TOL = 0.15
 # On text, 0.1 gave a replicate 80% of the spread between disjoint samples, and this 93%.
 REPLICATE_TOL = 0.01
+# So much of a climb up to the baseline counts as gain. At 1, Cora with features stopped at zero.
+RECOVERY_SHARE = 0.04
 # One iteration may gain little by chance, so the gain is judged over this many.
 GAIN_WINDOW = 3
 # A gradient this small beside the row sums has vanished, by type: some way above the rounding.
@@ -137,6 +142,9 @@ SUFFICIENT_GAIN = 1e-4
 FLATTENING = 0.9
 GROWTH = 3
 MOST_TRIALS = 20
+# A step this short shows that the remembered ones mislead, as they do near a saddle, and they are
+# forgotten. Without this, fits under a heavy penalty stalled with a quarter of their gain.
+RESTARTING_STEP = 0.15
 # Values this many roundings apart are a tie, which the slope decides.
 TIE = 16
 # The preconditioner takes Cov(C) as (SHORT_ROW + |w_i|²) times the mean square of an entry of C.
@@ -164,6 +172,102 @@ READOUT_SCALE = 2.0
 READOUT_LENGTH_POWER = 0.5
 # The rows in which each axis's largest entry is sought, to fix its sign. Any number would do.
 ROWS_THAT_SET_THE_SIGNS = 4096
+
+# Subwords, and any other regression on the keys' features
+
+# How much an n-gram counts, for each length from 1: at a key's start, inside it, and at its end.
+# The marks at the ends count as characters. Equal scales cost the novels 0.01 on two sets.
+NGRAM_SCALES = ((0, 0, 0), (0, 0, 0.5), (0.5, 0.2, 0.25), *[(1, 0.35, 0.25)] * 3, (1, 0, 0))
+# For an n-gram of Chinese, Japanese or Korean characters, however short. Not searched.
+WIDE_NGRAM_SCALE = 0.5
+# The ridge, and the observations at which a key has half the weight in it. From 0.5 to 1.2 and
+# from 30 to 300, these kept the novels' similarity scores best.
+SPELLING_RIDGE = 0.5
+HALF_TRUSTED_OBSERVATIONS = 150
+# At 1.3 the dictionaries get under three quarters of fastText's syntactic analogies, and at 2 the
+# novels lose 0.01 on WS353. It falls in proportion under this agreement: English and German have
+# 0.4 or more, and random ids none.
+SPELLING_SHARE = 1.5
+FULL_AGREEMENT = 0.25
+# Bounds on the time and the memory, which only the code corpus reaches. Not searched.
+MOST_SPELLING_KEYS = 250_000
+MOST_NGRAMS_A_LENGTH = 120_000
+# Twice the steps changed no similarity score by over 0.001. The axes are solved so many at a time.
+RIDGE_STEPS = 8
+RIDGE_AXES = 32
+RIDGE_ONE_HELD_IN = 5
+
+# Features of nodes and items
+
+# A standardised value is cut off here, so that one outlier does not take its whole row.
+LARGEST_FEATURE = 4.0
+# The features of a node and of the nodes up to so many steps away are its contexts.
+FEATURE_STEPS = 2
+# A node's row sums to the first, times (1 + its neighbours) to the second. The features have up to
+# FEATURE_SHARE of it, and the penalty is FEATURE_PENALTY times that share times the usual noise.
+# All were chosen on Cora and Citeseer, by the mean of ten random splits.
+FEATURE_ROW_SUM = 14.0
+FEATURE_DEGREE_POWER = 0.25
+FEATURE_SHARE = 0.8
+FEATURE_PENALTY = 2.15
+# The share falls in proportion where linked nodes' features agree by under so many standard
+# deviations, less so many standard errors, on so many nodes.
+FULL_FEATURE_AGREEMENT = 0.5
+AGREEMENT_ERRORS = 2.5
+COMPARED_NODES = 20_000
+# For keys that have features and nothing else.
+FEATURE_RIDGE = 3.0
+
+# Logs
+
+# A user's entry for an item is divided by the user's size and by the item's popularity, to these
+# powers. Together they gained Last.fm 0.02 of NDCG and MovieLens 0.01.
+USER_POWER = 0.5
+ITEM_POWER = 0.25
+# A user's vector grows as the history's size to this power. From 0 to 0.5 rank alike on long
+# histories; short ones are trusted less.
+LIST_GROWTH = 0.25
+ITEM_WORDS_RIDGE = 1e-4
+# The counts: how far apart two items may stand, the power of the partner's popularity by which
+# they are divided, and the partners that an item keeps.
+TOGETHER_REACH = 100
+NEARBY_WINDOW = 10
+NEXT_WINDOW = 3
+COUNTS_POPULARITY_POWER = 0.3
+PARTNERS_KEPT = 100
+# Where the search of the blend begins, and what it may choose.
+USERS_BLEND = {"sharpness": 1.2, "together": 0.25, "nearby": 1.0}
+SESSIONS_BLEND = {"decay": 0.7, "together": 0.25, "nearby": 0.25, "next": 0.25, "own": 0.5}
+_WEIGHTS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
+BLEND_CHOICES = {
+    "own": _WEIGHTS,
+    "decay": (0.1, 0.3, 0.5, 0.7, 0.85, 1.0),
+    "next": _WEIGHTS,
+    "nearby": _WEIGHTS,
+    "together": _WEIGHTS,
+    "sharpness": (0.6, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0),
+    "popularity": (-0.6, -0.3, -0.15, 0.0, 0.15, 0.3, 0.6),
+}
+# An evaluation of sessions looks back over at most so many items.
+LONGEST_PREFIX = 200
+
+# Tuning on held-out data
+
+# The share that is held out, in at most so many users, prefixes or rows. With fewer than the last,
+# a log keeps the first settings.
+HELD_OUT_SHARE = 0.125
+HELD_OUT_CASES = 5000
+FEWEST_HELD_OUT_CASES = 50
+TUNED_TOP = 10
+# The factor from one penalty to the next. Users' scores fall off quickly past the best.
+USERS_PENALTY_STEP = 1.2
+SESSIONS_PENALTY_STEP = 1.5
+LIKELIHOOD_PENALTY_STEP = 1.5
+MOST_PENALTY_STEPS = 6
+# The standard errors by which a change must win. The values must never do harm, so they need more.
+ERRORS_FOR_A_PENALTY = 0.2
+ERRORS_FOR_A_BLEND = 0.5
+ERRORS_FOR_VALUES = 2.5
 
 # The order of sums, and so only the last bits
 

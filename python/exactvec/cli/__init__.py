@@ -17,13 +17,14 @@ from exactvec.support.errors import InputError
 # Listed here so that --help imports none of them.
 COMMANDS = {
     "demo": "Train on Python's own docstrings and show a few neighbours.",
-    "train": "Embed text, tokens, a graph, baskets, points or a matrix.",
+    "train": "Embed text, a log, a graph, baskets, points or a matrix.",
     "count": "Count the pairs once, to train on them later.",
     "vocab": "Write a corpus's keys and counts, to count it in shards.",
     "merge": "Add up pairs that were counted in shards.",
     "similar": "Show the nearest neighbours of keys.",
+    "recommend": "Recommend items for users, for a basket or session, or for everyone.",
     "embed": "Write a vector for each document.",
-    "evaluate": "Score vectors on similarities, analogies, labels or links.",
+    "evaluate": "Score a model on words, labels, links or a held-out log.",
     "shift": "Rank keys by how far they moved between two models.",
     "plot": "Draw a map of keys, or the convergence curve.",
     "convert": "Write a model or a vector file in another format.",

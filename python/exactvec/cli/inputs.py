@@ -15,7 +15,7 @@ from exactvec.support.digest import digest_files
 from exactvec.support.progress import ProgressOption, stage
 
 # The options that name a file to read.
-FILE_OPTIONS = ("vocabulary", "like", "keys", "context_keys")
+FILE_OPTIONS = ("vocabulary", "like", "keys", "context_keys", "features")
 # These change no count, or are files, which are known by their contents.
 _NOT_COMPARED = {"client", "memory", "temp_dir", "check_keys", *FILE_OPTIONS}
 
@@ -61,7 +61,9 @@ class Input:
     def size(self, keys: int, observed: int = 0, held: int = 0) -> Size:
         """That of a corpus's counts, before they are made."""
         symmetric = self.options.get("side", "both") == "both"
-        return Size(keys, keys, keys, observed, held, symmetric=symmetric)
+        return Size(
+            keys, keys, keys, observed, held, symmetric=symmetric, spelled=self.kind.name == "text"
+        )
 
     def pairs(self) -> Pairs:
         return self.kind.build(self.inputs, self.options, self.threads, self.progress)

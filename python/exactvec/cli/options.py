@@ -82,9 +82,12 @@ side_option = click.option(
     type=click.Choice(SIDES),
     default=SIDES[0],
     show_default=True,
-    help="The keys' vectors; or from an .npz model, W for the keys or C for the contexts.",
+    help="The keys' vectors; or from an .npz model, W, C, or a log's users.",
 )
 
+no_histories_option = click.option(
+    "--no-histories", is_flag=True, help="Leave users' names and items out of a log's model."
+)
 threads_option = setting("--threads", int, "Threads to use.", "every core")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no summary.")

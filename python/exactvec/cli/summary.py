@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from exactvec.model.embedding import Embedding
+from exactvec.pairs.logs.histories import Histories
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.report import Report
-from exactvec.support.display import flat_rows, text_table
+from exactvec.support.display import cell_text, flat_rows, text_table
 
 
 class Summary:
@@ -44,7 +45,18 @@ class Summary:
         self.add(report, _in_words(model.report))
         if model.replicates is not None:
             self.add({"replicates": len(model.replicates)})
-        zeros = int((definition.row_sums == 0).sum())
+        if model.report.tuning:
+            self.add({}, _tuning_in_words(model.report.tuning))
+        if subwords := model.subwords:
+            facts = {"n-grams": len(subwords.codes), "share": subwords.share}
+            use = f"share {subwords.share:.2g}" if subwords.share else "used for unseen keys only"
+            self.add({"subwords": facts}, {"subwords": f"{len(subwords.codes):,} n-grams, {use}"})
+        if lists := Histories.of(model.parts):
+            note = (
+                f"an .npz holds those of {len(lists.users):,} users; --no-histories leaves them out"
+            )
+            self.add({"histories": len(lists.users)}, {"histories": note})
+        zeros = int(model.space.is_zero.sum())
         self.add({"keys with no pairs": zeros}, shown=None if zeros else {})
 
     def print(self, files: Sequence[str] = ()) -> None:
@@ -72,6 +84,24 @@ def _in_words(report: Report) -> dict[str, str | None]:
         "gradient norm": f"{report.gradient_norm:.4g}",
         "iterations": f"{report.iterations}{rough if report.rough_iterations else ''}",
         "stopped": report.stop_reason,
+    }
+
+
+def _tuning_in_words(tuning: dict[str, Any]) -> dict[str, Any]:
+    if "skipped" in tuning:
+        return {"tuning": f"skipped: {tuning['skipped']}"}
+    tried: dict[str, list[str]] = {}
+    for label, score in tuning["trials"].items():
+        name, _, value = label.partition(" ")
+        tried.setdefault(name, []).append(f"{value} ({score:.4f})")
+    return {
+        "tried": tried,
+        "chosen": [
+            f"{name.replace('_', ' ')} {cell_text(value)}"
+            for name, value in tuning["chosen"].items()
+        ],
+        "held-out score": f"{tuning['measure']} {tuning['score']:.4f} on {tuning['held_out']:,} "
+        f"cases; by popularity {tuning['popularity']:.4f}",
     }
 
 

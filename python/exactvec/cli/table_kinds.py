@@ -3,12 +3,19 @@
 import click
 
 from exactvec.cli.inputs import Kind
-from exactvec.cli.options import TABLE_OPTIONS, Option, setting
+from exactvec.cli.options import TABLE_OPTIONS, Option, second_table_options, setting
 from exactvec.pairs.basket_files import BASKET_LAYOUTS
 from exactvec.pairs.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
+from exactvec.pairs.features.reading import FEATURE_LAYOUTS
 from exactvec.pairs.graph import DEFAULT_WALK_WINDOW, graph_pairs
 from exactvec.pairs.graph_files import GRAPH_FORMATS
 from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, DENSE_BY_DEFAULT
+from exactvec.pairs.logs.builders import (
+    DEFAULT_LOG_MIN_COUNT,
+    DEFAULT_SESSION_WINDOW,
+    interaction_pairs,
+    session_pairs,
+)
 from exactvec.pairs.matrix import matrix_pairs
 from exactvec.pairs.matrix_files import MATRIX_LAYOUTS
 from exactvec.pairs.points import point_pairs
@@ -17,6 +24,26 @@ from exactvec.tables.arrays import ARRAY_FORMATS
 
 def _keys_option(flag: str, what: str) -> Option:
     return click.option(flag, type=click.Path(), help=f"A file that names {what}, one a line.")
+
+
+def _feature_options(of: str) -> list[Option]:
+    return [
+        setting(
+            "--features",
+            click.Path(),
+            f"The {of}' words, tags or numbers: a table or a matrix.",
+            metavar="FILE",
+        ),
+        setting(
+            "--features-layout", FEATURE_LAYOUTS, "A feature on each row, or a row for each key."
+        ),
+        setting(
+            "--features-row-keys/--no-features-row-keys",
+            bool,
+            "Whether a grid's first column holds keys.",
+        ),
+        *second_table_options("features"),
+    ]
 
 
 _ROW_KEYS = setting("--row-keys/--no-row-keys", bool, "Whether a table's first column holds keys.")
@@ -42,8 +69,40 @@ TABLE_KINDS = [
             setting("--weight", str, "The column or attribute that holds an edge's weight."),
             setting("--format", GRAPH_FORMATS, "The file's format.", "by its banner or suffix"),
             *TABLE_OPTIONS,
+            *_feature_options("nodes"),
         ],
         lambda inputs, options, threads, progress: graph_pairs(inputs[0], **options),
+    ),
+    Kind(
+        "interactions",
+        "A log of user and item, with perhaps a value and a time.",
+        [
+            setting("--min-count", int, "Drop items with fewer users.", DEFAULT_LOG_MIN_COUNT),
+            *TABLE_OPTIONS,
+            *_feature_options("items"),
+        ],
+        lambda inputs, options, threads, progress: interaction_pairs(inputs[0], **options),
+    ),
+    Kind(
+        "sessions",
+        "A log of session and item, in order of a time or of its rows.",
+        [
+            setting(
+                "--gap",
+                str,
+                "Cut each user's log at longer pauses: 30m, 2h, 1d or seconds.",
+                metavar="TIME",
+            ),
+            setting(
+                "--window", int, "Pair items up to this many places apart.", DEFAULT_SESSION_WINDOW
+            ),
+            setting("--min-count", int, "Drop rarer items.", DEFAULT_LOG_MIN_COUNT),
+            *TABLE_OPTIONS,
+            *_feature_options("items"),
+        ],
+        lambda inputs, options, threads, progress: session_pairs(
+            inputs[0], threads=threads, **options
+        ),
     ),
     Kind(
         "baskets",

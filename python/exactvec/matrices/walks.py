@@ -45,6 +45,16 @@ class WalkWeights(Weights):
     def observed(self) -> SparseWeights:
         return self.adjacency
 
+    def counted(self) -> SparseWeights:
+        return self.edges
+
+    def with_counts(self, counts: SparseWeights) -> "WalkWeights":
+        return WalkWeights(counts, self.window, self.directed)
+
+    @property
+    def passes(self) -> float:
+        return self.window
+
     @property
     def unit(self) -> float:
         return self.edges.unit
@@ -55,7 +65,7 @@ class WalkWeights(Weights):
 
     def times(self, x: Array, threads: int) -> Array:
         shares, degrees = [0, *self.step_shares], self.edges.row_sums
-        forward, *reverse = self._transitions(x.dtype)
+        forward, *reverse = self.transitions(x.dtype)
         if x.shape[1] == 1 and len(forward[1]) > tuning.PIECE_ENTRIES:
             # These are sums, in float64. A large fit is better off without that copy.
             self._steps = []
@@ -71,7 +81,7 @@ class WalkWeights(Weights):
     def transposed_times(self, x: Array, threads: int) -> Array:
         return self.times(x, threads)
 
-    def _transitions(self, dtype: np.dtype[Any]) -> list[SparseRows]:
+    def transitions(self, dtype: np.dtype[Any]) -> list[SparseRows]:
         """T and, if it is directed, Tᵀ. They are kept in the type that was last asked for."""
         if (steps := self._steps) and steps[0][2].dtype == dtype:
             return steps

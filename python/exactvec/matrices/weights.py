@@ -26,6 +26,9 @@ class Size:
         products_only: Whether the matrix is an operator.
         noise_share: The share of its weight that was observed. The rest is an expectation.
         alike: Whether keys that meet are alike, though no key can meet itself.
+        spelled: Whether the keys are words, whose spelling may say something.
+        of_log: Whether it comes from a log, and so will be judged by how it ranks.
+        passes: How often a product goes over the observed pairs.
     """
 
     rows: int
@@ -37,6 +40,9 @@ class Size:
     noise_share: float = 1.0
     symmetric: bool = False
     alike: bool = False
+    spelled: bool = False
+    of_log: bool = False
+    passes: float = 1
 
 
 class Weights(AlignedOnArrival, ABC):
@@ -94,6 +100,18 @@ class Weights(AlignedOnArrival, ABC):
         """A matrix with an entry for each pair that is known to have occurred, if any is."""
         return self.entries()
 
+    def counted(self) -> "SparseWeights | None":
+        """The observations that N was made from, so that some can be held out."""
+        return self.entries()
+
+    def with_counts(self, counts: "SparseWeights") -> "Weights":
+        """N, made from these in place of `counted`."""
+        return counts
+
+    @property
+    def passes(self) -> float:
+        return 1
+
     @property
     def unit(self) -> float:
         """The weight of one observation. Where it is not known, the mean, so that scale is moot."""
@@ -115,6 +133,7 @@ class Weights(AlignedOnArrival, ABC):
             products_only,
             self.noise_share,
             self.symmetric,
+            passes=self.passes,
         )
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -54,7 +54,14 @@ class Conditional:
             return _Product(choice, pairs.weights, renaming)
         return SparseWeights.from_scipy(choice @ entries.matrix @ renaming)
 
-    def fold_in(self, pairs: Pairs, keys: Sequence[str], own: Array, threads: int) -> Array:
+    def fold_in(
+        self,
+        pairs: Pairs,
+        keys: Sequence[str],
+        own: Array,
+        threads: int,
+        may_be_empty: bool = False,
+    ) -> Array:
         """`own` is each key's row in the model, or −1. With no known context, a vector is zero."""
         rows = rows_of(keys, index_of(pairs.keys))
         if not len(rows) or rows.min() < 0:
@@ -63,7 +70,7 @@ class Conditional:
             )
             raise InputError(f"the keys to embed must be keys of the pairs; {problem}")
         weights = self.matched(pairs, rows)
-        if not weights.row_sums.any():
+        if not (may_be_empty or weights.row_sums.any()):
             raise InputError(
                 f"the model knows none of these pairs' contexts; they are like "
                 f"{pairs.context_keys[0]!r:.40}, and its own like {self.contexts.keys[0]!r:.40}"

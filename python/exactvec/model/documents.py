@@ -117,8 +117,11 @@ class Documents:
         ids = [numbers.setdefault(word, len(numbers)) for words in documents for word in words]
         starts = np.cumsum([0, *map(len, documents)])
         counts = sparse.csr_array((np.ones(len(ids)), ids, starts), (len(documents), len(numbers)))
-        rows = rows_of(list(numbers), self._model.space.index)
+        words, subwords = list(numbers), self._model.subwords
+        rows = rows_of(words, self._model.space.index)
         vectors = self._model.vectors[rows] * np.where(rows < 0, 0, self._weights[rows])[:, None]
+        if subwords and subwords.share:
+            vectors[rows < 0] = subwords.infer([words[at] for at in np.flatnonzero(rows < 0)])
         return unit_rows(counts @ vectors).astype(self._model.vectors.dtype)
 
 

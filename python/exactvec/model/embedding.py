@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -11,18 +11,25 @@ import numpy as np
 from exactvec.model import formats, intervals, stored
 from exactvec.model.conditional import Conditional
 from exactvec.model.documents import Documents
+from exactvec.model.features import embed_nodes
 from exactvec.model.neighbours import (
     DEFAULT_TOPN,
     Ranking,
     Space,
     Terms,
+    UnknownKeyError,
     is_batch,
     rows_of,
     unit_rows,
     zero_vector_message,
 )
+from exactvec.model.recommend.ranker import Ranker, Scoring
+from exactvec.model.recommend.recommender import Recommender
+from exactvec.model.subwords import Subwords
 from exactvec.objective.definition import Definition
 from exactvec.pairs.corpus.rules import thinned_as
+from exactvec.pairs.features.encoding import Encoding
+from exactvec.pairs.logs.histories import Histories
 from exactvec.pairs.pairs import SET_KINDS, Pairs
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
@@ -40,7 +47,7 @@ from exactvec.support.resources import resolve_threads
 from exactvec.support.types import AlignedOnArrival, Array, PathLike, aligned
 from exactvec.support.unpack import is_packed
 
-SIDES = ("keys", "words", "contexts")
+SIDES = ("keys", "words", "contexts", "users")
 
 
 class Neighbour(NamedTuple):
@@ -127,14 +134,40 @@ class Embedding(AlignedOnArrival):
             raise InputError("this model lacks the word vectors, bias or definition of a fit")
         return Conditional(self.word_vectors, contexts, self.bias, self.definition)
 
+    @cached_property
+    def recommender(self) -> Recommender:
+        fitted, size = self.conditional, len(self)
+        if fitted.contexts.keys[:size] != self.keys:
+            raise InputError(
+                "this model's contexts are not its keys, so it has no items to recommend; "
+                "train on the log as kind interactions"
+            )
+        scoring = Scoring.of(self.parts) or Scoring({}, fitted.definition.column_sums[:size])
+        ranker = Ranker(
+            fitted.words, fitted.contexts.vectors[:size], fitted.log_prior[:size], scoring
+        )
+        return Recommender(
+            self.space, ranker, Histories.of(self.parts), kind_of(self) == "sessions"
+        )
+
     def side(self, side: str) -> "Embedding":
-        """This model for "keys", its keys with W for "words", and C for "contexts"."""
+        """This model for "keys", W for "words", C for "contexts", or a log's "users"."""
         check_choice("side", side, SIDES)
+        if side == "users":
+            return self._users
         if side == "words":
             if self.word_vectors is None:
                 raise InputError("plain vectors have no W; only a model saved as .npz keeps it")
             return Embedding(self.keys, self.word_vectors)
         return self if side == "keys" else self._contexts
+
+    @cached_property
+    def _users(self) -> "Embedding":
+        users, threads = self.recommender.users, resolve_threads(None)
+        words = self.recommender.ranker.vectors(users.take(np.arange(len(users.users))), threads)
+        return Embedding(
+            users.users, readout_of(self).vectors(words, None, threads), word_vectors=words
+        )
 
     @cached_property
     def _contexts(self) -> "Embedding":
@@ -212,8 +245,65 @@ class Embedding(AlignedOnArrival):
     def predict(self, key: str, topn: int = DEFAULT_TOPN) -> Ranking:
         """The likeliest contexts of `key`, each with its probability under the full softmax."""
         check_whole("topn", topn, 1)
-        is_set = self.provenance.get("input", {}).get("kind") in SET_KINDS
-        return self.conditional.likeliest(self.space.solved_row(key), topn, not is_set)
+        meets_itself = kind_of(self) not in SET_KINDS
+        return self.conditional.likeliest(self.space.solved_row(key), topn, meets_itself)
+
+    def recommend(
+        self,
+        users: Any = None,
+        topn: int = DEFAULT_TOPN,
+        *,
+        items: Any = None,
+        exclude_seen: bool | None = None,
+        allowed: Any = None,
+        banned: Any = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The best items, as ``[(item, score), ...]``; for a batch, a list of those.
+
+        Args:
+            users: A user of the log, or a list of them. An unknown one is an error.
+            items: In place of `users`: what someone has, oldest first, or a list of such lists.
+                An unknown item is passed over, with a warning. With none known, the result is
+                the most popular items.
+            exclude_seen: Leave out what the user has. The default is True, but False for sessions.
+            allowed, banned: Offer only these items; never offer these.
+        """
+        options = {"exclude_seen": exclude_seen, "allowed": allowed, "banned": banned}
+        return self.recommender.recommend(users, items, topn=topn, threads=threads, **options)
+
+    def without_histories(self) -> "Embedding":
+        """This model without its users' names and items. It still recommends for `items`."""
+        parts = {name: part for name, part in self.parts.items() if name != Histories.name}
+        return replace(self, parts=parts)
+
+    def infer(self, words: str | Sequence[str]) -> Array:
+        """As `model[words]`, but a word that the model lacks gets a vector from its spelling.
+
+        A model of text first folds a word's letter case, as training did.
+        """
+        if isinstance(words, str):
+            return np.asarray(self.infer([words])[0])
+        keys = [spelled(self, word) for word in _as_keys(words)]
+        rows = rows_of(keys, self.space.index)
+        vectors, unseen = self.vectors[rows], [key for key in keys if key not in self]
+        if unseen:
+            if self.subwords is None:
+                raise UnknownKeyError(
+                    f"the model has no key {unseen[0]!r:.60}, and no subwords to infer it from; "
+                    f"train it with {option('subwords', True)}, to an .npz"
+                )
+            vectors[rows < 0] = inferred = self.subwords.infer(unseen)
+            if not (is_known := inferred.any(axis=1)).all():
+                raise UnknownKeyError(
+                    f"the model has no key {unseen[is_known.argmin()]!r:.60}, and knows none of "
+                    "its character n-grams, so it cannot infer a vector"
+                )
+        return vectors
+
+    @cached_property
+    def subwords(self) -> Subwords | None:
+        return Subwords.of(self.parts)
 
     def embed(
         self, pairs: Pairs, keys: Sequence[str] | None = None, threads: int | None = None
@@ -226,8 +316,22 @@ class Embedding(AlignedOnArrival):
         check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
         keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
         own, threads = rows_of(keys, self.space.index), resolve_threads(threads)
-        words = self.conditional.fold_in(thinned_as(self, pairs), keys, own, threads)
-        return Embedding(keys, readout_of(self).vectors(words, None, threads), word_vectors=words)
+        if kind_of(self) == "interactions":
+            raise InputError(
+                "a model of interactions takes a new user as recommend(items=...), and new items "
+                "by training again, with their features or their rows, and this model as start"
+            )
+        if Encoding.name in self.parts:
+            share = self.provenance["input"]["settings"]["feature_share"]
+            words = embed_nodes(
+                self.space, self.conditional, self.parts, share, pairs, keys, threads
+            )
+        else:
+            words = self.conditional.fold_in(thinned_as(self, pairs), keys, own, threads)
+        vectors = readout_of(self).vectors(words, None, threads)
+        if self.subwords:
+            self.subwords.blend(keys, vectors, threads)
+        return Embedding(keys, vectors, word_vectors=words)
 
     def tokenize(self, text: str, kind: str | None = None) -> list[str]:
         """The keys that training would make of `text`, known or not. Plain vectors need `kind`."""
@@ -287,6 +391,19 @@ class Embedding(AlignedOnArrival):
         return html_table("Embedding", flat_rows(description))
 
 
+def kind_of(model: Embedding) -> str | None:
+    """That of the input it was trained on. Plain vectors have none."""
+    return cast(str | None, model.provenance.get("input", {}).get("kind"))
+
+
+def spelled(model: Embedding, word: str) -> str:
+    """The key that training would have made of `word`, if that is one key."""
+    if word in model or kind_of(model) != "text":
+        return word
+    keys = model.tokenize(word)
+    return keys[0] if len(keys) == 1 else word
+
+
 def readout_of(model: Embedding) -> Readout:
     """Before 0.3, `vectors` was W or W + C."""
     return model.readout or Readout(
@@ -330,6 +447,9 @@ def describe_model(model: Embedding) -> dict[str, Any]:
         "first_keys": model.keys[:KEYS_SHOWN],
         "zero_vectors": int(model.space.is_zero.sum()),
         "replicates": None if model.replicates is None else len(model.replicates),
+        "subwords": model.subwords
+        and {"n-grams": len(model.subwords.codes), "share": model.subwords.share},
+        "users' histories": (lists := Histories.of(model.parts)) and len(lists.users),
         "definition": model.definition and _scalars(model.definition),
         "report": model.report and _scalars(model.report),
         "provenance": model.provenance or None,

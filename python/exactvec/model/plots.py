@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 LAYOUTS = ("distances", "pca", "tsne")
 MOST_NAMED_POINTS = 200
+# With more letters than this in its names, a map is made larger.
+LETTERS_THAT_FIT = 650
 # matplotlib's default colours, C0 to C9, less its grey, which is kept for the remaining classes.
 COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9")
 GREY = "0.78"
@@ -55,15 +57,19 @@ def plot_map(
     rows = [model.space.solved_row(key) for key in drawn]
     if len(drawn) < 2:
         raise InputError("a map takes at least two keys")
-    figure = new_figure(9, 7)
+    named = drawn if len(drawn) <= MOST_NAMED_POINTS else named
+    titles = [names.get(key, key) for key in named]
+    letters = sum(min(len(title), LONGEST_NAME) for title in titles)
+    scale = float(np.clip(np.sqrt(letters / LETTERS_THAT_FIT), 1, 2))
+    figure = new_figure(9 * scale, 7 * scale)
     axes = figure.add_subplot(aspect="equal", adjustable="datalim", xticks=[], yticks=[])
     points, title = _laid_out(model, rows, layout)
     axes.set_title(f"{len(drawn):,} keys, {title}")
     axes.margins(0.08)
     are_keys = all(classes.get(name) == name for name in classes.values())
     _scatter(axes, points, [classes.get(key) for key in drawn], names if are_keys else {})
-    if named := drawn if len(drawn) <= MOST_NAMED_POINTS else named:
-        _write_names(axes, points[: len(named)], [names.get(key, key) for key in named])
+    if named:
+        _write_names(axes, points[: len(named)], titles)
     return figure
 
 

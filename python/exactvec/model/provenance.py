@@ -1,13 +1,15 @@
 """Where a model comes from: the model that it continues, and the record of its making."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from exactvec import __version__
-from exactvec.model.embedding import Embedding, check_model
+from exactvec.model.embedding import Embedding, check_model, kind_of
 from exactvec.model.neighbours import index_of, rows_of
+from exactvec.model.subwords import Subwords
+from exactvec.pairs.logs.histories import Histories
 from exactvec.pairs.pairs import Pairs
 from exactvec.solve.settings import Settings
 from exactvec.solve.warm import Shared, WarmStart
@@ -29,6 +31,12 @@ def settings_from(start: Embedding | None, dim: int | None = None, **others: Any
         raise InputError(f"dim is {settings.dim}, but the start has {start.dim}; leave dim out")
     if settings.method == "spectral":
         raise InputError("start has no effect on the method spectral")
+    if settings.tune:
+        raise InputError(
+            f"the start has seen the data that {option('tune')} would hold out; leave one out"
+        )
+    if settings.subwords is None and Subwords.name in start.parts:
+        settings = replace(settings, subwords=True)
     method = "softmax" if start.definition.method == "spectral" else start.definition.method
     if settings.method != method:
         raise InputError(
@@ -42,14 +50,18 @@ def warm_start(start: Embedding, pairs: Pairs) -> WarmStart:
     definition, words, contexts = start.definition, start.word_vectors, start.context_vectors
     assert definition and start.context_keys and start.bias is not None
     assert words is not None and contexts is not None
-    return WarmStart(
-        words,
-        contexts,
-        start.bias,
-        definition,
-        _shared("keys", pairs.keys, start.keys, definition.row_sums),
-        _shared("contexts", pairs.context_keys, start.context_keys, definition.column_sums),
-    )
+    if (kind_of(start) == "interactions") != (pairs.kind == "interactions"):
+        raise InputError(f"a model of {kind_of(start)} cannot be the start for {pairs.kind}")
+    if pairs.kind != "interactions":
+        rows = _shared("keys", pairs.keys, start.keys, definition.row_sums)
+    columns = _shared("contexts", pairs.context_keys, start.context_keys, definition.column_sums)
+    if pairs.kind == "interactions" and (lists := Histories.of(pairs.parts)):
+        # Each user, new or not, starts from the vector of what they have.
+        old = rows_of(pairs.context_keys, start.space.index)[lists.members]
+        known = Histories.of_sizes(lists.sizes, np.maximum(old, 0), len(start)).where(old >= 0)
+        words = start.recommender.ranker.vectors(known, 1)
+        rows = Shared(*[np.flatnonzero(known.sizes)] * 2)
+    return WarmStart(words, contexts, start.bias, definition, rows, columns)
 
 
 def _shared(name: str, keys: list[str], old_keys: list[str], old_sums: Array) -> Shared:

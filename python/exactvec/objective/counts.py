@@ -8,6 +8,7 @@ import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.dense import length, reciprocal, weighted_mean
+from exactvec.linalg.outliers import without_outliers
 from exactvec.matrices.weights import Weights, take_rows
 from exactvec.objective.light_pairs import Floors, LightPairs, Pieces, Survey, no_floors
 from exactvec.support.errors import InputError
@@ -63,8 +64,8 @@ class Counts:
 
     @property
     def gradient_scale(self) -> float:
-        """The norm of the row sums, beside which a gradient is judged."""
-        return length(self.row_sums)
+        """The norm of the row sums, beside which a gradient is judged. One huge row is not."""
+        return length(without_outliers(self.row_sums))
 
     @property
     def all_positive(self) -> bool:

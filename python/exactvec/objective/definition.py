@@ -78,17 +78,20 @@ def default_penalty(counts: Counts, noise_share: float, threads: int) -> float:
     noise = noise_share * np.sqrt(sums.sum() / np.count_nonzero(sums))
     # Each candidate, and the share of the signal that it may be.
     wishes = (
-        (noise, tuning.LARGEST_SHARE_OF_SIGNAL),
+        (noise, tuning.LARGEST_SHARE_OF_SIGNAL * max(noise_share, 1)),
         (tuning.LEAST_PENALTY, tuning.LEAST_PENALTYS_SHARE),
     )
     enough = max(wish / share for wish, share in wishes)
-    signal = _largest_singular_value(counts, sums == counts.row_sums, enough, threads)
+    rounds = tuning.HEAVY_POWER_ROUNDS if noise_share > 1 else tuning.POWER_ROUNDS
+    signal = _largest_singular_value(counts, sums == counts.row_sums, enough, rounds, threads)
     if signal <= 1e-6 * noise:  # Rows and columns are independent.
         return float(noise)
     return float(max(min(wish, share * signal) for wish, share in wishes))
 
 
-def _largest_singular_value(counts: Counts, usual: Array, enough: float, threads: int) -> float:
+def _largest_singular_value(
+    counts: Counts, usual: Array, enough: float, rounds: int, threads: int
+) -> float:
     """A lower bound for N − r qᵀ on the `usual` rows, by powers, until it is `enough`."""
     sums = counts.row_sums * usual
     columns = (
@@ -98,7 +101,7 @@ def _largest_singular_value(counts: Counts, usual: Array, enough: float, threads
     )
     shares, bound = columns / sums.sum(), 0.0
     right = np.random.default_rng(0).standard_normal(len(shares)) * shares
-    for _ in range(tuning.POWER_ROUNDS):
+    for _ in range(rounds):
         right /= length(right)
         left = usual * counts.times(right[:, None], threads)[:, 0] - sums * inner(shares, right)
         bound = length(left)

@@ -186,6 +186,8 @@ class _Solver:
         state.point, self._trial = self._trial, state.point
         state.history.append(value)
         self._metric = self._precondition(state.point) if self._precondition else None
+        if self._metric and length < tuning.RESTARTING_STEP:
+            self._forget(len(state.steps))
         self._remember(step, change)
         self._measure_gradient()
         return None

@@ -15,8 +15,8 @@ TYPICAL_COURSE = 10, 0.05
 @dataclass(frozen=True)
 class Stopping:
     """Stop at the first of: `max_iter` iterations; a gradient norm of `gradient_tol`; or, from
-    `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`, or
-    over the start if that was lower.
+    `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`. Of a
+    climb up to the baseline only a little counts, since it may end on a saddle there.
 
     A gain of `worthwhile` or more is climbed for all the same, down to a share of `least_tol`.
     `corrections` are added to the values of those iterations before a gain is judged.
@@ -38,7 +38,8 @@ class Stopping:
     def recent_share(self, history: Sequence[float]) -> tuple[float, float] | None:
         """The recent gain as a share of the whole, and the share under which the climb stops."""
         history = [value + self.corrections.get(at, 0) for at, value in enumerate(history)]
-        gain = history[-1] - min(self.baseline, history[0])
+        recovered = max(min(history[-1], self.baseline) - history[0], 0)
+        gain = max(history[-1] - self.baseline, 0) + tuning.RECOVERY_SHARE * recovered
         if not (self.gain_tol and gain > 0 and len(history) > tuning.GAIN_WINDOW):
             return None
         return recent_gain(history) / gain, self.tolerance(gain)

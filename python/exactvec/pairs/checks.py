@@ -95,7 +95,7 @@ def checked_keys(keys: Any, count: int, name: str) -> list[str]:
     """`count` distinct strings: from an iterable, from a file with one a line, or 0, 1, 2 …"""
     if keys is None:
         return list(map(str, range(count)))
-    texts: list[Any] = list(map(key_text, _listed_keys(keys) if is_path(keys) else keys))
+    texts: list[Any] = list(map(key_text, listed_keys(keys) if is_path(keys) else keys))
     if len(texts) != count:
         advice = "; a file of keys has no header" * (is_path(keys) and len(texts) == count + 1)
         raise InputError(f"{name}: {len(texts):,} were given, but {count:,} are needed{advice}")
@@ -107,7 +107,7 @@ def checked_keys(keys: Any, count: int, name: str) -> list[str]:
     return texts
 
 
-def _listed_keys(path: Any) -> Iterator[str]:
+def listed_keys(path: Any) -> Iterator[str]:
     def choose_separator(lines: Sequence[str]) -> str:
         return commonest_separator(lines, "\t") if inner_suffix(path) == ".csv" else "\t"
 

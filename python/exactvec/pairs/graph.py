@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from exactvec.linalg.partition import no_entries
 from exactvec.matrices.walks import WalkWeights
 from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.adjacency import adjacency_of, count_edges, describe_graph
 from exactvec.pairs.checks import checked_keys
 from exactvec.pairs.edges import EDGE_ROLES, WEIGHT, is_adjacency_grid, read_edges, weight_attribute
+from exactvec.pairs.features.encoding import split_options
+from exactvec.pairs.features.graphs import with_features
 from exactvec.pairs.graph_files import (
     GRAPH_FORMATS,
     NETWORKX_FORMATS,
@@ -47,6 +50,7 @@ class _Graph:
     directed: bool
     notes: dict[str, Any] = field(default_factory=dict)
     bipartite: bool = False
+    in_order: bool = True
 
 
 def graph_pairs(
@@ -58,6 +62,7 @@ def graph_pairs(
     keys: Any = None,
     weight: str | None = None,
     format: str | None = None,
+    features: Any = None,
     **table_options: Any,
 ) -> Pairs:
     """The expected pair counts of random walks, as an operator: memory is linear in the edges.
@@ -74,11 +79,21 @@ def graph_pairs(
         keys: For a matrix: a name for each node, or a file with one a line.
         weight: The column, or the attribute of an edge, that holds its weight.
         format: The file's format, where its banner or its suffix does not tell.
-        table_options: The fields of `TableOptions`.
+        features: The nodes' features: a table of node, feature and perhaps a value; a table or a
+            data frame with a row for each node; a dict; another model; or a matrix, whose rows
+            are the nodes in their order or, for edges, the nodes 0, 1, 2 … With these, `graph`
+            may be an empty list.
+        table_options: The fields of `TableOptions` and, after `features_`, those of the features.
     """
     check_whole("window", window, 1, MAX_WINDOW)
+    table_options, feature_options = split_options(features, table_options)
+    if features is not None and isinstance(graph, list | tuple) and not graph:
+        no_edges = SparseWeights(*no_entries(0, np.dtype(float)), (0, 0))
+        settings = {"window": int(window), "directed": False, "bipartite": False}
+        pairs = Pairs([], [], WalkWeights(no_edges, int(window), False), "graph", settings)
+        return with_features(pairs, features, feature_options, False)
     found = _read_graph(graph, format, directed, bipartite, keys, weight, table_options)
-    if not 0 < (total := found.adjacency.row_sums.sum()) < np.inf:
+    if (total := found.adjacency.row_sums.sum()) == np.inf or (not total and features is None):
         problem = (
             "has no edge with a weight above zero" if total == 0 else "has weights that overflow"
         )
@@ -87,7 +102,12 @@ def graph_pairs(
     weights = WalkWeights(found.adjacency, int(window), found.directed)
     summary = describe_graph(found.adjacency, found.directed)
     summary |= {name: value for name, value in found.notes.items() if value}
-    return Pairs(found.nodes, found.nodes, weights, "graph", settings, summary)
+    pairs = Pairs(found.nodes, found.nodes, weights, "graph", settings, summary)
+    return (
+        pairs
+        if features is None
+        else with_features(pairs, features, feature_options, found.in_order)
+    )
 
 
 def _read_graph(
@@ -178,7 +198,9 @@ def _from_edges(table: Table, directed: bool, bipartite: bool) -> _Graph:
         "repeated edges added up": weighty - count_edges(adjacency, directed),
         **read,
     }
-    return _Graph(name, [nodes[i] for i in order.tolist()], adjacency, directed, notes, bipartite)
+    return _Graph(
+        name, [nodes[i] for i in order.tolist()], adjacency, directed, notes, bipartite, False
+    )
 
 
 def _number_nodes(table: Table, bipartite: bool) -> tuple[list[str], Array, Array]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from exactvec.matrices.dense import DenseWeights
+from exactvec.matrices.features import FeatureWeights
 from exactvec.matrices.walks import WalkWeights
 from exactvec.matrices.weights import Size, SparseWeights, Weights
 from exactvec.support.archive import Format, pack_json, read_archive, unpack_keys, write_archive
@@ -17,9 +18,13 @@ from exactvec.support.types import PathLike
 PAIRS_FORMAT = Format("pairs", 2)
 # In tokens or in steps of a walk. The time grows with it, and with subsampling as its square.
 MAX_WINDOW = 1000
+LOG_KINDS = ("interactions", "sessions")
 # In these, keys that meet are alike, though no key can meet itself.
-SET_KINDS = ("baskets",)
-_READERS = {form.storage: form.from_arrays for form in (SparseWeights, DenseWeights, WalkWeights)}
+SET_KINDS = ("baskets", *LOG_KINDS)
+_READERS = {
+    form.storage: form.from_arrays
+    for form in (SparseWeights, DenseWeights, WalkWeights, FeatureWeights)
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +35,7 @@ class Pairs:
         keys: One for each row.
         context_keys: One for each column.
         weights: The matrix, as `fit` uses it. `matrix` is the same for NumPy and SciPy.
-        kind: text, tokens, graph, baskets, points or matrix.
+        kind: text, tokens, graph, baskets, interactions, sessions, points or matrix.
         settings: The builder's options, with every default resolved. JSON values.
         summary: What the builder saw, such as ``{"tokens read": 120}``. JSON values.
         recount: If the documents were kept: takes a seed, and counts them under random weights.
@@ -58,8 +63,16 @@ class Pairs:
         return self.weights.shape
 
     @property
+    def model_keys(self) -> list[str]:
+        """Those that a fit gives vectors to. The rows of interactions are users."""
+        return self.context_keys if self.kind == "interactions" else self.keys
+
+    @property
     def size(self) -> Size:
-        return replace(self.weights.size, alike=self.kind in SET_KINDS)
+        size, kind = self.weights.size, self.kind
+        return replace(
+            size, alike=kind in SET_KINDS, spelled=kind == "text", of_log=kind in LOG_KINDS
+        )
 
     @property
     def matrix(self) -> Any:

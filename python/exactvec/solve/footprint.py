@@ -25,6 +25,8 @@ PROGRAM_BYTES = 50 << 20
 FIRST_IN_CLUSTER = 0.3
 # A key's sums and factors, and half of its string, as a row or as a column.
 BYTES_A_KEY = 100
+# Those that recur, in a word or an identifier.
+NGRAMS_A_KEY = 30
 # For each entry of about so many rows at a time.
 SORTING_BYTES, SORTED_ROWS = 48, 1024
 
@@ -64,7 +66,22 @@ def least_bytes(plan: Plan) -> int:
     sorting = SORTING_BYTES * min(piece, SORTED_ROWS * size.observed / size.rows)
     listing = 2 * point + history_bytes(plan) + 8 * carried_pairs(plan)
     grouping = max((8 + 2 * width) * piece + sorting, listing)
-    return round(max(climb, start, grouping * plan.form.far_field) + held + small)
+    solving = max(climb, start, grouping * plan.form.far_field) + held
+    if plan.tunes:  # The best trial, the last one, and the counts without those held out.
+        solving += 2 * point + 24 * size.observed
+    if size.of_log:  # Each kind of counts, and a copy while they are put together.
+        solving += 48 * min(size.columns * tuning.PARTNERS_KEPT, 8 * size.observed)
+    return round(max(solving, plan.subwords * _subword_bytes(plan)) + small)
+
+
+def _subword_bytes(plan: Plan) -> float:
+    """They come after the climb: the model, the keys' n-grams, and the regression's arrays."""
+    rows, dim = plan.size.rows, plan.settings.dim
+    keys = min(rows, tuning.MOST_SPELLING_KEYS)
+    ngrams = min(2.5 * keys, 4 * tuning.MOST_NGRAMS_A_LENGTH)
+    model = (3 + (plan.settings.bootstrap or 0)) * rows * dim * plan.dtype.itemsize
+    regression = ngrams * (2 * dim + 20 * min(dim, tuning.RIDGE_AXES))
+    return model + keys * (16 * NGRAMS_A_KEY + 8 * dim) + regression
 
 
 def matrix_bytes(plan: Plan) -> int:
@@ -82,7 +99,9 @@ def matrix_bytes(plan: Plan) -> int:
 
 def checkpoint_bytes(plan: Plan) -> int:
     """The counts, each replicate, and two states: while one is written, the last is still there."""
-    points = (4 + (plan.settings.bootstrap or 0)) * point_bytes(plan)
+    points = (
+        4 + (plan.settings.bootstrap or 0) + plan.tunes * tuning.MOST_PENALTY_STEPS
+    ) * point_bytes(plan)
     return ENTRY_BYTES * plan.size.observed + points + 2 * history_bytes(plan)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.partition import blocked_partition
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.solve.footprint import carried_pairs, history_bytes, point_bytes
+from exactvec.solve.footprint import NGRAMS_A_KEY, carried_pairs, history_bytes, point_bytes
 from exactvec.solve.plan import Phase, Plan
 
 PROBE_ROWS = 2048
@@ -17,6 +17,11 @@ PROBE_BYTES = 1 << 26
 # Weighing, in products of the counts with the vectors; and an evaluation's two passes over a pair.
 WEIGHING_PRODUCTS = 5
 EVALUATION_PRODUCTS = 3
+# A search and the fit after it, in plain fits. For a log: its rankings of the held-out cases, each
+# at half a logit's cost, and the making of its counts.
+FITS_IN_A_SEARCH = 2.5
+RANKINGS = 12
+COUNTING_PRODUCTS = 40
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,26 @@ def fit_seconds(plan: Plan, rates: Rates, recount_seconds: float) -> float:
     climb = (1 + plan.replicate.stopping().expected_iterations()) * _iteration(
         plan, plan.replicate, rates
     )
+    if plan.tunes:
+        seconds *= FITS_IN_A_SEARCH
+        seconds += plan.size.of_log * _ranking(plan, rates)
+    seconds += plan.subwords * _subwords(plan, rates) * (1 + (plan.settings.bootstrap or 0))
     return seconds + (plan.settings.bootstrap or 0) * (recount_seconds + weighing + climb)
+
+
+def _ranking(plan: Plan, rates: Rates) -> float:
+    cases = min(plan.size.rows, tuning.HELD_OUT_CASES)
+    return RANKINGS * cases * plan.size.columns * rates.logit + COUNTING_PRODUCTS * rates.product
+
+
+def _subwords(plan: Plan, rates: Rates) -> float:
+    ngrams = NGRAMS_A_KEY * min(plan.size.rows, tuning.MOST_SPELLING_KEYS)
+    return (
+        (3 * tuning.RIDGE_STEPS * ngrams + NGRAMS_A_KEY * plan.size.rows)
+        * plan.settings.dim
+        * 4
+        * rates.byte
+    )
 
 
 def _iteration(plan: Plan, phase: Phase, rates: Rates) -> float:
@@ -77,8 +101,7 @@ def _iteration(plan: Plan, phase: Phase, rates: Rates) -> float:
 
 def _carried(plan: Plan, rates: Rates) -> float:
     """A product with the pairs that a far field carries. A walk's is one for each of its steps."""
-    steps = 2 / plan.size.noise_share - 1
-    return rates.product / steps * carried_pairs(plan) / max(plan.size.observed, 1)
+    return rates.product / plan.size.passes * carried_pairs(plan) / max(plan.size.observed, 1)
 
 
 def _start(plan: Plan, rates: Rates) -> float:

@@ -14,7 +14,7 @@ from exactvec.objective.definition import Definition, default_penalty
 from exactvec.objective.far_field.clusters import FarSize
 from exactvec.optimize.stopping import Stopping
 from exactvec.solve.settings import DEFAULT_MAX_ITER, DEFAULT_WEIGHTING, Settings
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.resources import Resources
 
 
@@ -57,6 +57,7 @@ class Plan:
         tied: Whether one matrix serves as W and C.
         phases: The last is on the model's objective. One before it is on a rough far field.
         replicate: The one phase of each bootstrap replicate.
+        tunes, subwords: Whether trials on held-out data come before the fit, and subwords after it.
     """
 
     settings: Settings
@@ -65,6 +66,8 @@ class Plan:
     tied: bool
     phases: tuple[Phase, ...]
     replicate: Phase
+    tunes: bool
+    subwords: bool
 
     @classmethod
     def of(
@@ -81,7 +84,10 @@ class Plan:
         max_iter = 0 if settings.method == "spectral" else max_iter
 
         expands = settings.loss.normalised and (size.observed > 0 or not size.products_only)
-        large = expands and not settings.full and size.contexts > tuning.FULL_LIMIT
+        # A log may have few items and very many users, and is fitted several times.
+        is_tall = size.of_log and size.rows * size.contexts > tuning.FULL_LIMIT**2
+        limit = tuning.FEWEST_CONTEXTS if is_tall else tuning.FULL_LIMIT
+        large = expands and not settings.full and size.contexts > limit
         far = FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS) if large else None
         larger = tuple(far.times(*growth) for growth in tuning.FAR_GROWTH) if far else ()
         # The cheaper an evaluation is, the smaller the gain that is worth one.
@@ -97,9 +103,15 @@ class Plan:
             phases.insert(0, Phase(rough, tol, max_iter - 1))
         # A replicate that stopped early would understate the noise, so it has limits of its own.
         replicate = Phase(far, tuning.REPLICATE_TOL, DEFAULT_MAX_ITER)
-        return cls(
-            settings, size, settings.weighting or DEFAULT_WEIGHTING, tied, tuple(phases), replicate
-        )
+        # A model that is continued keeps its own rule for the vectors, and its own settings.
+        tunes = size.of_log and not start if settings.tune is None else settings.tune
+        subwords = size.spelled and not start if settings.subwords is None else settings.subwords
+        if tunes and not size.of_log and (settings.penalty is not None or not max_iter):
+            raise InputError(
+                f"{option('tune')} chooses the penalty, which is given or has no effect here"
+            )
+        weighting = settings.weighting or DEFAULT_WEIGHTING
+        return cls(settings, size, weighting, tied, tuple(phases), replicate, tunes, subwords)
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -1,6 +1,7 @@
 """What a fit solved, and how it ended."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from exactvec import tuning
 from exactvec.objective.objective import Objective
@@ -25,6 +26,9 @@ class Report:
             first values in `history` are that far field's.
         true_objective: `objective`, corrected by every term and every pair of that sample.
         light_share: The share of the weight that is in the light pairs, which the fit left out.
+        tuning: If settings were tried on held-out data: the `measure`, how many cases were
+            `held_out`, the score of all the `trials`, what was `chosen`, its `score`, and that of
+            `popularity`.
     """
 
     objective: float
@@ -41,6 +45,7 @@ class Report:
     rough_iterations: int = 0
     true_objective: float | None = None
     light_share: float = 0.0
+    tuning: dict[str, Any] | None = field(default=None, repr=False)
 
 
 def report_on(objective: Objective, end: Position) -> Report:

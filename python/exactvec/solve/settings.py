@@ -31,6 +31,8 @@ class Settings:
     tol: float | None = None
     dtype: str = "float32"
     bootstrap: int | None = None
+    subwords: bool | None = None
+    tune: bool | None = None
 
     def __post_init__(self) -> None:
         check_whole("dim", self.dim, 1, MAX_DIM)
@@ -47,8 +49,9 @@ class Settings:
         for name in ("penalty", "tol"):
             if getattr(self, name) is not None:
                 check_non_negative(name, getattr(self, name))
-        if self.full not in (True, False):
-            raise InputError(f"full must be True or False; got {self.full!r}")
+        for name in ("full", "subwords", "tune"):
+            if (value := getattr(self, name)) not in (True, False, getattr(Settings, name)):
+                raise InputError(f"{name} must be True or False; got {value!r}")
         own = vars(self.loss)
         for method, kind in LOSSES.items():
             self._refuse([each.name for each in fields(kind) if each.name not in own], method)

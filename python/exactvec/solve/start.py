@@ -42,7 +42,7 @@ def _directions(
 ) -> tuple[Array, Array | None]:
     """A point whose rows are about 1 long, and its signs."""
     threads, dim, signs = resources.threads, plan.settings.dim, None
-    operator = _near_zero(counts, resources)
+    operator = _near_zero(counts, definition.penalty / definition.unit, resources)
     if plan.tied:
         favour = tuning.LEAST_NEGATIVE_FAVOUR
         favour += 0 if plan.size.alike else tuning.NEGATIVE_FAVOUR * definition.evidence(dim)
@@ -60,12 +60,15 @@ def _directions(
     return np.concatenate([*(x.ravel() for x in matrices), bias], dtype=counts.dtype), signs
 
 
-def _near_zero(counts: Counts, resources: Resources) -> Operator:
+def _near_zero(counts: Counts, penalty: float, resources: Resources) -> Operator:
     """A matrix whose singular vectors point as W and C should."""
     threads, sums = resources.threads, (counts.row_sums, counts.column_sums)
     if counts.operator:
         # Correspondence analysis. The sums are raised, or every small component would take an axis.
-        scales = [(x + tuning.RAISED_SUMS * np.median(x[x > 0])) ** -0.5 for x in sums]
+        # The heavier the penalty, the nearer the optimum is to the plain singular vectors.
+        scales = [
+            (x + max(tuning.RAISED_SUMS * np.median(x[x > 0]), penalty**2)) ** -0.5 for x in sums
+        ]
 
         def product(multiply: Callable[[Array, int], Array], weights: Array, x: Array) -> Array:
             _core.scale_rows(x, np.ones(len(x)), weighted_mean(x, weights, threads), threads)

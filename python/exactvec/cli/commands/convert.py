@@ -2,7 +2,7 @@
 
 import click
 
-from exactvec.cli.options import json_option, limit_option, side_option
+from exactvec.cli.options import json_option, limit_option, no_histories_option, side_option
 from exactvec.cli.summary import print_json
 from exactvec.model.embedding import load
 from exactvec.model.formats import check_format, output_paths
@@ -13,9 +13,12 @@ from exactvec.support.output import check_output
 @click.argument("source", metavar="IN")
 @click.argument("output", metavar="OUT")
 @side_option
+@no_histories_option
 @limit_option
 @json_option
-def command(source: str, output: str, side: str, limit: int | None, as_json: bool) -> None:
+def command(
+    source: str, output: str, side: str, no_histories: bool, limit: int | None, as_json: bool
+) -> None:
     """Write a model or a vector file in another format.
 
     The suffix of OUT picks it: .npz, word2vec's .txt, .vec or .bin, or .tsv for TensorBoard's
@@ -26,7 +29,7 @@ def command(source: str, output: str, side: str, limit: int | None, as_json: boo
     for file in files:
         check_output(file, [source])
     model = load(source, limit).side(side)
-    model.save(output)
+    (model.without_histories() if no_histories else model).save(output)
     if as_json:
         print_json({"files": files, "keys": len(model), "dim": model.dim})
     else:

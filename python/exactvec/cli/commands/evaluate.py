@@ -26,15 +26,16 @@ from exactvec.model.neighbours import DEFAULT_TOPN
 from exactvec.pairs.pairs import load_pairs
 from exactvec.support.display import text_table
 
-TASKS = ("similarity", "analogies", "labels", "links", "pairs")
-_TABLE_TASKS = ("similarity", "labels", "links")
+TASKS = ("similarity", "analogies", "labels", "links", "interactions", "sessions", "pairs")
+_TABLE_TASKS = ("similarity", "labels", "links", "interactions", "sessions")
 # The tasks that each option serves.
 _SERVES = {
     **dict.fromkeys(TABLE_OPTION_NAMES, _TABLE_TASKS),
     **dict.fromkeys(("fraction", "splits", "seed"), ("labels",)),
-    **dict.fromkeys(("known", "top"), ("links",)),
+    "known": ("links",),
+    "top": ("links", "interactions", "sessions"),
     "encoding": (*_TABLE_TASKS, "analogies"),
-    "case_sensitive": ("similarity", "analogies"),
+    **dict.fromkeys(("case_sensitive", "infer"), ("similarity", "analogies")),
 }
 
 
@@ -52,13 +53,16 @@ def _setting(name: str, default: float, help: str) -> Option:
 @_task("--analogies", "Lines 'a b c d', for a is to b as c is to d.")
 @_task("--labels", "A line for each label of a key: key, label.")
 @_task("--links", "Held-out edges or next items: source, target.")
+@_task("--interactions", "A held-out log of the same users: user, item.")
+@_task("--sessions", "Held-out sessions, whose every next item is to be found.")
 @_task("--pairs", "Held-out pairs from exactvec count, for their log-likelihood.")
 @click.option("--case-sensitive", is_flag=True, help="Match words in their letter case.")
+@click.option("--infer", is_flag=True, help="Give unseen words vectors from their spelling.")
 @_setting("--fraction", DEFAULT_FRACTION, "The share of labelled keys to train on.")
 @_setting("--splits", DEFAULT_SPLITS, "How many random splits of the labels to average.")
 @_setting("--seed", DEFAULT_SEED, "The seed of those splits.")
 @click.option("--known", metavar="FILE", help="The links trained on, to leave out of the ranking.")
-@top_option(DEFAULT_TOPN, "A link is a hit if it ranks among this many.")
+@top_option(DEFAULT_TOPN, "A link or an item is a hit if it ranks among this many.")
 @side_option
 @limit_option
 @table_options
@@ -90,16 +94,24 @@ def command(model_path: str, side: str, limit: int | None, as_json: bool, **opti
 def _score(model: Embedding, task: str, file: str, options: dict[str, Any]) -> evaluation.Score:
     table, progress = given_table_options(options), not options["quiet"]
     if task == "similarity":
-        return evaluation.evaluate_similarity(model, file, options["case_sensitive"], table)
+        return evaluation.evaluate_similarity(
+            model, file, options["case_sensitive"], table, options["infer"]
+        )
     if task == "analogies":
         cased = options["case_sensitive"]
-        return evaluation.evaluate_analogies(model, file, cased, table.encoding, progress)
+        return evaluation.evaluate_analogies(
+            model, file, cased, table.encoding, progress, options["infer"]
+        )
     if task == "labels":
         protocol = options["fraction"], options["splits"], options["seed"]
         return evaluation.evaluate_labels(model, file, *protocol, table, progress)
     if task == "links":
         known, top = options["known"], options["top"]
         return evaluation.evaluate_links(model, file, known, top, table, progress)
+    if task == "interactions":
+        return evaluation.evaluate_interactions(model, file, options["top"], table, progress)
+    if task == "sessions":
+        return evaluation.evaluate_sessions(model, file, options["top"], table, progress)
     return evaluation.evaluate_likelihood(model, load_pairs(file))
 
 

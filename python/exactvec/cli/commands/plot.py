@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from exactvec.cli.names import Names, names_options
 from exactvec.cli.options import (
     TABLE_OPTION_NAMES,
     given_table_options,
@@ -14,7 +15,7 @@ from exactvec.cli.options import (
     side_option,
     table_options,
 )
-from exactvec.model.embedding import Embedding, load
+from exactvec.model.embedding import Embedding, load, spelled
 from exactvec.model.evaluation.labels import read_labels
 from exactvec.model.plots import LAYOUTS, MOST_NAMED_POINTS, plot_convergence, plot_map
 from exactvec.support.figures import check_figure_path, save_figure
@@ -42,6 +43,7 @@ from exactvec.tables import TableOptions
     f"[default: distances for up to {MOST_NAMED_POINTS} keys, else pca]",
 )
 @click.option("--convergence", is_flag=True, help="Draw the objective at each iteration instead.")
+@names_options
 @side_option
 @limit_option
 @table_options
@@ -59,20 +61,24 @@ def command(
 ) -> None:
     """Draw a map of keys, or the convergence curve. With no keys, it picks telling groups."""
     if convergence:
-        refuse_unused(("keys", "neighbours", "labels", "layout", "side"), "is for a map")
+        refuse_unused(("keys", "neighbours", "labels", "layout", "side", "names"), "is for a map")
     if labels is None:
         refuse_unused(TABLE_OPTION_NAMES, "needs --labels")
     if not keys:
         refuse_unused(("neighbours",), "needs keys")
     check_figure_path(output)
-    check_output(output, filter(None, [model_path, labels]))
+    check_output(output, filter(None, [model_path, labels, table["names"]]))
     model = load(model_path, limit).side(side)
+    names = Names.given(table, model)
+    keys = tuple(spelled(model, names.key_for(key, model)) for key in keys)
     if convergence:
         figure = plot_convergence(model)
     else:
         groups = _groups(model, keys, neighbours) if neighbours else {}
         classes = _classes(model, labels, given_table_options(table)) if labels else groups
-        figure = plot_map(model, [*keys, *groups], classes if labels or keys else None, layout)
+        figure = plot_map(
+            model, [*keys, *groups], classes if labels or keys else None, layout, names
+        )
     save_figure(figure, output)
 
 

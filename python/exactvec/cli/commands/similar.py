@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from exactvec.cli.names import Names, names_options
 from exactvec.cli.options import (
     json_option,
     limit_option,
@@ -13,9 +14,9 @@ from exactvec.cli.options import (
     top_option,
 )
 from exactvec.cli.summary import print_json
-from exactvec.model.embedding import Embedding, load
+from exactvec.model.embedding import Embedding, load, spelled
 from exactvec.model.intervals import LEVEL
-from exactvec.model.neighbours import DEFAULT_TOPN
+from exactvec.model.neighbours import DEFAULT_TOPN, unit_rows
 from exactvec.support.display import cell_text, text_table
 
 
@@ -26,6 +27,7 @@ from exactvec.support.display import cell_text, text_table
 @click.option("--plus", multiple=True, metavar="KEY", help="Add this key to each query.")
 @click.option("--minus", multiple=True, metavar="KEY", help="Subtract this key from each query.")
 @click.option("--predict", is_flag=True, help="Show the likeliest contexts, with probabilities.")
+@names_options
 @side_option
 @limit_option
 @json_option
@@ -39,24 +41,50 @@ def command(
     side: str,
     limit: int | None,
     as_json: bool,
+    **values: Any,
 ) -> None:
     """Show the nearest neighbours of keys, by cosine.
 
+    A model of text folds a key's case as training did, and one with subwords infers an unseen word.
     For a model trained with --bootstrap, each also has an interval, and the share of the replicates
     in which it stays among the nearest. Put -- before a key that starts with a dash.
     """
     if predict:
         refuse_unused(("plus", "minus", "side"), "does not apply with --predict")
     model = load(model_path, limit).side(side)
+    names = Names.given(values, model)
+    terms = {
+        typed: _term(model, names.key_for(typed, model), predict)
+        for typed in (*keys, *plus, *minus)
+    }
+    added, taken = ([terms[typed] for typed in side] for side in (plus, minus))
     answers = {
-        key: _contexts(model, key, top) if predict else _neighbours(model, [key, *plus], minus, top)
+        key: _contexts(model, terms[key], top)
+        if predict
+        else _neighbours(model, [terms[key], *added], taken, top)
         for key in keys
+    }
+    answers = {
+        key: [row | names.beside(row["key"]) for row in rows] for key, rows in answers.items()
     }
     if as_json:
         print_json(answers)
         return
-    terms = "".join([*(f" + {key}" for key in plus), *(f" - {key}" for key in minus)])
-    click.echo("\n\n".join(_table(key + terms, rows) for key, rows in answers.items()))
+    shown = {typed: names.get(typed, typed) for typed in terms}
+    more = "".join([*(f" + {shown[key]}" for key in plus), *(f" - {shown[key]}" for key in minus)])
+    click.echo("\n\n".join(_table(shown[key] + more, rows) for key, rows in answers.items()))
+
+
+def _term(model: Embedding, typed: str, predict: bool) -> Any:
+    """A key, or the unit vector that is inferred for it."""
+    key = spelled(model, typed)
+    if key in model or predict or not model.subwords:
+        return key
+    vector = unit_rows(model.infer(key))
+    click.echo(
+        f"note: {key!r:.60} is not in the model; its vector is inferred from its spelling", err=True
+    )
+    return vector
 
 
 def _contexts(model: Embedding, key: str, top: int) -> list[dict[str, Any]]:
@@ -64,7 +92,7 @@ def _contexts(model: Embedding, key: str, top: int) -> list[dict[str, Any]]:
 
 
 def _neighbours(
-    model: Embedding, positive: list[str], negative: tuple[str, ...], top: int
+    model: Embedding, positive: list[Any], negative: list[Any], top: int
 ) -> list[dict[str, Any]]:
     if model.replicates is not None:
         return [near._asdict() for near in model.stable_neighbours(positive, negative, top)]
@@ -74,15 +102,17 @@ def _neighbours(
 
 def _table(title: str, rows: list[dict[str, Any]]) -> str:
     header = ["key", "cosine", f"{LEVEL:.0%} interval", "stability"]
+    header += ["name"] * any("name" in row for row in rows)
     has_intervals = any("stability" in row for row in rows)
     table = text_table(map(_cells, rows), header if has_intervals else (), indent="  ")
     return f"{cell_text(title)}\n{table}"
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
+    name = [row["name"] or ""] if "name" in row else []
     if "probability" in row:
-        return [row["key"], f"{row['probability']:#.3g}"]
+        return [row["key"], f"{row['probability']:#.3g}", *name]
     cells = [row["key"], f"{row['similarity']:.3f}"]
     if "stability" in row:
         cells += [f"{row['low']:.3f} to {row['high']:.3f}", f"{row['stability']:.0%}"]
-    return cells
+    return cells + name

@@ -13,6 +13,8 @@ from exactvec.cli.kinds import ALL_KINDS, for_each_kind
 from exactvec.cli.options import (
     json_option,
     memory_option,
+    no_histories_option,
+    refuse_unused,
     scheduler_option,
     setting,
     temp_dir_option,
@@ -24,7 +26,7 @@ from exactvec.model import formats
 from exactvec.model.embedding import load
 from exactvec.model.provenance import settings_from, settings_record
 from exactvec.objective.losses import LOSSES, NegativeSampling
-from exactvec.pairs.pairs import load_pairs
+from exactvec.pairs.pairs import LOG_KINDS, load_pairs
 from exactvec.solve.checkpoint import PREFIX
 from exactvec.solve.footprint import check_room
 from exactvec.solve.job import open_job
@@ -73,6 +75,13 @@ FIT_OPTIONS = [
         "Store N refits on reweighted documents, for intervals; 20 is usual.",
         metavar="N",
     ),
+    setting("--subwords/--no-subwords", bool, "Learn from the keys' spelling too.", "for text"),
+    setting(
+        "--tune/--no-tune",
+        bool,
+        "Choose settings on held-out data.",
+        "for interactions and sessions",
+    ),
 ]
 SAVED_PAIRS = Kind(
     "pairs",
@@ -95,6 +104,7 @@ SAVED_PAIRS = Kind(
 @click.option("--start", metavar="MODEL", help="Continue from this .npz, in its coordinates.")
 @click.option("--checkpoint", metavar="DIR", help="Save the work here; run again to resume.")
 @click.option("--dry-run", is_flag=True, help="Show the memory, disk and time needed, and stop.")
+@no_histories_option
 @memory_option
 @temp_dir_option
 @scheduler_option
@@ -105,6 +115,7 @@ def command(
     start: str | None,
     checkpoint: str | None,
     dry_run: bool,
+    no_histories: bool,
     memory: str | None,
     temp_dir: str | None,
     client: str | None,
@@ -121,6 +132,10 @@ def command(
     earlier = None if start is None else load(start)
     given = {name: value for name, value in options.items() if value is not None}
     settings = settings_from(earlier, **given)
+    if source.kind.name not in (*LOG_KINDS, SAVED_PAIRS.name):
+        refuse_unused(["no_histories"], "applies to interactions and sessions")
+    if source.is_corpus:
+        Plan.of(settings, source.size(1))
     if settings.bootstrap:
         _check_bootstrap(source, outputs)
     plan_for = partial(Plan.of, settings, start=earlier.definition if earlier else None)
@@ -144,8 +159,9 @@ def command(
         pairs = checkpointed_pairs(source, job.checkpoint) if job.checkpoint else source.pairs()
         summary.add_pairs(pairs)
         for output in outputs:
-            formats.check_format(output, pairs.keys)
+            formats.check_format(output, pairs.model_keys)
         model = fit_on(job, pairs, settings, earlier)
+        model = model.without_histories() if no_histories else model
         summary.add_fit(model)
         write_each(outputs, partial(model.save, threads=source.threads))
     summary.print(files)

@@ -1,14 +1,14 @@
 """Word similarity and analogies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.score import Score
-from exactvec.model.neighbours import blocks, folded_index, rows_of
-from exactvec.support.errors import InputError
+from exactvec.model.neighbours import blocks, folded_index, rows_of, unit_rows
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import display_name
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
@@ -49,6 +49,22 @@ class _Vocabulary:
         self._spell = str if case_sensitive else str.casefold
         self._index = model.space.index if case_sensitive else folded_index(self.keys)
 
+    def infer(self, model: Embedding, words: Iterable[str], wanted: bool) -> dict[str, str]:
+        """Add the words that are missing, by their spelling, if that is wanted. Says which."""
+        if not wanted:
+            return {"unseen_words": "left out"}
+        if model.subwords is None:
+            raise InputError(f"{option('infer')} takes an .npz model that has subwords")
+        distinct = sorted(set(map(self._spell, words)))
+        unseen = [
+            word for word in distinct if self._index.get(word, len(self.keys)) >= len(self.keys)
+        ]
+        unit = unit_rows(model.subwords.infer(unseen))
+        self._index = self._index | {word: at for at, word in enumerate(unseen, len(self.keys))}
+        self.keys, self.unit = self.keys + unseen, np.concatenate([self.unit, unit])
+        self.is_zero = np.concatenate([self.is_zero, ~unit.any(axis=1)])
+        return {"unseen_words": f"inferred ({len(unseen):,})"}
+
     def rows(self, words: Sequence[str]) -> Array:
         rows = rows_of([self._spell(word) for word in words], self._index)
         rows[rows >= len(self.keys)] = -1
@@ -60,6 +76,7 @@ def evaluate_similarity(
     path: PathLike,
     case_sensitive: bool = False,
     table_options: TableOptions | None = None,
+    infer: bool = False,
 ) -> Score:
     """Spearman's and Pearson's correlation of the cosines with a table of rated pairs."""
     from scipy.stats import rankdata
@@ -72,6 +89,9 @@ def evaluate_similarity(
             sheet = replace(sheet, width=max(len(row.cells) for row in rows.peek()))
         table = read_columns(sheet, places)
     vocabulary = _Vocabulary(model, case_sensitive)
+    details = vocabulary.infer(
+        model, (word for column in table.keys.values() for word in column.distinct), infer
+    )
     first, second = (vocabulary.rows(table.keys[name].tolist()) for name in ("word1", "word2"))
     known = (first >= 0) & (second >= 0)
     cosines = (vocabulary.unit[first[known]] * vocabulary.unit[second[known]]).sum(axis=1)
@@ -85,7 +105,7 @@ def evaluate_similarity(
         "spearman": float(np.corrcoef(rankdata(cosines), rankdata(ratings))[0, 1]),
         "pearson": float(np.corrcoef(cosines, ratings)[0, 1]),
     }
-    return Score(measures, len(ratings), len(known), "pairs")
+    return Score(measures, len(ratings), len(known), "pairs", details)
 
 
 def _rated_places(sheet: Sheet) -> dict[Role, int]:
@@ -112,10 +132,12 @@ def evaluate_analogies(
     case_sensitive: bool = False,
     encoding: str = TableOptions.encoding,
     progress: ProgressOption = None,
+    infer: bool = False,
 ) -> Score:
     """The share of lines `a b c d` on which d is nearest to b − a + c, after a, b and c."""
     words, sections = _read_analogies(path, encoding)
     vocabulary = _Vocabulary(model, case_sensitive, ANALOGY_KEYS)
+    details = vocabulary.infer(model, words, infer)
     questions = vocabulary.rows(words).reshape(-1, 4)
     known = questions.min(axis=1) >= 0
     if not known.any():
@@ -132,7 +154,9 @@ def evaluate_analogies(
         counts["used"] += int(is_known)
         counts["total"] += 1
     measures = {"accuracy": float(correct[known].mean())}
-    return Score(measures, int(known.sum()), len(known), "questions", {"sections": by_section})
+    return Score(
+        measures, int(known.sum()), len(known), "questions", {"sections": by_section} | details
+    )
 
 
 def _read_analogies(path: PathLike, encoding: str) -> tuple[list[str], list[str]]:

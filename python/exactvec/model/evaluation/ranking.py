@@ -1,0 +1,151 @@
+"""How well a model ranks held-out items among all its items: Recall, NDCG and MRR."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from exactvec.model.embedding import Embedding
+from exactvec.model.evaluation.score import Score
+from exactvec.model.neighbours import DEFAULT_TOPN, rows_of
+from exactvec.model.recommend.ranker import Ranker
+from exactvec.pairs.logs.histories import Histories
+from exactvec.pairs.logs.reading import Log, read_log
+from exactvec.support.errors import InputError
+from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.types import Array
+from exactvec.tables import Role, TableOptions
+from exactvec.tables.roles import names_roles
+from exactvec.tables.sheet import open_table
+from exactvec.tables.table import assign_roles, read_columns, sheet_with
+
+PREFIX_ROLES = (
+    Role("prefix", ("clicks|history|items|sequence",)),
+    Role("next", ("nextitem|target",)),
+)
+
+
+def evaluate_interactions(
+    model: Embedding,
+    log: Any,
+    topn: int = DEFAULT_TOPN,
+    table_options: TableOptions | None = None,
+    progress: ProgressOption = None,
+) -> Score:
+    """The mean over the known users in `log`, for whom what they had in training is left out.
+
+    Recall divides by all of a user's held-out items, whether the model has them or not.
+    """
+    recommender = model.recommender
+    found = read_log(log, "interactions", **vars(table_options or TableOptions()))
+    users = rows_of(found.owners.distinct, recommender.user_index)
+    if users.max() < 0:
+        raise InputError(
+            f"{found.name}: the model has none of its users, such as "
+            f"{found.owners.distinct[0]!r:.40}; its own are like {recommender.users.users[0]!r:.40}"
+        )
+    known = np.flatnonzero(users >= 0)
+    lists, held = recommender.users.take(users[known]), _lists_of(found, model).take(known)
+    return _score(model, lists, held, topn, True, progress, len(users), "users")
+
+
+def evaluate_sessions(
+    model: Embedding,
+    log: Any,
+    topn: int = DEFAULT_TOPN,
+    table_options: TableOptions | None = None,
+    progress: ProgressOption = None,
+) -> Score:
+    """The mean over each beginning of each session, whose next item is the one to find.
+
+    `log` is like that of training; or it has the headings `prefix` and `next`, and the items of a
+    prefix between spaces. An item that the model lacks is a miss.
+    """
+    with open_table(log, options := table_options or TableOptions()) as opened:
+        sheet = sheet_with(opened, PREFIX_ROLES, options)
+        is_cut = names_roles(sheet.headings or (), PREFIX_ROLES)
+        table = read_columns(sheet, assign_roles(sheet, PREFIX_ROLES)) if is_cut else None
+    if table:
+        lists = model.recommender.lists_of_items(
+            [text.split() for text in table.keys["prefix"].tolist()]
+        )
+        nexts = table.keys["next"]
+        members = _numbered(nexts.distinct, model)[nexts.codes]
+        held = Histories.of_sizes(
+            np.ones(len(members), int), members, len(model) + len(nexts.distinct)
+        )
+    else:
+        found = read_log(log, "sessions", **vars(options))
+        gap = model.provenance.get("input", {}).get("settings", {}).get("gap")
+        lists, held = _lists_of(found, model, gap).prefixes()
+        if not len(lists):
+            raise InputError(f"{found.name}: no session has two items, so none has a next one")
+        lists = replace(lists.where(lists.members < len(model)), items=len(model))
+    return _score(model, lists, held, topn, None, progress, len(lists), "prefixes")
+
+
+def measures_of(items: Array, held: Histories, topn: int) -> dict[str, Array]:
+    """For each row of `items`, against the distinct members of that list of `held`."""
+    wanted = np.unique(held.owners.astype(np.int64) << 32 | held.members)
+    sizes = np.bincount(wanted >> 32, minlength=len(held))
+    offered = np.arange(len(items))[:, None] << 32 | items
+    hits = (wanted.take(wanted.searchsorted(offered), mode="clip") == offered) & (items >= 0)
+    discounts = 1 / np.log2(np.arange(2, max(min(sizes.max(), topn), items.shape[1]) + 2))
+    return {
+        "recall": hits.sum(axis=1) / sizes,
+        "ndcg": (hits * discounts[: items.shape[1]]).sum(axis=1)
+        / discounts.cumsum()[np.minimum(sizes, topn) - 1],
+        "mrr": hits.any(axis=1) / (hits.argmax(axis=1) + 1),
+    }
+
+
+def _numbered(names: list[str], model: Embedding) -> Array:
+    """Each item's row or, if the model lacks it, a number of its own past them all."""
+    rows = rows_of(names, model.space.index)
+    if rows.max() < 0:
+        raise InputError(
+            f"the model has none of the held-out items, such as {names[0]!r:.40}; "
+            f"its own are like {model.keys[0]!r:.40}"
+        )
+    return np.where(rows >= 0, rows, len(model) + np.arange(len(rows)))
+
+
+def _lists_of(log: Log, model: Embedding, gap: float | None = None) -> Histories:
+    order = np.lexsort((*([] if log.times is None else [log.times]), log.owners.codes))
+    opens = np.diff(log.owners.codes[order], prepend=-1) != 0
+    if gap and log.times is not None:
+        opens[1:] |= np.diff(log.times[order]) > gap
+    members = _numbered(log.items.distinct, model)[log.items.codes[order]]
+    return Histories.of_sizes(
+        np.bincount(opens.cumsum() - 1), members, len(model) + len(log.items.distinct)
+    )
+
+
+def _score(
+    model: Embedding,
+    lists: Histories,
+    held: Histories,
+    topn: int,
+    exclude_seen: bool | None,
+    progress: ProgressOption,
+    total: int,
+    unit: str,
+) -> Score:
+    recommender = model.recommender
+
+    def measure(ranker: Ranker, shown: ProgressOption) -> dict[str, float]:
+        sums, is_offered, done = dict[str, float](), np.zeros(len(model) + 1, bool), 0
+        with stage(shown, "ranking", len(lists), unit) as work:
+            for items, _ in recommender.batches(lists, topn, exclude_seen, ranker=ranker):
+                own, is_offered[items] = held.take(np.arange(done, done + len(items))), True
+                for name, values in measures_of(items, own, topn).items():
+                    sums[name] = sums.get(name, 0) + float(values.sum()) / len(lists)
+                work.reach(done := done + len(items))
+        return sums | {"catalogue_coverage": float(is_offered[:-1].mean())}
+
+    popular = {
+        f"popularity_{name}": value for name, value in measure(recommender.popular, None).items()
+    }
+    return Score(
+        measure(recommender.ranker, progress), len(lists), total, unit, {"top": topn} | popular
+    )

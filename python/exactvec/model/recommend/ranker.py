@@ -1,0 +1,220 @@
+"""Scores for every item, given a list of items: the softmax, blended with counts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from exactvec import _core, tuning
+from exactvec.linalg.dense import gram, reciprocal, transform, weighted_mean
+from exactvec.pairs.logs.histories import Histories, starts_of, window_profile
+from exactvec.support.parts import Part
+from exactvec.support.types import Array, SparseRows
+
+# Items × items, by how two must stand in a list: anywhere in it, near each other, or in turn.
+COUNTS = ("together", "nearby", "next")
+_NO_LOGIT = -1e30
+
+
+@dataclass(frozen=True)
+class Blend:
+    """
+    Attributes:
+        sharpness: A factor on w·c.
+        popularity: The power of an item's popularity by which its probability is multiplied.
+        decay: What each item of a list weighs beside the next.
+        growth: A list's vector is the mean of its items' W, times its size to this power.
+        together, nearby, next, own: The weights, beside the softmax's 1, of each kind of counts and
+            of the list's own items.
+    """
+
+    sharpness: float = 1.0
+    popularity: float = 0.0
+    decay: float = 1.0
+    growth: float = 0.0
+    together: float = 0.0
+    nearby: float = 0.0
+    next: float = 0.0
+    own: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring(Part):
+    """What a model of a log holds for ranking, beside its vectors.
+
+    Attributes:
+        blend: The fields of `Blend`.
+        popularity: How often each item occurred.
+        kinds, starts, columns, values: Those of `COUNTS` that it has, one below another.
+        penalty_factor, uses_values: What else was chosen, for a fit that starts from this one.
+    """
+
+    name = "scoring"
+    blend: dict[str, float]
+    popularity: Array
+    kinds: list[str] = field(default_factory=list)
+    starts: Array = field(default_factory=lambda: np.zeros(1, np.int64))
+    columns: Array = field(default_factory=lambda: np.empty(0, np.int32))
+    values: Array = field(default_factory=lambda: np.empty(0, np.float32))
+    penalty_factor: float | None = None
+    uses_values: bool = False
+
+    def __post_init__(self) -> None:
+        Blend(**self.blend)
+        if len(self.starts) != len(self.kinds) * len(self.popularity) + 1:
+            raise ValueError("its counts do not match its items")
+
+    @classmethod
+    def counted(
+        cls, histories: Histories, blend: Blend, kinds: list[str], threads: int
+    ) -> "Scoring":
+        bare = cls(dict(vars(blend)), histories.popularity)
+        if not kinds:
+            return bare
+        starts, columns, values = zip(
+            *(_counts(histories, kind, threads) for kind in kinds), strict=True
+        )
+        return replace(
+            bare,
+            kinds=kinds,
+            starts=starts_of(np.concatenate(list(map(np.diff, starts)))),
+            columns=np.concatenate(columns),
+            values=np.concatenate(values),
+        )
+
+    @property
+    def counts(self) -> Mapping[str, SparseRows]:
+        size = len(self.popularity)
+        return {
+            kind: (self.starts[at * size : (at + 1) * size + 1], self.columns, self.values)
+            for at, kind in enumerate(self.kinds)
+        }
+
+
+def _counts(histories: Histories, kind: str, threads: int) -> SparseRows:
+    """Each item's likeliest partners, with shares that sum to 1."""
+    weights, power = None, tuning.COUNTS_POPULARITY_POWER
+    if kind == "together":
+        # A long list is paired within a window, so its order is made to say nothing.
+        reach, members = tuning.TOGETHER_REACH, histories.members
+        shuffled = np.argsort(
+            histories.owners + np.random.default_rng(0).random(len(members)) / 2, kind="stable"
+        )
+        histories, profile = replace(histories, members=members[shuffled]), np.ones(2 * reach + 1)
+        weights = reciprocal(np.minimum(histories.sizes - 1, 2 * reach))
+    elif kind == "nearby":
+        profile = window_profile(tuning.NEARBY_WINDOW)
+    else:
+        profile, power = window_profile(tuning.NEXT_WINDOW, before=0), 0
+    counts = histories.by_item(profile, threads, power, tuning.PARTNERS_KEPT, weights)
+    shares = counts.values * reciprocal(counts.row_sums).repeat(np.diff(counts.starts))
+    return counts.starts, counts.columns, shares.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """`words` and `contexts` are the items' W and C. `log_prior` is −∞ where C is unknown."""
+
+    words: Array
+    contexts: Array
+    log_prior: Array
+    scoring: Scoring
+
+    @cached_property
+    def blend(self) -> Blend:
+        return Blend(**self.scoring.blend)
+
+    def vectors(
+        self,
+        lists: Histories,
+        threads: int,
+        blend: Blend | None = None,
+        rows: SparseRows | None = None,
+    ) -> Array:
+        """w for each list."""
+        blend = blend or self.blend
+        vectors = _core.sparse_product(rows or lists.rows(blend.decay), self._words, threads)
+        _core.scale_rows(vectors, lists.sizes ** float(blend.growth), None, threads)
+        return vectors
+
+    def offsets(self, is_offered: Array) -> Array:
+        """For `top`: which items it may give."""
+        padded = np.pad(is_offered, (0, -len(is_offered) % _core.BLOCK_ROWS))
+        return np.where(padded, np.float32(0), np.float32(-np.inf))
+
+    def top(
+        self,
+        lists: Histories,
+        count: int,
+        exclude_own: bool,
+        threads: int,
+        offsets: Array | None = None,
+        blend: Blend | None = None,
+    ) -> tuple[Array, Array]:
+        """Each list's best items, or −1 where they run out, and their scores."""
+        blend, size = blend or self.blend, len(self.contexts)
+        rows, queries = lists.rows(blend.decay), np.ones((len(lists), self.words.shape[1] + 2), "f")
+        queries[:, :-2] = blend.sharpness * self.vectors(lists, threads, blend, rows)
+        queries[:, -1] = blend.popularity
+        shares = {kind: getattr(blend, kind) for kind in self.scoring.kinds if getattr(blend, kind)}
+        own = 0 if exclude_own else blend.own
+        total, counts = 1 + own + sum(shares.values()), self.scoring.counts
+        items = np.empty((len(lists), min(count, size)), np.int32)
+        scores = np.empty(items.shape, np.float32)
+        _core.top_items(
+            queries,
+            rows,
+            self._panels,
+            self._every_item if offsets is None else offsets,
+            size,
+            [(counts[kind], share / total) for kind, share in shares.items()],
+            (1 / total, own / total),
+            exclude_own,
+            items,
+            scores,
+            threads,
+        )
+        return items, scores
+
+    def by_popularity(self) -> "Ranker":
+        """The ranker that ignores what is in a list."""
+        zeros, counts = np.zeros((len(self.words), 1), np.float32), self.scoring.popularity
+        log_prior = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
+        return Ranker(zeros, zeros, log_prior, Scoring({}, counts))
+
+    @cached_property
+    def _words(self) -> Array:
+        return np.ascontiguousarray(self.words, np.float32)
+
+    @cached_property
+    def _every_item(self) -> Array:
+        return self.offsets(np.ones(len(self.contexts), bool))
+
+    @cached_property
+    def _panels(self) -> Array:
+        """The prior and the log of the popularity are two more axes of each item."""
+        (size, dim), width = self.contexts.shape, _core.BLOCK_ROWS
+        table = np.zeros((size + -size % width, dim + 2), np.float32)
+        table[:, dim] = _NO_LOGIT
+        table[:size, :dim], table[:size, dim] = self.contexts, np.maximum(self.log_prior, _NO_LOGIT)
+        table[:size, -1] = np.log(np.maximum(self.scoring.popularity, 1))
+        return table.reshape(-1, width, dim + 2).transpose(0, 2, 1).reshape(-1, width).copy()
+
+
+def item_words(histories: Histories, users: Array, contexts: Array, threads: int) -> Array:
+    """W for the items, such that a list's vector, as `Blend` makes it, is near its user's own.
+
+    At the optimum a user's w is nearly a linear map of its items' C, so that map is all that is
+    fitted. It ranks as well as the users' own vectors, and serves new users alike.
+    """
+    popularity = histories.popularity
+    centred = contexts - weighted_mean(contexts, popularity, threads)
+    centred *= (np.maximum(popularity, 1) ** -tuning.ITEM_POWER)[:, None]
+    basis = np.pad(centred, ((0, 0), (0, 1)), constant_values=1) * (popularity > 0)[:, None]
+    means = _core.sparse_product(histories.rows(), basis, threads)
+    _core.scale_rows(means, histories.sizes**tuning.LIST_GROWTH, None, threads)
+    moments = gram(means, None, threads)
+    moments += tuning.ITEM_WORDS_RIDGE * np.trace(moments) / len(moments) * np.eye(len(moments))
+    targets = _core.transposed_multiply(means, None, users, threads)
+    return transform(basis, np.linalg.solve(moments, targets), threads)

@@ -1,0 +1,168 @@
+"""Features matched to their keys, and turned into weights of zero or more on one scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactvec import tuning
+from exactvec.linalg.dense import reciprocal
+from exactvec.matrices.weights import SparseWeights
+from exactvec.pairs.features.reading import read_features
+from exactvec.support.digest import digest_arrays
+from exactvec.support.errors import InputError
+from exactvec.support.parts import Part, pack_parts
+from exactvec.support.resources import check_fits
+from exactvec.support.types import Array
+from exactvec.tables.options import refuse_options
+
+OPTION_PREFIX = "features_"
+# For each entry, in the copies that matching and encoding make.
+ENTRY_BYTES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable(Part):
+    """The values as they were read, as sparse rows: one for each node or item."""
+
+    name = "features"
+    names: list[str]
+    starts: Array
+    columns: Array
+    values: Array
+
+    def __post_init__(self) -> None:
+        self.matrix.check_format(full_check=True)
+
+    @property
+    def matrix(self) -> Any:
+        from scipy import sparse
+
+        shape = len(self.starts) - 1, len(self.names)
+        return sparse.csr_array((self.values, self.columns, self.starts), shape)
+
+    @property
+    def digest(self) -> str:
+        return digest_arrays(pack_parts(self.as_parts())[1].values(), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding(Part):
+    """A value becomes (value − centre) / scale. A signed feature then takes two columns, for the
+    values above zero and for those below.
+
+    Only a measurement has a centre: a feature that most keys have, in differing amounts.
+    """
+
+    name = "encoding"
+    names: list[str]
+    centres: Array
+    scales: Array
+    is_signed: Array
+
+    @classmethod
+    def fitted(cls, table: FeatureTable) -> "Encoding":
+        size, columns, values = len(table.names), table.columns, table.values
+        rows, counts = np.count_nonzero(np.diff(table.starts)), np.bincount(columns, minlength=size)
+        means = np.bincount(columns, values, size) * reciprocal(counts)
+        deviations = np.bincount(columns, (values - means[columns]) ** 2, size)
+        is_measured = (2 * counts > rows) & (deviations > 1e-20 * counts * means**2)
+        centres = is_measured * means * counts / rows
+        squares = deviations + counts * (means - centres) ** 2 + (rows - counts) * centres**2
+        scales = np.sqrt(squares * reciprocal(np.where(is_measured, rows, counts)))
+        is_signed = is_measured | (np.bincount(columns, values < 0, size) > 0)
+        return cls(table.names, centres, scales, is_signed)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [*self.names, *(f"{self.names[at]} (low)" for at in np.flatnonzero(self.is_signed))]
+
+    def encode(self, table: FeatureTable) -> Any:
+        """A SciPy array with a column for each of `column_names`. Other features are left out."""
+        from scipy import sparse
+
+        check_fits(ENTRY_BYTES * len(table.values), "encoding the features")
+        index, size = {name: at for at, name in enumerate(self.names)}, len(self.names)
+        places = np.array([index.get(name, -1) for name in table.names])
+        known = np.flatnonzero(places >= 0)
+        renaming = sparse.csr_array(
+            (np.ones(len(known)), (known, places[known])), (len(places), size)
+        )
+        values = table.matrix @ renaming
+        has_any = sparse.csr_array(np.diff(values.indptr)[:, None] > 0)
+        centres = self.centres * np.isin(np.arange(size), places)
+        values = values - has_any @ sparse.csr_array(centres[None])
+        values.data *= reciprocal(self.scales)[values.indices]
+        low = np.where(self.is_signed, size + self.is_signed.cumsum() - 1, -1)[values.indices]
+        is_low = values.data < 0
+        sizes = np.minimum(abs(values.data), tuning.LARGEST_FEATURE) * (~is_low | (low >= 0))
+        parts = sizes, np.where(is_low & (low >= 0), low, values.indices), values.indptr
+        encoded = sparse.csr_array(parts, (values.shape[0], len(self.column_names)))
+        encoded.eliminate_zeros()
+        encoded.sort_indices()
+        return encoded
+
+
+def scaled_rows(matrix: Any, power: int) -> SparseWeights:
+    """In float32, with each row summing to 1 or, for a power of 2, of length 1."""
+    norms = matrix.power(power).sum(axis=1) ** (1 / power)
+    values = (matrix.data * reciprocal(norms).repeat(np.diff(matrix.indptr))).astype(np.float32)
+    starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+    return SparseWeights(starts, columns, values, matrix.shape)
+
+
+def split_options(features: Any, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of the main table, and those of the features, which begin with `features_`."""
+    own = {name: value for name, value in options.items() if name.startswith(OPTION_PREFIX)}
+    if features is None:
+        refuse_options(own, "an input without features")
+    others = {name: value for name, value in options.items() if name not in own}
+    return others, {name.removeprefix(OPTION_PREFIX): value for name, value in own.items()}
+
+
+def match_features(
+    source: Any, options: dict[str, Any], keys: Sequence[str], noun: str, in_order: bool = False
+) -> tuple[list[str], FeatureTable, dict[str, Any]]:
+    """The keys and then those that only the features name; a row for each; and a summary.
+
+    The rows of a bare matrix are those of `keys` if they are `in_order`, or else of 0, 1, 2 …
+    """
+    from scipy import sparse
+
+    found = read_features(source, **options)
+    count, named = found.matrix.shape[0], found.keys
+    if named is None:
+        named = list(keys) if in_order else list(map(str, range(count)))
+        if len(named) != count or not set(keys) <= set(named):
+            raise InputError(
+                f"{found.name} has {count:,} rows, which must be the {len(keys):,} {noun}s "
+                f"{'in their order' if in_order else f'0 to {count - 1}'}; "
+                f"or give a table or a data frame that names each {noun}"
+            )
+    known = set(keys)
+    others = sorted(key for key in named if key not in known)
+    if keys and len(others) == len(named):
+        raise InputError(
+            f"{found.name} shares no {noun} with the input: it has {noun}s like {named[0]!r:.40}, "
+            f"and the input like {keys[0]!r:.40}"
+        )
+    check_fits(ENTRY_BYTES * found.matrix.nnz, found.name)
+    every = [*keys, *others]
+    index = {key: row for row, key in enumerate(every)}
+    places = np.array([index[key] for key in named])
+    placing = sparse.csr_array((np.ones(count), (places, np.arange(count))), (len(every), count))
+    # By name, so that the order of a table's rows changes nothing.
+    order = sorted(range(len(found.names)), key=found.names.__getitem__)
+    rows = (placing @ found.matrix)[:, order]
+    rows.sort_indices()
+    if not rows.nnz:
+        raise InputError(f"{found.name} has no feature that is not zero")
+    table = FeatureTable([found.names[at] for at in order], rows.indptr, rows.indices, rows.data)
+    counts = {
+        "features": len(order),
+        f"{noun}s with no features": int(np.count_nonzero(np.diff(rows.indptr) == 0)),
+        f"{noun}s that only the features name": len(others),
+        **{f"features' {name}": note for name, note in found.notes.items()},
+    }
+    return every, table, {name: value for name, value in counts.items() if value}

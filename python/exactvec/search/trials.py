@@ -1,0 +1,110 @@
+"""Trial fits, each starting where another ended, and the path of penalties that they follow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from exactvec import tuning
+from exactvec.matrices.weights import Size, Weights
+from exactvec.solve.job import Job
+from exactvec.solve.plan import Plan
+from exactvec.solve.run import run
+from exactvec.solve.settings import Settings
+from exactvec.solve.warm import Shared, WarmStart
+from exactvec.support.progress import Stage
+from exactvec.support.types import Array
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the last fit, on everything, takes from the trials.
+
+    Attributes:
+        best: The trial to start from.
+        record: What was tried and chosen, for the report. JSON values.
+    """
+
+    weights: Weights
+    penalty: float | None
+    best: WarmStart | None = None
+    record: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`scores` has one for each held-out case. The higher, the better."""
+
+    end: WarmStart
+    scores: Array
+
+    @property
+    def penalty(self) -> float:
+        return self.end.definition.penalty
+
+
+@dataclass
+class Trials:
+    """Each is kept in the checkpoint, so a job that resumes only scores them again."""
+
+    job: Job
+    settings: Settings
+    size: Size
+    shown: Stage
+    tried: dict[str, float] = field(default_factory=dict)
+    count: int = 0
+
+    def fit(self, weights: Weights, penalty: float | None, after: WarmStart | None) -> WarmStart:
+        name, self.count = f"trial-{self.count}", self.count + 1
+        settings = replace(self.settings, penalty=penalty, bootstrap=None, tune=False)
+        plan = Plan.of(settings, self.size, after.definition if after else None)
+        objective, at = run(replace(self.job, progress=None), name, plan, weights, after)
+        self.job.keep(name, at)
+        end, definition = objective.factors(at.state.point), objective.definition
+        rows, columns = (
+            np.flatnonzero(sums) for sums in (definition.row_sums, definition.column_sums)
+        )
+        matrices = end.words, end.signed(end.contexts)
+        return WarmStart(
+            *matrices, end.bias, definition, Shared(rows, rows), Shared(columns, columns)
+        )
+
+    def note(self, label: str, scores: Array) -> None:
+        self.tried[label] = round(float(scores.mean()), 5)
+        self.shown.reach(len(self.tried), f"{label}: {scores.mean():.4f}")
+
+    def best_penalty(
+        self, weights: Weights, step: float, score: Callable[[WarmStart], Array]
+    ) -> Trial:
+        """From the default, the penalty rises by `step` while the score does, or else it falls."""
+
+        def attempt(penalty: float | None, after: WarmStart | None) -> Trial:
+            end = self.fit(weights, penalty, after)
+            trial = Trial(end, score(end))
+            self.note(f"penalty {trial.penalty:.4g}", trial.scores)
+            return trial
+
+        best = first = attempt(self.settings.penalty, None)
+        is_fixed = self.settings.penalty is not None or self.settings.method == "spectral"
+        for factor in () if is_fixed else (step, 1 / step):
+            for _ in range(tuning.MOST_PENALTY_STEPS):
+                trial = attempt(best.penalty * factor, best.end)
+                if not is_better(trial.scores, best.scores, tuning.ERRORS_FOR_A_PENALTY):
+                    break
+                best = trial
+            if best is not first:
+                break
+        return best
+
+
+def noise_of(weights: Weights) -> float:
+    """The best penalty grows with this, so it carries one from part of the data to all of it."""
+    sums = weights.row_sums
+    return float(np.sqrt(weights.unit * sums.sum() / np.count_nonzero(sums)))
+
+
+def is_better(scores: Array, others: Array, errors: float) -> bool:
+    """By so many standard errors of the difference, case by case."""
+    gains = scores - others
+    return bool(gains.mean() > errors * gains.std() / np.sqrt(len(gains)))
