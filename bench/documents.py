@@ -73,8 +73,9 @@ def main():
         seconds = time.process_time() - began
         print(f"{name:<32}{accuracy(vectors, labels):.3f}{seconds:8.1f} CPU s", flush=True)
 
-    def trained(**options):
-        return ev.fit(ev.text_pairs(texts, threads=threads, **options), DIM, threads=threads)
+    def trained(phrases=False, subwords=True):
+        pairs = ev.text_pairs(texts, phrases=phrases, threads=threads)
+        return ev.fit(pairs, DIM, subwords=subwords, threads=threads)
 
     model = trained()
     if arguments.weights:
@@ -84,11 +85,22 @@ def main():
         return
     tokens = list(map(model.tokenize, texts))
     report("exactvec", lambda: trained().embed_documents(texts))
+    known = [[word for word in document if word in model] for document in tokens]
+    report("exactvec, known words only", lambda: trained().embed_documents(known))
+    report("exactvec, no subwords", lambda: trained(subwords=False).embed_documents(texts))
     report("exactvec, phrases", lambda: trained(phrases=True).embed_documents(texts))
     report("gensim mean, defaults", lambda: mean_vectors(tokens, threads))
     report("gensim mean, skip-gram", lambda: mean_vectors(tokens, threads, sg=1, epochs=EPOCHS))
+    report(
+        "the same, sample 1e-4",
+        lambda: mean_vectors(tokens, threads, sg=1, epochs=EPOCHS, sample=1e-4),
+    )
     report("Doc2Vec DM", lambda: doc2vec(tokens, threads, epochs=EPOCHS))
     report("Doc2Vec DBOW", lambda: doc2vec(tokens, threads, dm=0, epochs=EPOCHS))
+    report(
+        "Doc2Vec DBOW, with words",
+        lambda: doc2vec(tokens, threads, dm=0, dbow_words=1, epochs=EPOCHS),
+    )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvec import tuning
 from exactvec.model.neighbours import rows_of, unit_rows
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.phrases import joined_words
@@ -16,7 +17,6 @@ from exactvec.pairs.corpus.stream import DOCUMENT_END, LINE_END, TOKEN_END, Reco
 from exactvec.support.errors import InputError, check_choice, check_type, option
 from exactvec.support.types import Array
 
-HALF_WEIGHT_FREQUENCY = 1e-2
 UNITS = ("line", "file")
 # Documents are embedded in blocks of about so many tokens, where each also counts as several.
 BLOCK_TOKENS = 1 << 16
@@ -47,7 +47,7 @@ class Documents:
         frequencies = (
             like.rules.counts / like.rules.tokens if like else zipf_frequencies(len(model))
         )
-        self._weights = HALF_WEIGHT_FREQUENCY / (HALF_WEIGHT_FREQUENCY + frequencies)
+        self._weights = 1 / (1 + frequencies / tuning.HALF_WEIGHT_FREQUENCY)
 
     def tokenize(self, text: str) -> list[str]:
         check_type("tokenize", text, str, "pass one document")

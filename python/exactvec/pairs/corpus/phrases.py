@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import _core, tuning
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.runs import Run, RunSum, build_run
 from exactvec.pairs.corpus.tokenise import BREAK, Tally
@@ -14,8 +14,6 @@ from exactvec.support.spool import BLOCK_ITEMS, Spool, release_pages
 from exactvec.support.types import Array
 
 JOINER = "_"
-PHRASE_SCORE = 0.5
-LEAST_PHRASE_COUNT = 5
 # A token of a chunk takes about 16 bytes, beside the table of tokens and the counts so far.
 BUDGET_BYTES_PER_TOKEN = 128
 MOST_CHUNK_TOKENS = 1 << 22
@@ -27,7 +25,7 @@ def find_phrases(
     tokens: Spool, tally: Tally, options: CorpusOptions, progress: ProgressOption = None
 ) -> list[Phrase]:
     """The neighbours a b whose normalised PMI, log(p(ab) / p(a)p(b)) / −log p(ab), is high."""
-    least = max(options.min_count or 0, LEAST_PHRASE_COUNT)
+    least = max(options.min_count or 0, tuning.LEAST_PHRASE_COUNT)
     ids = np.flatnonzero(tally.counts >= least)
     if not ids.size:
         return []
@@ -43,7 +41,7 @@ def find_phrases(
         first, second = run.starts.searchsorted(entries, "right") - 1, run.columns[entries]
         together = run.values[entries] / total
         # The score's own inequality, without its logarithms.
-        high = together ** (1 + PHRASE_SCORE) >= chances[first] * chances[second]
+        high = together ** (1 + tuning.PHRASE_SCORE) >= chances[first] * chances[second]
         high &= first != second
         phrases += zip(
             *(tally.table.tokens(ids[side[high]]) for side in (first, second)), strict=True
