@@ -1,9 +1,10 @@
 """A large corpus of source code, scored without labels beside gensim.
 
-    python bench/corpus.py CODE [--parts whole capped growth]
+    python bench/corpus.py CODE [--parts whole subwords capped growth]
 
 whole    The default run, less the last line in every hundred, and --dry-run beside it. gensim runs
          one epoch of its fifteen, and its time is that epoch's times fifteen, plus its start.
+subwords The same with --subwords.
 capped   The same under --memory, which must give the same bytes.
 growth   A tenth of the lines and all of them, at one --max-vocab.
 
@@ -119,7 +120,7 @@ def scores(folder, held_out):
 
 
 def main():
-    parts = ["whole", "capped", "growth"]
+    parts = ["whole", "subwords", "capped", "growth"]
     parser = bench_parser(__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
@@ -133,6 +134,8 @@ def main():
         corpus, held_out = split(options.corpus, folder)
         if "whole" in options.parts:
             whole(corpus, folder, options)
+        if "subwords" in options.parts:
+            forecast_of(*train(corpus, folder / "subwords.npz", options, "--subwords"))
         if "capped" in options.parts:
             train(corpus, folder / "capped.npz", options, "--memory", options.memory)
         if {"whole", "capped"} <= set(options.parts):
@@ -154,6 +157,14 @@ def main():
                 )
         if "whole" in options.parts:  # Last, so that it adds to no peak.
             scores(folder, held_out)
+        if "subwords" in options.parts:
+            model = ev.load(folder / "subwords.npz")
+            keys = {
+                key
+                for key, is_zero in zip(model.keys, model.space.is_zero, strict=True)
+                if not is_zero
+            }
+            print(f"twins, with subwords at {model.subwords.share}:", twin_shares(model, keys))
 
 
 if __name__ == "__main__":

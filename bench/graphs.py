@@ -6,6 +6,7 @@ DeepWalk is PecanPy's. Its time includes Numba's compilation, and it needs its o
 
     python -m venv pecan && pecan/bin/pip install pecanpy 'numpy<2'
     python bench/graphs.py --pecanpy pecan/bin/pecanpy [--graphs ppi] [--repeats 1]
+    python bench/graphs.py --features [--nodes 500000]    # as bench/features.py describes
 """
 
 import gzip
@@ -91,7 +92,17 @@ def main():
     parser.add_argument("--pecanpy", type=Path, help="its executable")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--dim", type=int, default=128)
+    parser.add_argument(
+        "--features", action="store_true", help="score graphs with features instead"
+    )
+    parser.add_argument("--nodes", type=int, default=0, help="and first, generate one this large")
     options = parser.parse_args()
+    if options.features:
+        from features import run as run_features
+
+        print(describe_machine(options.threads))
+        with tempfile.TemporaryDirectory() as folder:
+            return run_features(Path(folder), options)
     if "deepwalk" in options.methods and not options.pecanpy:
         parser.error("give --pecanpy, or leave deepwalk out of --methods")
 

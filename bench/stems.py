@@ -3,9 +3,9 @@
     apt-get download fortunes-de manpages-de debian-reference-de
     python bench/stems.py *.deb
 
-Inflected forms are words that are a more frequent word plus a German ending; compounds are two more
-frequent words, perhaps joined by an s. Every fourth of each is removed from the text. A held-out word
-finds its stem, or one of its parts, if that is among its ten nearest neighbours.
+An inflected form is a more frequent word plus a German ending. A compound is two more frequent
+words, perhaps joined by an s. Every fourth of each is removed from the text. Such a word finds its
+stem, or one of its parts, if that is among its ten nearest neighbours.
 """
 
 import gzip

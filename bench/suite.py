@@ -4,6 +4,8 @@
 
 text      Each corpus and every tenth line of it, against tuned gensim, as in bench/text.py.
 graphs    Micro-F1 against PecanPy's DeepWalk, as in bench/graphs.py.
+features  Cora and Citeseer with their words, as in bench/features.py.
+logs      Last.fm and MovieLens. bench/recommend.py has their peers, and the sessions.
 planted   Generated inputs whose answer is known (tests/faults.py). Each share should be near 1.
 
 The peers' scores are kept in --cache under a digest of the input, so they run only once. Times are
@@ -20,10 +22,13 @@ from functools import partial
 from pathlib import Path
 
 import exactvec as ev
+import features
 import graphs
+import recommend
 import text
 from common import PUBLIC_DATA, bench_parser, describe_machine, measure
 from exactvec import tuning
+from exactvec.model.evaluation.ranking import evaluate_interactions
 from exactvec.support.digest import digest_files
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -44,6 +49,7 @@ class Case:
     dim: int | None = None
     path: Path | None = None
     peer: Callable[[], ev.Embedding] | None = None
+    subwords: bool | None = None
 
 
 def text_cases(folder, options):
@@ -59,7 +65,7 @@ def text_cases(folder, options):
         tenth = text.thinned(whole, 10, folder / f"{whole.stem}-tenth")
         for corpus in tenth, whole:
             count = partial(ev.token_pairs, corpus, threads=options.threads)
-            yield Case(corpus.stem, count, score, None, corpus, partial(gensim, corpus))
+            yield Case(corpus.stem, count, score, None, corpus, partial(gensim, corpus), True)
 
 
 def graph_cases(folder, options):
@@ -81,6 +87,27 @@ def graph_cases(folder, options):
                 partial(deepwalk, graph, edges, dim),
             )
             yield Case(f"{graph}-{dim}", count, partial(score, graph), dim, edges, peer)
+
+
+def feature_cases(options):
+    def score(graph, model):
+        return dict(zip(("usual", "random"), graph.scores(graph.vectors(model)), strict=True))
+
+    for name in features.GRAPHS:
+        graph = features.Citations(name, options.data / "graphs")
+        count = partial(ev.graph_pairs, graph.files[0], features=graph.files[1])
+        yield Case(f"{name}-features", count, partial(score, graph), DIMS[-1])
+
+
+def log_cases(options):
+    def score(test, model):
+        return {"ndcg": evaluate_interactions(model, test)["ndcg"]}
+
+    for name in recommend.LOGS:
+        train, test = (
+            options.data / "logs" / f"{name}.{part}.csv.gz" for part in ("train", "test")
+        )
+        yield Case(name, partial(ev.interaction_pairs, train), partial(score, test))
 
 
 def planted_cases():
@@ -105,7 +132,7 @@ def run(case, options):
     peer, began = peer_scores(case, options), time.perf_counter()
     pairs = case.count()
     for limits in [{}, LONG_FIT][: 1 + options.long]:
-        model = ev.fit(pairs, case.dim, threads=options.threads, **limits)
+        model = ev.fit(pairs, case.dim, subwords=case.subwords, threads=options.threads, **limits)
         seconds, report = time.perf_counter() - began, model.report
         error = report.far_field_error or 0
         true = report.true_objective / report.total_weight
@@ -136,7 +163,8 @@ def main():
     print(f"{'case':<22}{'seconds':>8}{'iter.':>6}{'true':>10}{'error':>8}  scores")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for cases in text_cases(folder, options), graph_cases(folder, options), planted_cases():
+        public = text_cases(folder, options), graph_cases(folder, options), feature_cases(options)
+        for cases in *public, log_cases(options), planted_cases():
             for case in cases:
                 if any(part in case.name for part in options.only):
                     run(case, options)

@@ -25,10 +25,11 @@ OURS, TUNED, COUNTING = (
     "exactvec, counting only",
 )
 REPEATED = (OURS, TUNED, COUNTING)
+# Every program gets the same tokens, so subwords are asked for: they are the default for text.
 OUR_OPTIONS = {
-    OURS: [],
-    "exactvec, spectral start": ["--method", "spectral"],
-    "exactvec, 3 iterations": ["--max-iter", 3],
+    OURS: ["--subwords"],
+    "exactvec, no subwords": [],
+    "exactvec, spectral start": ["--subwords", "--method", "spectral"],
 }
 # Epochs and the subsampling threshold.
 PEER_OPTIONS = {
@@ -46,7 +47,7 @@ def command_for(name, corpus, folder, threads):
     if name == COUNTING:
         return [*EXACTVEC, "count", "tokens", corpus, "-o", folder / "pairs.npz"], None
     if name in OUR_OPTIONS:
-        output = folder / f"{len(list(folder.iterdir()))}.txt"
+        output = folder / f"{len(list(folder.iterdir()))}.ours.npz"
         return [*EXACTVEC, "train", "tokens", corpus, "-o", output, *OUR_OPTIONS[name]], output
     output, peers = (
         folder / f"{len(list(folder.iterdir()))}.npz",
@@ -70,7 +71,7 @@ def thinned(corpus, every, path):
 
 
 def read_vectors(output):
-    if output.suffix != ".npz":
+    if output.name.endswith(".ours.npz"):
         return ev.load(output)
     with np.load(output) as arrays:
         return ev.Embedding(arrays["keys"].tolist(), arrays["vectors"])
@@ -92,6 +93,29 @@ def scores_of(model, data):
     return scores
 
 
+def spelling_facts(output, data):
+    """The megabytes of the model; ρ on all the rare words, with unseen ones inferred; and the share
+    of the rated words' ten nearest that have their first five letters.
+    """
+    model, rare = read_vectors(output), data / "rare-words.tsv"
+    lines = (line.split("\t") for line in rare.read_text().lower().splitlines())
+    words, whole = sorted({word for line in lines for word in line[:2]}), output.with_suffix(".bin")
+    known = [word for word in words if word in model and model[word].any()]
+    rankings = zip(known, model.most_similar([[word] for word in known]), strict=True)
+    alike = np.mean([near[:5] == word[:5] for word, ranking in rankings for near, _ in ranking])
+    full = np.nan
+    if whole.exists():
+        import fasttext
+
+        peer = fasttext.load_model(str(whole))
+        full = evaluate_similarity(
+            ev.Embedding(words, np.array([peer[word] for word in words])), rare
+        )["spearman"]
+    elif model.subwords:
+        full = evaluate_similarity(model, rare, infer=True)["spearman"]
+    return (whole if whole.exists() else output).stat().st_size / 1e6, full, alike
+
+
 def run_all(corpus, folder, options):
     """Each program's costs and files. Scoring comes later, so that it adds to no peak."""
     runs = defaultdict(list)
@@ -110,7 +134,11 @@ def summarise(runs, data):
     for name, results in runs.items():
         costs = np.median([(cost.seconds, cost.peak_gigabytes) for cost, _ in results], axis=0)
         scored = results[:1] if name in OUR_OPTIONS else results
-        scores = [[*scores_of(read_vectors(file), data).values()] for _, file in scored if file]
+        scores = [
+            [*scores_of(read_vectors(file), data).values(), *spelling_facts(file, data)]
+            for _, file in scored
+            if file
+        ]
         table[name] = [*costs, *(np.median(scores, axis=0) if scores else [])]
     return table
 
@@ -155,7 +183,10 @@ def main():
         table = summarise(run_all(corpus, folder, options), options.data)
 
     print(describe_machine(options.threads))
-    print(f"{'':<28}", *(f"{title:>10}" for title in ("seconds", "GB", *SCORES)))
+    print(
+        f"{'':<28}",
+        *(f"{title:>10}" for title in ("seconds", "GB", *SCORES, "MB", "all rare", "same start")),
+    )
     for name, (seconds, gigabytes, *scores) in table.items():
         print(f"{name:<28} {seconds:>10.1f} {gigabytes:>10.2f}", *(f"{x:>10.3f}" for x in scores))
     if options.plot:

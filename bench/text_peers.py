@@ -2,7 +2,8 @@
 
     python bench/text_peers.py gensim|cbow|fasttext CORPUS OUTPUT.npz THREADS EPOCHS SAMPLE
 
-They save raw arrays, which is far quicker than their text formats.
+They save raw arrays, which is far quicker than their text formats. fastText also saves its model,
+which unseen words need, as OUTPUT.bin.
 """
 
 import sys
@@ -22,12 +23,13 @@ def gensim_vectors(corpus, threads, epochs, sample, sg=1):
     return found.index_to_key, found.vectors
 
 
-def fasttext_vectors(corpus, threads, epochs, sample):
+def fasttext_vectors(path, corpus, threads, epochs, sample):
     import fasttext
 
     model = fasttext.train_unsupervised(
         corpus, model="skipgram", thread=threads, epoch=epochs, t=sample, verbose=0
     )
+    model.save_model(path)
     return model.words, np.array([model[word] for word in model.words])
 
 
@@ -36,7 +38,7 @@ if __name__ == "__main__":
     train = {
         "gensim": gensim_vectors,
         "cbow": partial(gensim_vectors, sg=0),
-        "fasttext": fasttext_vectors,
+        "fasttext": partial(fasttext_vectors, output.removesuffix(".npz") + ".bin"),
     }[name]
     keys, vectors = train(corpus, int(threads), int(epochs), float(sample))
     np.savez(output, keys=keys, vectors=vectors)

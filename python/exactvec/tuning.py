@@ -198,6 +198,9 @@ FULL_AGREEMENT = 0.25
 # Bounds on the time and the memory, which only the code corpus reaches. Not searched.
 MOST_SPELLING_KEYS = 250_000
 MOST_NGRAMS_A_LENGTH = 120_000
+# With more n-grams of one length than this, those of a single key go. They doubled the size, and
+# changed no score on the corpora.
+FEW_NGRAMS = 2000
 # Twice the steps changed no similarity score by over 0.001. The axes are solved so many at a time.
 RIDGE_STEPS = 8
 RIDGE_AXES = 32

@@ -29,7 +29,7 @@ class Subwords(Part):
         codes: One for each n-gram, ascending, so no two collide. The low bits are its last
             character, and the others are 1 + the place of the n-gram before that, or 0.
         effects: What each n-gram adds to a key's direction, before division by √(its characters).
-        centre: The direction of a key of which nothing is known.
+        centre: The keys' mean direction. An inferred vector lacks it, or all would be alike.
         share: How much of that direction is added to a key's fitted one.
         length: That of an inferred vector.
     """
@@ -55,7 +55,7 @@ class Subwords(Part):
     def blend(self, keys: Sequence[str], vectors: Array, threads: int) -> None:
         """Turn each vector towards its key's spelling, in place. Its length stays."""
         for rows, directions, _ in self._directions(keys, threads) if self.share else ():
-            turned = unit_rows(unit_rows(vectors[rows]) + self.share * directions)
+            turned = unit_rows(unit_rows(vectors[rows]) + self.share * (directions + self.centre))
             vectors[rows] = turned * np.sqrt(squared_lengths(vectors[rows], threads))[:, None]
 
     def _directions(
@@ -70,7 +70,7 @@ class Subwords(Part):
             sums = _core.sparse_product(
                 (starts, columns.astype(np.int32), values), effects, threads
             )
-            yield rows, sums + self.centre, is_known
+            yield rows, sums, is_known
 
 
 def add_subwords(
@@ -107,16 +107,17 @@ _Finder = Callable[[Array, Array], Array]
 
 
 class _Learner:
-    """Keeps the n-grams that recur, a length at a time."""
+    """Keeps the n-grams that recur or, if there are few, all of them; a length at a time."""
 
     def __init__(self) -> None:
         self.codes, self.scales = np.empty(0, np.int64), np.empty(0, np.float32)
 
     def find(self, codes: Array, scales: Array) -> Array:
         distinct, counts = np.unique(codes, return_counts=True)
+        least = 1 if len(distinct) <= tuning.FEW_NGRAMS else 2
         commonest = np.argsort(-counts, kind="stable")[: tuning.MOST_NGRAMS_A_LENGTH]
         self.codes = np.concatenate(
-            [self.codes, np.sort(distinct[commonest[counts[commonest] > 1]])]
+            [self.codes, np.sort(distinct[commonest[counts[commonest] >= least]])]
         )
         places = _find(self.codes, codes, scales)
         self.scales = np.pad(self.scales, (0, len(self.codes) - len(self.scales)))
