@@ -145,7 +145,7 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
         choice, parts = Choice(pairs.weights, settings.penalty), dict(pairs.parts)
         if log := LogFit.of(pairs, plan, threads):
             choice, log, scoring = log.choose(job, plan, Scoring.of(start.parts) if start else None)
-            parts |= log.named_histories().as_parts() | scoring.as_parts()
+            parts |= log.named_histories(scoring).as_parts() | scoring.as_parts()
         elif plan.tunes:
             choice = choose_by_likelihood(job, plan, pairs.weights)
 
@@ -220,12 +220,14 @@ def _with_featured_keys(model: Embedding, parts: dict[str, Any], threads: int) -
     kept = {name: part for name, part in parts.items() if name != FeatureTable.name}
     if len(fitted.contexts.keys) > len(model):  # The features were contexts, so each key has pairs.
         return kept
-    arrays = [fitted.words, model.vectors]
-    arrays += [fitted.contexts.vectors, fitted.bias[:, None]] * is_log
-    effects = fill_from_features(parts, fitted.definition.row_sums, arrays, threads)
-    if is_log:
-        del kept[Encoding.name]
-    return kept if is_log else kept | effects.as_parts()
+    arrays, sums = [fitted.words, model.vectors], fitted.definition.row_sums
+    if not is_log:
+        return kept | fill_from_features(parts, sums, arrays, threads).as_parts()
+    prior = fitted.log_prior.copy()  # For an item that was never a context, it is the bias.
+    fill_from_features(parts, sums, [*arrays, fitted.contexts.vectors, prior[:, None]], threads)
+    fitted.bias[sums == 0] = prior[sums == 0]
+    del kept[Encoding.name]
+    return kept
 
 
 def _subwords_of(model: Embedding, threads: int) -> Subwords:

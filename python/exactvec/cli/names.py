@@ -42,12 +42,14 @@ class Names(dict[str, str]):
         with options_of("names"):
             table = read_table(values["names"], NAME_ROLES, given_table_options(values, "names"))
         keys, titles = table.keys["key"].tolist(), table.keys["name"].tolist()
-        if not any(key in model for key in keys):
+        # A key's first title holds.
+        names = cls(pair for pair in zip(keys[::-1], titles[::-1], strict=True) if pair[0] in model)
+        if not names:
             raise InputError(
                 f"{table.name}: none of its keys, such as {keys[0]!r:.40}, is in the model, "
                 f"whose keys are like {model.keys[0]!r:.40}"
             )
-        return cls(zip(keys[::-1], titles[::-1], strict=True))  # A key's first title holds.
+        return names
 
     def key_for(self, typed: str, model: Embedding) -> str:
         """A title may be typed in place of its key."""

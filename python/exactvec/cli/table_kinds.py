@@ -1,9 +1,13 @@
 """The kinds of input that come as tables or arrays."""
 
+from typing import Any
+
 import click
 
 from exactvec.cli.inputs import Kind
 from exactvec.cli.options import TABLE_OPTIONS, Option, second_table_options, setting
+from exactvec.model.embedding import load
+from exactvec.model.formats import BINARY, MODEL, suffix_of
 from exactvec.pairs.basket_files import BASKET_LAYOUTS
 from exactvec.pairs.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
 from exactvec.pairs.features.reading import FEATURE_LAYOUTS
@@ -19,6 +23,8 @@ from exactvec.pairs.logs.builders import (
 from exactvec.pairs.matrix import matrix_pairs
 from exactvec.pairs.matrix_files import MATRIX_LAYOUTS
 from exactvec.pairs.points import point_pairs
+from exactvec.support.archive import HEADER, has_member
+from exactvec.support.files import named_suffix
 from exactvec.tables.arrays import ARRAY_FORMATS
 
 
@@ -31,7 +37,7 @@ def _feature_options(of: str) -> list[Option]:
         setting(
             "--features",
             click.Path(),
-            f"The {of}' words, tags or numbers: a table or a matrix.",
+            f"The {of}' words, tags or numbers: a table, a matrix or another model.",
             metavar="FILE",
         ),
         setting(
@@ -44,6 +50,18 @@ def _feature_options(of: str) -> list[Option]:
         ),
         *second_table_options("features"),
     ]
+
+
+def _loaded(options: dict[str, Any]) -> dict[str, Any]:
+    """--features may name a model, or vectors under a suffix that no table has."""
+    path = options.get("features")
+    if path and (
+        has_member(path, HEADER)
+        if suffix_of(path) == MODEL
+        else named_suffix(path) in (".vec", BINARY)
+    ):
+        return options | {"features": load(path)}
+    return options
 
 
 _ROW_KEYS = setting("--row-keys/--no-row-keys", bool, "Whether a table's first column holds keys.")
@@ -71,7 +89,7 @@ TABLE_KINDS = [
             *TABLE_OPTIONS,
             *_feature_options("nodes"),
         ],
-        lambda inputs, options, threads, progress: graph_pairs(inputs[0], **options),
+        lambda inputs, options, threads, progress: graph_pairs(inputs[0], **_loaded(options)),
     ),
     Kind(
         "interactions",
@@ -81,7 +99,7 @@ TABLE_KINDS = [
             *TABLE_OPTIONS,
             *_feature_options("items"),
         ],
-        lambda inputs, options, threads, progress: interaction_pairs(inputs[0], **options),
+        lambda inputs, options, threads, progress: interaction_pairs(inputs[0], **_loaded(options)),
     ),
     Kind(
         "sessions",
@@ -101,7 +119,7 @@ TABLE_KINDS = [
             *_feature_options("items"),
         ],
         lambda inputs, options, threads, progress: session_pairs(
-            inputs[0], threads=threads, **options
+            inputs[0], threads=threads, **_loaded(options)
         ),
     ),
     Kind(

@@ -96,7 +96,7 @@ class FeatureWeights(Weights):
     def passes(self) -> float:
         edges, features = len(self.walks.adjacency.values), len(self.features.values)
         steps = self.walks.window + tuning.FEATURE_STEPS
-        return (steps * edges + features) / (edges + features)
+        return (steps * edges + features) / max(edges + features, 1)
 
     @property
     def size(self) -> Size:

@@ -143,12 +143,13 @@ class Embedding(AlignedOnArrival):
                 "train on the log as kind interactions"
             )
         scoring = Scoring.of(self.parts) or Scoring({}, fitted.definition.column_sums[:size])
+        histories = Histories.of(self.parts)
+        if len(scoring.popularity) != size or (histories is not None and histories.items != size):
+            raise InputError("the stored scoring or histories are damaged: the items do not match")
         ranker = Ranker(
             fitted.words, fitted.contexts.vectors[:size], fitted.log_prior[:size], scoring
         )
-        return Recommender(
-            self.space, ranker, Histories.of(self.parts), kind_of(self) == "sessions"
-        )
+        return Recommender(self.space, ranker, histories, kind_of(self) == "sessions")
 
     def side(self, side: str) -> "Embedding":
         """This model for "keys", W for "words", C for "contexts", or a log's "users"."""
@@ -282,8 +283,8 @@ class Embedding(AlignedOnArrival):
 
         A model of text first folds a word's letter case, as training did.
         """
-        if isinstance(words, str):
-            return np.asarray(self.infer([words])[0])
+        if isinstance(words, str) or not np.iterable(words):
+            return np.asarray(self.infer([cast(str, words)])[0])
         keys = [spelled(self, word) for word in _as_keys(words)]
         rows = rows_of(keys, self.space.index)
         vectors, unseen = self.vectors[rows], [key for key in keys if key not in self]

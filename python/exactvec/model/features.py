@@ -28,6 +28,10 @@ class FeatureEffects(Part):
     centre: Array
     effects: Array
 
+    def __post_init__(self) -> None:
+        self.expect(self.centre, np.float32, None)
+        self.expect(self.effects, np.float32, None, len(self.centre))
+
     def predict(self, features: SparseWeights, threads: int) -> Array:
         """Zeros for a key with no features."""
         rows = _core.sparse_product(features.rows, self.effects, threads) + self.centre
@@ -47,7 +51,8 @@ def fill_from_features(
     has_any = np.diff(features.starts) > 0
     weights, unseen = np.sqrt(sums) * has_any, has_any & (sums == 0)
     if not weights.any():
-        raise InputError("none of the keys that have features is in a pair")
+        axes = arrays[0].shape[1]  # There is nothing to learn from, so no key is placed.
+        return FeatureEffects(np.zeros(axes, "f"), np.zeros((features.shape[1], axes), "f"))
     weights /= weights[weights > 0].mean()
     ridge = Ridge(features.rows, features.shape[1], weights, tuning.FEATURE_RIDGE, threads)
     for array in reversed(arrays):
@@ -78,9 +83,16 @@ def embed_nodes(
     assert encoding
     names, own = encoding.column_names, rows_of(keys, space.index)
     encoded = encoding.encode(table) if table else sparse.csr_array((len(pairs.keys), len(names)))
+    if table and not (set(table.names) & set(encoding.names) or len(walks.edges.values)):
+        raise InputError(
+            f"the model knows none of these features; they are like {table.names[0]!r:.40}, "
+            f"and its own like {names[0]!r:.40}"
+        )
     rows = rows_of(keys, index_of(pairs.keys))
 
     if effects := FeatureEffects.of(parts):
+        if effects.effects.shape != (len(names), fitted.words.shape[1]):
+            raise InputError("the stored effects part is damaged: it does not match the features")
         pairs = replace(pairs, weights=walks, context_keys=pairs.keys)
         words = fitted.fold_in(pairs, keys, own, threads, may_be_empty=bool(encoded.nnz))
         guesses = effects.predict(scaled_rows(encoded, 2), threads)[rows]

@@ -57,6 +57,7 @@ def warm_start(start: Embedding, pairs: Pairs) -> WarmStart:
     columns = _shared("contexts", pairs.context_keys, start.context_keys, definition.column_sums)
     if pairs.kind == "interactions" and (lists := Histories.of(pairs.parts)):
         # Each user, new or not, starts from the vector of what they have.
+        lists = lists.frequent(pairs.settings["min_count"])
         old = rows_of(pairs.context_keys, start.space.index)[lists.members]
         known = Histories.of_sizes(lists.sizes, np.maximum(old, 0), len(start)).where(old >= 0)
         words = start.recommender.ranker.vectors(known, 1)

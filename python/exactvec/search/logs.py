@@ -19,6 +19,7 @@ from exactvec.search.trials import Choice, Trial, Trials, is_better, noise_of
 from exactvec.solve.job import Job
 from exactvec.solve.plan import Plan
 from exactvec.solve.warm import WarmStart
+from exactvec.support.errors import InputError
 from exactvec.support.progress import stage
 from exactvec.support.types import Array
 
@@ -30,11 +31,18 @@ class Split(NamedTuple):
     asked: Histories
     held: Histories
 
+    @property
+    def is_enough(self) -> bool:
+        """To judge by; and some list that is kept must still hold two different items."""
+        has_pair = (np.diff(self.kept.members) != 0) & (np.diff(self.kept.owners) == 0)
+        return len(self.asked) >= tuning.FEWEST_HELD_OUT_CASES and bool(has_pair.any())
+
 
 @dataclass(frozen=True)
 class LogFit:
-    """`window` is that of sessions, and None for interactions."""
+    """`histories` is `whole` without its rare items. `window` is None for interactions."""
 
+    whole: Histories
     histories: Histories
     window: int | None
     is_balanced: bool
@@ -42,9 +50,15 @@ class LogFit:
 
     @classmethod
     def of(cls, pairs: Pairs, plan: Plan, threads: int) -> "LogFit | None":
-        histories, window = Histories.of(pairs.parts), pairs.settings.get("window")
-        is_balanced = plan.settings.weighting is None
-        return None if histories is None else cls(histories, window, is_balanced, threads)
+        if (whole := Histories.of(pairs.parts)) is None:
+            return None
+        if whole.items != pairs.shape[1] or len(whole.users) < 1:
+            raise InputError("the stored histories part is damaged: it does not match the pairs")
+        histories, window = (
+            whole.frequent(pairs.settings["min_count"]),
+            pairs.settings.get("window"),
+        )
+        return cls(whole, histories, window, plan.settings.weighting is None, threads)
 
     @property
     def of_users(self) -> bool:
@@ -74,7 +88,9 @@ class LogFit:
             return words, bias, definition
         counts = lists.popularity
         ratios = counts * reciprocal(definition.column_sums)
-        bias = (bias + np.log(np.where(ratios > 0, ratios, 1))).astype(bias.dtype)
+        prior = definition.loss.log_prior(bias, definition.column_sums)
+        prior = prior + np.log(np.where(ratios > 0, ratios, 1))
+        bias = (prior - definition.loss.log_prior(np.zeros_like(bias), counts)).astype(bias.dtype)
         words = item_words(lists, words, contexts, self.threads)
         return words, bias, replace(definition, row_sums=counts, column_sums=counts)
 
@@ -85,12 +101,9 @@ class LogFit:
 
         `earlier` is that of a start, whose choices are kept.
         """
-        found, best, record = (
-            earlier or Scoring(dict(vars(self.first_blend)), np.empty(0)),
-            None,
-            None,
-        )
-        if plan.tunes and len((split := self.split()).asked) >= tuning.FEWEST_HELD_OUT_CASES:
+        found = earlier or Scoring(dict(vars(self.first_blend)), np.empty(0))
+        best, record = None, None
+        if plan.tunes and (split := self.split()).is_enough:
             found, best, record = self._search(job, plan, split)
         elif plan.tunes:
             record = {"skipped": "too few rows to hold any out"}
@@ -108,10 +121,11 @@ class LogFit:
         )
         return Choice(weights, penalty, best, record), replace(self, histories=lists), scoring
 
-    def named_histories(self) -> Histories:
+    def named_histories(self, scoring: Scoring) -> Histories:
         """What the model keeps."""
-        users = self.histories.users
-        return replace(self.histories.take(np.arange(len(users))), users=users)
+        users = self.whole.users
+        lists = replace(self.whole.take(np.arange(len(users))), users=users)
+        return lists if scoring.uses_values else replace(lists, strengths=None)
 
     def split(self) -> Split:
         """A share of some users' items, or of the sessions: enough cases to judge by."""
@@ -164,7 +178,8 @@ class LogFit:
             best = trials.best_penalty(
                 weights, step, lambda end: scores(ranker_of(end, split.kept), split)
             )
-            factor, uses_values = best.penalty / noise_of(weights), False
+            is_given, uses_values = plan.settings.penalty is not None, False
+            factor = None if is_given else best.penalty / noise_of(weights)
             if rated.kept.strengths is not None:
                 weights = self.weights(rated.kept)
                 end = trials.fit(weights, best.penalty, best.end)

@@ -25,6 +25,16 @@ class Part:
     def as_parts(self) -> dict[str, Mapping[str, Any]]:
         return {self.name: {each.name: getattr(self, each.name) for each in fields(self)}}
 
+    @staticmethod
+    def expect(array: Array, dtype: type, *shape: int | None) -> None:
+        """None stands for any length."""
+        if not isinstance(array, np.ndarray) or array.dtype != dtype:
+            raise ValueError(f"one of its arrays is not of {np.dtype(dtype)}")
+        if array.ndim != len(shape) or any(
+            size not in (None, own) for size, own in zip(shape, array.shape, strict=True)
+        ):
+            raise ValueError(f"an array of shape {array.shape} does not match the others")
+
     @classmethod
     def of(cls: type[_Part], parts: Parts) -> _Part | None:
         try:

@@ -80,9 +80,18 @@ def _ranker(model: Embedding) -> _Ranker:
         unit = model.space.unit
         return _Ranker("cosine", model.space, model.space, lambda rows: unit[rows] @ unit.T)
     conditional = model.conditional
+    # A graph's features follow its nodes among the contexts, and no link leads to one.
+    count = len(model if _graph_settings(model).get("features") else conditional.bias)
+    targets = Space(conditional.contexts.keys[:count], conditional.contexts.vectors[:count])
+    popularity = conditional.definition.column_sums[:count]
     # Z is the same for all of a source's targets, so the logits rank as the probabilities do.
-    popularity = conditional.definition.column_sums
-    return _Ranker("probability", model.space, conditional.contexts, conditional.logits, popularity)
+    return _Ranker(
+        "probability",
+        model.space,
+        targets,
+        lambda rows: conditional.logits(rows)[:, :count],
+        popularity,
+    )
 
 
 def _graph_settings(model: Embedding) -> dict[str, Any]:
@@ -142,10 +151,15 @@ def evaluate_likelihood(model: Embedding, pairs: Pairs, threads: int | None = No
 
     The baseline ignores the key, and predicts each context by its frequency in training.
     """
+    if pairs.kind == "interactions":
+        raise InputError(
+            "the rows of these pairs are users, which are no model's keys; score the log itself, "
+            "with `exactvec evaluate --interactions` or evaluate_interactions"
+        )
     conditional = model.conditional
     rows = model.space.solved_rows(pairs.keys)
     weights = conditional.matched(pairs, np.flatnonzero(rows >= 0))
-    used = float(weights.column_sums.sum())
+    used = float(weights.column_sums.sum()) if weights.shape[0] else 0.0
     if not used > 0:
         raise InputError("the model knows the key and the context of none of the held-out pairs")
     factors = conditional.words[rows[rows >= 0]], conditional.contexts.vectors

@@ -1,11 +1,12 @@
 """How well a model ranks held-out items among all its items: Recall, NDCG and MRR."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from exactvec.model.embedding import Embedding
+from exactvec.model.embedding import Embedding, check_model
 from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import DEFAULT_TOPN, rows_of
 from exactvec.model.recommend.ranker import Ranker
@@ -36,6 +37,7 @@ def evaluate_interactions(
 
     Recall divides by all of a user's held-out items, whether the model has them or not.
     """
+    check_model("model", model)
     recommender = model.recommender
     found = read_log(log, "interactions", **vars(table_options or TableOptions()))
     users = rows_of(found.owners.distinct, recommender.user_index)
@@ -61,6 +63,8 @@ def evaluate_sessions(
     `log` is like that of training; or it has the headings `prefix` and `next`, and the items of a
     prefix between spaces. An item that the model lacks is a miss.
     """
+    check_model("model", model)
+    log = list(log) if isinstance(log, Iterator) else log  # Its top is read twice.
     with open_table(log, options := table_options or TableOptions()) as opened:
         sheet = sheet_with(opened, PREFIX_ROLES, options)
         is_cut = names_roles(sheet.headings or (), PREFIX_ROLES)

@@ -62,8 +62,10 @@ class Scoring(Part):
 
     def __post_init__(self) -> None:
         Blend(**self.blend)
-        if len(self.starts) != len(self.kinds) * len(self.popularity) + 1:
-            raise ValueError("its counts do not match its items")
+        self.expect(self.popularity, np.float64, None)
+        self.expect(self.starts, np.int64, len(self.kinds) * len(self.popularity) + 1)
+        self.expect(self.columns, np.int32, int(self.starts[-1]))
+        self.expect(self.values, np.float32, len(self.columns))
 
     @classmethod
     def counted(

@@ -51,7 +51,7 @@ class Recommender:
             results = list(self.each(lists, **options))
         else:
             given = [items] if _is_key(items) else _listed(items, "items")
-            is_batch = bool(given) and not _is_key(given[0])
+            is_batch = not _is_key(given[0]) if given else getattr(items, "ndim", 1) > 1
             queries = [_keys(each, "items") for each in (given if is_batch else [given])]
             results = self.for_items(queries, **options)
             if note := unknown_note(results):
@@ -161,7 +161,8 @@ class Recommender:
 def unknown_note(results: Sequence[Recommendations]) -> str:
     unknown = sum(result.unknown_items for result in results)
     popular = sum(result.by_popularity for result in results)
-    which = "the result is" if len(results) == 1 else f"{popular:,} of the results are"
+    verb = "are" if popular > 1 else "is"
+    which = "the result is" if len(results) == 1 else f"{popular:,} of the results {verb}"
     notes = [
         f"{unknown:,} unknown item{'s were' if unknown > 1 else ' was'} passed over"
         * bool(unknown),

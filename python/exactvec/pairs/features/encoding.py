@@ -15,11 +15,13 @@ from exactvec.support.errors import InputError
 from exactvec.support.parts import Part, pack_parts
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
-from exactvec.tables.options import refuse_options
+from exactvec.tables.options import options_of, refuse_options
 
 OPTION_PREFIX = "features_"
 # For each entry, in the copies that matching and encoding make.
 ENTRY_BYTES = 64
+# A value so many standard deviations from its feature's mean is a stray. One may hide another.
+STRAY_DEVIATIONS, STRAY_ROUNDS = 6, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class FeatureTable(Part):
     values: Array
 
     def __post_init__(self) -> None:
+        self.expect(self.values, np.float64, len(self.columns))
         self.matrix.check_format(full_check=True)
 
     @property
@@ -61,18 +64,34 @@ class Encoding(Part):
     scales: Array
     is_signed: Array
 
+    def __post_init__(self) -> None:
+        self.expect(self.centres, np.float64, len(self.names))
+        self.expect(self.scales, np.float64, len(self.names))
+        self.expect(self.is_signed, np.bool_, len(self.names))
+
     @classmethod
     def fitted(cls, table: FeatureTable) -> "Encoding":
+        """Stray values, such as 999999 for "missing", have no say in a centre or a scale."""
         size, columns, values = len(table.names), table.columns, table.values
-        rows, counts = np.count_nonzero(np.diff(table.starts)), np.bincount(columns, minlength=size)
-        means = np.bincount(columns, values, size) * reciprocal(counts)
-        deviations = np.bincount(columns, (values - means[columns]) ** 2, size)
-        is_measured = (2 * counts > rows) & (deviations > 1e-20 * counts * means**2)
-        centres = is_measured * means * counts / rows
-        squares = deviations + counts * (means - centres) ** 2 + (rows - counts) * centres**2
-        scales = np.sqrt(squares * reciprocal(np.where(is_measured, rows, counts)))
-        is_signed = is_measured | (np.bincount(columns, values < 0, size) > 0)
-        return cls(table.names, centres, scales, is_signed)
+        is_negative = np.bincount(columns, values < 0, size) > 0
+        absent = np.count_nonzero(np.diff(table.starts)) - np.bincount(columns, minlength=size)
+        for _ in range(STRAY_ROUNDS):
+            counts, peaks = np.bincount(columns, minlength=size), np.zeros(size)
+            np.maximum.at(peaks, columns, abs(values))
+            shares = values / peaks[columns]  # Their squares cannot overflow.
+            means = np.bincount(columns, shares, size) * reciprocal(counts)
+            squares = (shares - means[columns]) ** 2
+            deviations = np.bincount(columns, squares, size)
+            is_usual = squares <= (STRAY_DEVIATIONS**2 * deviations * reciprocal(counts))[columns]
+            if is_usual.all():
+                break
+            columns, values = columns[is_usual], values[is_usual]
+        is_measured = (counts > absent) & (deviations > 1e-20 * counts * means**2)
+        zeros = is_measured * absent
+        centres = is_measured * means * counts * reciprocal(counts + zeros)
+        squares = deviations + counts * (means - centres) ** 2 + zeros * centres**2
+        scales = np.sqrt(squares * reciprocal(counts + zeros))
+        return cls(table.names, centres * peaks, scales * peaks, is_measured | is_negative)
 
     @property
     def column_names(self) -> list[str]:
@@ -93,7 +112,8 @@ class Encoding(Part):
         has_any = sparse.csr_array(np.diff(values.indptr)[:, None] > 0)
         centres = self.centres * np.isin(np.arange(size), places)
         values = values - has_any @ sparse.csr_array(centres[None])
-        values.data *= reciprocal(self.scales)[values.indices]
+        with np.errstate(over="ignore"):  # It is cut off below.
+            values.data /= np.where(self.scales > 0, self.scales, np.inf)[values.indices]
         low = np.where(self.is_signed, size + self.is_signed.cumsum() - 1, -1)[values.indices]
         is_low = values.data < 0
         sizes = np.minimum(abs(values.data), tuning.LARGEST_FEATURE) * (~is_low | (low >= 0))
@@ -114,19 +134,28 @@ def scaled_rows(matrix: Any, power: int) -> SparseWeights:
 
 def split_options(features: Any, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Those of the main table, and those of the features, which begin with `features_`."""
-    own = {name: value for name, value in options.items() if name.startswith(OPTION_PREFIX)}
+    others = {name: value for name, value in options.items() if not name.startswith(OPTION_PREFIX)}
+    own = {
+        name.removeprefix(OPTION_PREFIX): options[name] for name in options if name not in others
+    }
     if features is None:
-        refuse_options(own, "an input without features")
-    others = {name: value for name, value in options.items() if name not in own}
-    return others, {name.removeprefix(OPTION_PREFIX): value for name, value in own.items()}
+        with options_of("features"):
+            refuse_options(own, "an input without features")
+    return others, own
 
 
 def match_features(
-    source: Any, options: dict[str, Any], keys: Sequence[str], noun: str, in_order: bool = False
+    source: Any,
+    options: dict[str, Any],
+    keys: Sequence[str],
+    noun: str,
+    in_order: bool = False,
+    rare: Sequence[str] = (),
 ) -> tuple[list[str], FeatureTable, dict[str, Any]]:
     """The keys and then those that only the features name; a row for each; and a summary.
 
     The rows of a bare matrix are those of `keys` if they are `in_order`, or else of 0, 1, 2 …
+    `rare` are those that the input has, and that were left out of `keys`.
     """
     from scipy import sparse
 
@@ -144,8 +173,8 @@ def match_features(
     others = sorted(key for key in named if key not in known)
     if keys and len(others) == len(named):
         raise InputError(
-            f"{found.name} shares no {noun} with the input: it has {noun}s like {named[0]!r:.40}, "
-            f"and the input like {keys[0]!r:.40}"
+            f"no {noun} is in both {found.name} and the input: the first has {noun}s like "
+            f"{named[0]!r:.40}, and the second like {keys[0]!r:.40}"
         )
     check_fits(ENTRY_BYTES * found.matrix.nnz, found.name)
     every = [*keys, *others]
@@ -157,12 +186,12 @@ def match_features(
     rows = (placing @ found.matrix)[:, order]
     rows.sort_indices()
     if not rows.nnz:
-        raise InputError(f"{found.name} has no feature that is not zero")
+        raise InputError(f"{found.name}: every value is zero")
     table = FeatureTable([found.names[at] for at in order], rows.indptr, rows.indices, rows.data)
     counts = {
         "features": len(order),
         f"{noun}s with no features": int(np.count_nonzero(np.diff(rows.indptr) == 0)),
-        f"{noun}s that only the features name": len(others),
+        f"{noun}s that only the features name": len(set(others).difference(rare)),
         **{f"features' {name}": note for name, note in found.notes.items()},
     }
     return every, table, {name: value for name, value in counts.items() if value}

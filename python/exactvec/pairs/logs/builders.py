@@ -1,20 +1,20 @@
 """Pairs from a log of interactions or of sessions."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
-from exactvec.matrices.weights import Weights
+from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.features.encoding import Encoding, match_features, split_options
 from exactvec.pairs.logs.histories import Histories, starts_of, window_profile
 from exactvec.pairs.logs.reading import Log, read_log
 from exactvec.pairs.pairs import MAX_WINDOW, Pairs
 from exactvec.support.digest import digest_arrays
 from exactvec.support.errors import InputError, check_whole, option
-from exactvec.support.parts import pack_parts
+from exactvec.support.parts import Parts, pack_parts
 from exactvec.support.resources import check_fits, resolve_threads
 from exactvec.support.types import Array
 from exactvec.tables.columns import Keys, keys_by_frequency
@@ -25,7 +25,9 @@ DEFAULT_LOG_MIN_COUNT = 1
 ROW_BYTES = 80
 # In seconds, this is past the year 5000.
 LEAST_MILLISECONDS = 1e11
-_DURATION = re.compile(r"(\d+\.?\d*|\.\d+) *(s|sec|m|min|h|d|w|)", re.IGNORECASE)
+_DURATION = re.compile(
+    r"(\d+\.?\d*|\.\d+) *((?:sec|second|min|minute|hour|day|week)s?|[smhdw]?)", re.IGNORECASE
+)
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -49,28 +51,23 @@ def interaction_pairs(
     found = _read(log, "interactions", min_count, table_options)
     users, owners = _by_name(found.owners)
     rows, values = _last_of_each(found, owners)
-    notes = {"repeated rows merged": len(owners) - len(rows)}
-    items, members, rows, values = _kept_items(found, rows, values, min_count, notes)
-    owners = owners[rows]
+    items = _Items.of(found, rows, min_count, features, feature_options)
+    repeated, is_kept = len(owners) - len(rows), items.places[rows] >= 0
+    rows = rows[is_kept]
+    owners, members = owners[rows], items.places[rows]
     order = np.lexsort((members, *([] if found.times is None else [found.times[rows]]), owners))
     starts = starts_of(np.bincount(owners, minlength=len(users)))
-    strengths = None if values is None else _strengths(values[order], owners[order], starts)
+    strengths = (
+        None if values is None else _strengths(values[is_kept][order], owners[order], starts)
+    )
     histories = Histories(
-        starts, members[order], len(items), users, found.times is not None, strengths
+        starts, members[order], len(items.names), users, found.times is not None, strengths
     )
-    summary = {"users": len(users), "items": len(items), "interactions": len(rows)}
-    settings = {"min_count": int(min_count)}
-    return _pairs(
-        "interactions",
-        found,
-        items,
-        histories,
-        settings,
-        summary | notes,
-        features,
-        feature_options,
-        1,
-    )
+    ones = replace(histories, strengths=None).frequent(min_count).by_list()
+    summary = {"users": len(users), "items": items.frequent, "interactions": len(ones.values)}
+    summary["repeated rows merged"] = repeated
+    pairs = Pairs(users, items.names, ones, "interactions", {"min_count": int(min_count)}, summary)
+    return _with_log(pairs, items, histories)
 
 
 def session_pairs(
@@ -112,18 +109,21 @@ def session_pairs(
         order = np.argsort(lists, kind="stable")
         rows, lists, notes["users"] = rows[order], lists[order], len(users)
     count = int(lists.max()) + 1
-    items, members, rows, kept = _kept_items(found, rows, lists, min_count, notes)
-    assert kept is not None
-    histories = Histories(starts_of(np.bincount(kept, minlength=count)), members, len(items), users)
-    summary = {"sessions": count, "items": len(items), "events": len(rows)} | notes
+    items = _Items.of(found, rows, min_count, features, feature_options)
+    members = items.places[rows]
+    sizes = np.bincount(lists[members >= 0], minlength=count)
+    histories = Histories(starts_of(sizes), members[members >= 0], len(items.names), users)
+    fitted = histories.frequent(min_count)
+    weights = session_weights(fitted, window, resolve_threads(threads))
+    if not len(weights.values):
+        raise InputError(f"{found.name}: no session has two different items")
+    summary = {"sessions": count, "items": items.frequent, "events": len(fitted.members)} | notes
     settings = {"window": int(window), "gap": seconds, "min_count": int(min_count)}
-    threads = resolve_threads(threads)
-    return _pairs(
-        "sessions", found, items, histories, settings, summary, features, feature_options, threads
-    )
+    pairs = Pairs(items.names, items.names, weights, "sessions", settings, summary)
+    return _with_log(pairs, items, histories)
 
 
-def session_weights(histories: Histories, window: int, threads: int) -> Weights:
+def session_weights(histories: Histories, window: int, threads: int) -> SparseWeights:
     return histories.by_item(window_profile(window), threads)
 
 
@@ -134,32 +134,49 @@ def _read(log: Any, kind: str, min_count: int, options: dict[str, Any]) -> Log:
     return found
 
 
-def _pairs(
-    kind: str,
-    log: Log,
-    items: list[str],
-    histories: Histories,
-    settings: dict[str, Any],
-    summary: dict[str, Any],
-    features: Any,
-    feature_options: dict[str, Any],
-    threads: int,
-) -> Pairs:
-    summary, parts = {name: value for name, value in summary.items() if value} | log.notes, {}
-    if features is not None:
-        items, table, notes = match_features(features, feature_options, items, "item")
-        parts = table.as_parts() | Encoding.fitted(table).as_parts()
-        histories, summary = replace(histories, items=len(items)), summary | notes
-    parts |= histories.as_parts()
+@dataclass(frozen=True)
+class _Items:
+    """
+    Attributes:
+        names: The `frequent` ones, most frequent first, and then any others that have features.
+        places: For each row of the log, its item's place in `names`, or −1.
+    """
+
+    names: list[str]
+    frequent: int
+    places: Array
+    notes: dict[str, Any]
+    parts: Parts
+
+    @classmethod
+    def of(
+        cls, log: Log, rows: Array, min_count: int, features: Any, options: dict[str, Any]
+    ) -> "_Items":
+        distinct = log.items.distinct
+        counts = np.bincount(log.items.codes[rows], minlength=len(distinct))
+        frequent = int(np.count_nonzero(counts >= min_count))
+        if frequent < 2:
+            after = f" after {option('min_count', min_count)}" if min_count > 1 else ""
+            raise InputError(
+                f"{log.name} has {frequent} item{'s' * (frequent != 1)}{after}; it takes two"
+            )
+        ranked = [distinct[code] for code in keys_by_frequency(distinct, counts).tolist()]
+        names, rare, parts = ranked[:frequent], ranked[frequent:], {}
+        notes = {"items below the minimum count": len(rare)} | log.notes
+        if features is not None:
+            names, table, more = match_features(features, options, names, "item", rare=rare)
+            notes, parts = notes | more, table.as_parts() | Encoding.fitted(table).as_parts()
+        index = {name: place for place, name in enumerate(names)}
+        places = np.array([index.get(name, -1) for name in distinct], np.int32)
+        return cls(names, frequent, places[log.items.codes], notes, parts)
+
+
+def _with_log(pairs: Pairs, items: _Items, histories: Histories) -> Pairs:
+    parts = {**items.parts, **histories.as_parts()}
+    summary = {name: value for name, value in (pairs.summary | items.notes).items() if value}
     # The fit reads the parts too, so a checkpoint must know when they change.
-    settings["log"] = digest_arrays(pack_parts(parts)[1].values(), threads)
-    if kind == "interactions":
-        ones = replace(histories, strengths=None).by_list()
-        return Pairs(histories.users, items, ones, kind, settings, summary, parts=parts)
-    weights = session_weights(histories, settings["window"], threads)
-    if not weights.row_sums.any():
-        raise InputError(f"{log.name}: no session has two different items")
-    return Pairs(items, items, weights, kind, settings, summary, parts=parts)
+    digest = digest_arrays(pack_parts(parts)[1].values(), 1)
+    return replace(pairs, settings=pairs.settings | {"log": digest}, summary=summary, parts=parts)
 
 
 def _by_name(keys: Keys) -> tuple[list[str], Array]:
@@ -178,30 +195,11 @@ def _last_of_each(log: Log, owners: Array) -> tuple[Array, Array | None]:
     order = np.lexsort((*([] if log.times is None else [log.times]), places))
     lasts = np.flatnonzero(np.diff(places[order], append=-1))
     firsts = np.concatenate([[0], lasts[:-1] + 1])
-    values = (
-        lasts - firsts + 1.0 if log.values is None else np.add.reduceat(log.values[order], firsts)
+    # Only the order of the sums matters, so they are scaled down, exactly, not to overflow.
+    values = np.add.reduceat(
+        np.ones(len(order)) if log.values is None else log.values[order] * 2.0**-32, firsts
     )
     return order[lasts], values if values.min() < values.max() else None
-
-
-def _kept_items(
-    log: Log, rows: Array, beside: Array | None, min_count: int, notes: dict[str, Any]
-) -> tuple[list[str], Array, Array, Array | None]:
-    """The items, most frequent first. Then, for the rows that are left: their items, the rows
-    themselves, and their entries of `beside`.
-    """
-    codes, names = log.items.codes[rows], log.items.distinct
-    counts = np.bincount(codes, minlength=len(names))
-    order = keys_by_frequency(names, counts)
-    kept = int(np.count_nonzero(counts >= min_count))
-    if kept < 2:
-        rare = f" after {option('min_count', min_count)}" if min_count > 1 else ""
-        raise InputError(f"{log.name} has {kept} item{'s' * (kept != 1)}{rare}; it takes two")
-    notes["items below the minimum count"] = len(names) - kept
-    members = np.argsort(order).astype(np.int32)[codes]
-    is_kept = members < kept
-    items = [names[code] for code in order[:kept].tolist()]
-    return items, members[is_kept], rows[is_kept], None if beside is None else beside[is_kept]
 
 
 def _strengths(values: Array, owners: Array, starts: Array) -> Array:

@@ -34,8 +34,14 @@ class Histories(Part):
 
     def __post_init__(self) -> None:
         starts, members = self.starts, self.members
+        self.expect(starts, np.int64, None)
+        self.expect(members, np.int32, None)
+        if self.strengths is not None:
+            self.expect(self.strengths, np.float32, len(members))
         if starts[0] or starts[-1] != len(members) or self.sizes.min(initial=0) < 0:
             raise ValueError("its lists do not follow one another")
+        if len(self.users) > len(self):
+            raise ValueError("it has more users than lists")
         if not 0 <= members.min(initial=0) <= members.max(initial=0) < self.items:
             raise ValueError("its lists hold items that are not there")
 
@@ -71,6 +77,11 @@ class Histories(Part):
     def where(self, is_kept: Array) -> "Histories":
         """The same lists, with these members only."""
         return self._with(starts_of(is_kept)[self.starts], is_kept)
+
+    def frequent(self, min_count: int) -> "Histories":
+        """What is fitted. A rarer item is in the lists only if its features will place it."""
+        is_kept = (self.popularity >= min_count)[self.members]
+        return self if is_kept.all() else replace(self.where(is_kept), users=self.users)
 
     def prefixes(self) -> tuple["Histories", "Histories"]:
         """Each beginning of each list, and the item that came next."""
