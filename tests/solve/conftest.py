@@ -1,20 +1,4 @@
-import numpy as np
 import pytest
-
-from exactvec import _core
-
-
-@pytest.fixture(params=_core.instruction_sets())
-def each_instruction_set(request):
-    before = _core.instruction_set()
-    _core.use_instruction_set(request.param)
-    yield
-    _core.use_instruction_set(before)
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
 
 
 @pytest.fixture

@@ -42,8 +42,9 @@ class Subwords(Part):
     length: float
 
     def __post_init__(self) -> None:
-        if self.effects.shape != (len(self.codes), len(self.centre)):
-            raise ValueError("its effects do not match its n-grams")
+        self.expect(self.codes, np.int64, None)
+        self.expect(self.centre, np.float32, None)
+        self.expect(self.effects, np.float16, len(self.codes), len(self.centre))
 
     def infer(self, words: Sequence[str], threads: int = 1) -> Array:
         """Zeros for a word that has no known n-gram."""

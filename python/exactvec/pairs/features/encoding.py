@@ -11,11 +11,11 @@ from exactvec.linalg.dense import reciprocal
 from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs.features.reading import read_features
 from exactvec.support.digest import digest_arrays
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.parts import Part, pack_parts
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
-from exactvec.tables.options import options_of, refuse_options
+from exactvec.tables.options import refuse_options
 
 OPTION_PREFIX = "features_"
 # For each entry, in the copies that matching and encoding make.
@@ -134,14 +134,11 @@ def scaled_rows(matrix: Any, power: int) -> SparseWeights:
 
 def split_options(features: Any, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Those of the main table, and those of the features, which begin with `features_`."""
-    others = {name: value for name, value in options.items() if not name.startswith(OPTION_PREFIX)}
-    own = {
-        name.removeprefix(OPTION_PREFIX): options[name] for name in options if name not in others
-    }
+    own = {name: value for name, value in options.items() if name.startswith(OPTION_PREFIX)}
     if features is None:
-        with options_of("features"):
-            refuse_options(own, "an input without features")
-    return others, own
+        refuse_options({option(name): own[name] for name in own}, "an input without features")
+    others = {name: value for name, value in options.items() if name not in own}
+    return others, {name.removeprefix(OPTION_PREFIX): value for name, value in own.items()}
 
 
 def match_features(
