@@ -26,6 +26,8 @@ PHRASE_SCORE = 0.5
 LEAST_PHRASE_COUNT = 5
 # In a document, a word of this frequency weighs half (bench/documents.py --weights).
 HALF_WEIGHT_FREQUENCY = 0.01
+# An inferred word's weight. On the fortunes, 1 was worse than leaving it out, and this is not.
+INFERRED_WEIGHT = 0.5
 
 # Outliers
 

@@ -121,3 +121,16 @@ def test_what_clashes_with_like_is_refused(model):
         ev.token_pairs([["a"]], like=model)
     with pytest.raises(ev.InputError, match=r"saved as \.npz"):
         ev.text_pairs(TEXTS, like=ev.Embedding(model.keys, model.vectors))
+
+
+def test_an_unseen_word_adds_half_of_its_inferred_vector():
+    lines = [
+        " ".join(f"{stem}{(n + k) % 40}" for k in range(0, 24, 3))
+        for n in range(80)
+        for stem in ("apple", "train", "cloud")
+    ]
+    model = ev.fit(ev.text_pairs(lines), dim=4, max_iter=10)
+    mean = model["train1"] / (1 + 100 / 120) + 0.5 * model.infer("apples")
+    row = model.embed_documents(["Train1, apples", "cloudy"])[0]
+    assert row == pytest.approx(mean / np.linalg.norm(mean), abs=1e-6)
+    assert np.array_equal(row, model.embed_documents(["Train1, apples"])[0])

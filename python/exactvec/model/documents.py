@@ -121,7 +121,8 @@ class Documents:
         rows = rows_of(words, self._model.space.index)
         vectors = self._model.vectors[rows] * np.where(rows < 0, 0, self._weights[rows])[:, None]
         if subwords and subwords.share:
-            vectors[rows < 0] = subwords.infer([words[at] for at in np.flatnonzero(rows < 0)])
+            unseen = [words[at] for at in np.flatnonzero(rows < 0)]
+            vectors[rows < 0] = tuning.INFERRED_WEIGHT * subwords.infer(unseen)
         return unit_rows(counts @ vectors).astype(self._model.vectors.dtype)
 
 
