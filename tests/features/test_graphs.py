@@ -102,12 +102,9 @@ def test_features_that_say_nothing_give_the_fit_of_the_edges_alone(features):
 
 
 def test_nodes_that_only_one_input_names_are_kept_and_counted(model):
-    centres = [
-        model[[key for key in model.keys[:-10] if group(key) == k]].mean(axis=0)
-        for k in range(GROUPS)
-    ]
-    for key in model.keys[-10:]:
-        assert int(key) >= NODES and np.argmax(centres @ model[key]) == group(key)
+    centres = [model[list(map(str, range(k, 50, GROUPS)))].mean(axis=0) for k in range(GROUPS)]
+    for node in range(NODES, NODES + 10):
+        assert np.argmax(centres @ model[str(node)]) == node % GROUPS
     pairs = ev.graph_pairs([("a", "b"), ("b", "c")], features={"c": ["x"], "d": ["y"]})
     assert pairs.summary["nodes with no features"] == 2
     assert pairs.summary["nodes that only the features name"] == 1

@@ -80,7 +80,7 @@ def _ranker(model: Embedding) -> _Ranker:
     # On Cora, the AUC is then 0.67 by probability and 0.94 by cosine.
     if model.context_vectors is None or _graph_settings(model).get("feature_share"):
         unit, fitted = model.space.unit, model.definition
-        degrees = fitted and fitted.column_sums[: len(model)]
+        degrees = fitted.column_sums[: len(model)] if fitted else None
         return _Ranker(
             "cosine", model.space, model.space, lambda rows: unit[rows] @ unit.T, degrees
         )
