@@ -60,6 +60,16 @@ def test_the_default_map_shows_groups_and_no_stop_words():
     assert "0" not in sizes and list(sizes.values()) == [8] * 9
 
 
+def test_long_titles_get_smaller_groups_and_are_cut_between_words():
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(12, 40))[np.arange(200) % 12] + random.normal(size=(200, 40)) / 4
+    model = Embedding(list(map(str, range(200))), vectors)
+    names = {key: f"Film {key} and its Extraordinarily Long Name" for key in model.keys}
+    shown = texts_of(plot_map(model, names=names))
+    assert len(shown) == 9 * 4
+    assert {text.split()[-1] for text in shown} <= {"its…", "Extraordinarily…"}
+
+
 def test_each_name_is_joined_to_its_own_point(plain):
     model = plain(30)
     axes = plot_map(model).axes[0]

@@ -15,19 +15,19 @@ CANDIDATES = 1000
 STOP_WORDS = 150
 
 
-def telling_groups(model: Embedding) -> dict[str, str]:
+def telling_groups(model: Embedding, size: int = GROUP_KEYS) -> dict[str, str]:
     """Tight groups of frequent keys, far from one another: each key, and its group's first."""
     rows = _candidates(model)
     unit = model.space.unit[rows].astype(np.float64)
     with serial_blas():
         cosines = unit @ unit.T
-    nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :GROUP_KEYS]
+    nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :size]
     tightness = np.take_along_axis(cosines, nearest, 1).mean(axis=1)
     # Of two groups that are about as tight, the more frequent says more of the data.
     merit = tightness - tightness.std() * np.log1p(nearest).mean(axis=1)
     groups: dict[str, str] = {}
     likeness, is_taken = np.zeros(len(rows)), np.zeros(len(rows), bool)
-    while len(groups) < GROUPS * GROUP_KEYS and (is_free := ~is_taken[nearest].any(axis=1)).any():
+    while len(groups) < GROUPS * size and (is_free := ~is_taken[nearest].any(axis=1)).any():
         members = np.sort(nearest[np.where(is_free, merit - likeness, -np.inf).argmax()])
         groups |= {model.keys[row]: model.keys[rows[members[0]]] for row in rows[members]}
         is_taken[members] = True

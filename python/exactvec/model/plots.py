@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from exactvec.model.embedding import Embedding
-from exactvec.model.overview import FEW_KEYS, telling_groups
+from exactvec.model.overview import FEW_KEYS, GROUP_KEYS, telling_groups
 from exactvec.support.display import cell_text
 from exactvec.support.errors import InputError, check_choice, import_extra
 from exactvec.support.figures import new_figure
@@ -27,6 +27,8 @@ LETTERS_THAT_FIT = 650
 COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9")
 GREY = "0.78"
 LONGEST_NAME = 30
+# Groups that the map chooses shrink to this many keys, to make room for long names.
+SMALLEST_GROUP = 4
 STRESS_STEPS = 300
 
 
@@ -45,22 +47,21 @@ def plot_map(
         layout: One of LAYOUTS. By default "distances" for keys that few, and otherwise "pca".
         names: A title to show in place of a key, and of classes that are each named after one.
     """
-    named = list(dict.fromkeys([keys] if isinstance(keys, str) else keys))
+    named, names = list(dict.fromkeys([keys] if isinstance(keys, str) else keys)), names or {}
     if len(named) > MOST_NAMED_POINTS:
         raise InputError(f"a map can name {MOST_NAMED_POINTS} keys; got {len(named):,}")
     if not named and classes is None:
         solved = np.flatnonzero(~model.space.is_zero)
         named = [model.keys[row] for row in solved] if len(solved) <= FEW_KEYS else []
-        classes = None if named or not len(solved) else telling_groups(model)
-    classes, names = classes or {}, names or {}
+        classes = None if named or not len(solved) else _groups_that_fit(model, names)
+    classes = classes or {}
     drawn = list(dict.fromkeys([*named, *classes]))
     rows = [model.space.solved_row(key) for key in drawn]
     if len(drawn) < 2:
         raise InputError("a map takes at least two keys")
     named = drawn if len(drawn) <= MOST_NAMED_POINTS else named
     titles = [names.get(key, key) for key in named]
-    letters = sum(min(len(title), LONGEST_NAME) for title in titles)
-    scale = float(np.clip(np.sqrt(letters / LETTERS_THAT_FIT), 1, 2))
+    scale = float(np.clip(np.sqrt(_letters(titles) / LETTERS_THAT_FIT), 1, 2))
     figure = new_figure(9 * scale, 7 * scale)
     axes = figure.add_subplot(aspect="equal", adjustable="datalim", xticks=[], yticks=[])
     points, title = _laid_out(model, rows, layout)
@@ -92,6 +93,17 @@ def plot_convergence(model: Embedding) -> "Figure":
         axes.locator_params("x", integer=True)
         axes.grid(alpha=0.3)
     return figure
+
+
+def _groups_that_fit(model: Embedding, names: Mapping[str, str]) -> dict[str, str]:
+    groups = telling_groups(model)
+    room = LETTERS_THAT_FIT / max(_letters([names.get(key, key) for key in groups]), 1)
+    size = max(round(GROUP_KEYS * room), SMALLEST_GROUP)
+    return groups if size >= GROUP_KEYS else telling_groups(model, size)
+
+
+def _letters(names: Sequence[str]) -> int:
+    return sum(len(_shown(name)) for name in names)
 
 
 def _laid_out(model: Embedding, rows: list[int], layout: str | None) -> tuple[Array, str]:
@@ -199,5 +211,8 @@ def _write_names(axes: "Axes", points: Array, names: Sequence[str]) -> None:
 
 
 def _shown(name: str) -> str:
-    text = cell_text(name)
-    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
+    """A long name is cut between words, unless that would lose most of it."""
+    if len(text := cell_text(name)) <= LONGEST_NAME:
+        return text
+    end = text.rfind(" ", LONGEST_NAME // 2, LONGEST_NAME)
+    return f"{text[: end if end > 0 else LONGEST_NAME - 1]}…"
