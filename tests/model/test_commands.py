@@ -77,6 +77,14 @@ def test_evaluate_shows_coverage_beside_each_score(run):
     assert "3 of 4 pairs (75.0%)" in run(line)
 
 
+def test_evaluate_shows_popularitys_score_under_the_models(run):
+    Path("e.csv").write_text("source,target\nana,tea\n")
+    (result,) = run("evaluate m.npz --links e.csv --json")["results"]
+    _, own, baseline, *_ = run("evaluate m.npz --links e.csv").splitlines()
+    assert baseline.split()[:4] == ["by", "popularity", "auc", f"{result['popularity_auc']:.3f},"]
+    assert own.index("auc") == baseline.index("auc")
+
+
 def test_shift_lists_the_keys_that_moved(run, plain):
     replace(plain(), keys=["k1", "k0", *plain().keys[2:]]).save("w.bin")
     moved = run("shift v.txt w.bin --top 2 --json")["moved"]

@@ -1,6 +1,5 @@
 """exactvec evaluate"""
 
-from itertools import starmap
 from typing import Any
 
 import click
@@ -28,6 +27,7 @@ from exactvec.support.display import text_table
 
 TASKS = ("similarity", "analogies", "labels", "links", "interactions", "sessions", "pairs")
 _TABLE_TASKS = ("similarity", "labels", "links", "interactions", "sessions")
+_BASELINE = "popularity_"
 # The tasks that each option serves.
 _SERVES = {
     **dict.fromkeys(TABLE_OPTION_NAMES, _TABLE_TASKS),
@@ -85,9 +85,13 @@ def command(model_path: str, side: str, limit: int | None, as_json: bool, **opti
     if as_json:
         print_json({"results": [_record(*result) for result in results]})
     else:
-        click.echo(text_table(starmap(_row, results), ["task", "file", "score", "coverage"]))
+        rows = [row for result in results for row in _rows(*result)]
+        click.echo(text_table(rows, ["task", "file", "score", "coverage"]))
         for task, file, score in results:
-            if details := _listed(score.details):
+            others = {
+                name: x for name, x in score.details.items() if not name.startswith(_BASELINE)
+            }
+            if details := _listed(others):
                 click.echo(f"\n{task}, {file}: {details}")
 
 
@@ -120,9 +124,16 @@ def _record(task: str, file: str, score: evaluation.Score) -> dict[str, Any]:
     return {"task": task, "file": file, **score.measures, **coverage, **score.details}
 
 
-def _row(task: str, file: str, score: evaluation.Score) -> list[str]:
+def _rows(task: str, file: str, score: evaluation.Score) -> list[list[str]]:
+    """The score and, to compare with it, that of ranking by popularity alone."""
     coverage = f"{score.used:,.0f} of {score.total:,.0f} {score.unit} ({score.coverage:.1%})"
-    return [task, file, _listed(score.measures), coverage]
+    baseline = {
+        name.removeprefix(_BASELINE): value
+        for name, value in score.details.items()
+        if name.startswith(_BASELINE)
+    }
+    row = [task, file, _listed(score.measures), coverage]
+    return [row, ["  by popularity", "", _listed(baseline), ""]] if baseline else [row]
 
 
 def _listed(values: dict[str, Any]) -> str:
