@@ -58,7 +58,7 @@ class Like(NamedTuple):
 
     @classmethod
     def of(cls, model: Any) -> "Like | None":
-        """None for a model of no corpus. One from before 0.4 has its counts estimated by rank."""
+        """None for a model of no corpus. One from before 0.3 has its counts estimated by rank."""
         if rules := CorpusRules.of(model.parts):
             if rules.counts.shape != (len(model.keys),):
                 raise InputError("the stored corpus part is damaged: it lacks a count for each key")
