@@ -256,7 +256,7 @@ BLEND_CHOICES = {
     "next": _WEIGHTS,
     "nearby": _WEIGHTS,
     "together": _WEIGHTS,
-    "sharpness": (0.6, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0),
+    "sharpness": (0.3, 0.45, 0.6, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0),
     "popularity": (-0.6, -0.3, -0.15, 0.0, 0.15, 0.3, 0.6),
 }
 # An evaluation of sessions looks back over at most so many items.
@@ -274,7 +274,9 @@ TUNED_TOP = 10
 USERS_PENALTY_STEP = 1.2
 SESSIONS_PENALTY_STEP = 1.5
 LIKELIHOOD_PENALTY_STEP = 1.5
-MOST_PENALTY_STEPS = 6
+# The powers of that factor that are taken in turn. Sparse and hub-heavy logs wanted over 3 times
+# the default.
+PENALTY_STRIDES = (1, 1, 1, 1, 2, 2, 2, 3)
 # The standard errors by which a change must win. The values must never do harm, so they need more.
 ERRORS_FOR_A_PENALTY = 0.2
 ERRORS_FOR_A_BLEND = 0.5

@@ -88,8 +88,8 @@ class Trials:
         best = first = attempt(self.settings.penalty, None)
         is_fixed = self.settings.penalty is not None or self.settings.method == "spectral"
         for factor in () if is_fixed else (step, 1 / step):
-            for _ in range(tuning.MOST_PENALTY_STEPS):
-                trial = attempt(best.penalty * factor, best.end)
+            for stride in tuning.PENALTY_STRIDES:
+                trial = attempt(best.penalty * factor**stride, best.end)
                 if not is_better(trial.scores, best.scores, tuning.ERRORS_FOR_A_PENALTY):
                     break
                 best = trial

@@ -100,7 +100,7 @@ def matrix_bytes(plan: Plan) -> int:
 def checkpoint_bytes(plan: Plan) -> int:
     """The counts, each replicate, and two states: while one is written, the last is still there."""
     points = (
-        4 + (plan.settings.bootstrap or 0) + plan.tunes * tuning.MOST_PENALTY_STEPS
+        4 + (plan.settings.bootstrap or 0) + plan.tunes * len(tuning.PENALTY_STRIDES)
     ) * point_bytes(plan)
     return ENTRY_BYTES * plan.size.observed + points + 2 * history_bytes(plan)
 
