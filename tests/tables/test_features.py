@@ -100,3 +100,15 @@ def test_a_second_table_has_options_of_its_own():
     command = click.command()(together(second_table_options("names"))(lambda **values: values))
     values = command(["--names-columns", "a,b", "--no-names-header"], standalone_mode=False)
     assert given_table_options(values, "names") == TableOptions(["a", "b"], header=False)
+
+
+def test_a_row_of_totals_is_no_node(saved):
+    rows = "id,kind,sold,year\na,u,1,1990\nb,v,3,1991\n"
+    with pytest.raises(ev.InputError, match='line 4: "Grand Total" is the sum of the rows above'):
+        read_features(saved(rows + "Grand Total,,4,\n"))
+    assert read_features(saved(rows + "total,u,9,1992\n")).keys == ["a", "b", "total"]
+
+
+def test_a_long_frame_may_have_its_nodes_in_its_index():
+    frame = pd.DataFrame({"item": [1, 1, 2], "tag": ["a", "b", "a"]})
+    assert by_node(read_features(frame.set_index("item"))) == by_node(read_features(frame))

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -233,3 +234,44 @@ def test_published_similarity_sets_need_no_option(samples, saved):
 def test_analogies_may_have_other_columns(samples):
     score = evaluate_analogies(MODEL, samples / "analogies-extra-columns.csv")
     assert (score.used, score.total, list(score.details["sections"])) == (2, 2, ["drink"])
+
+
+@pytest.mark.parametrize("index", ["BillNo", "Itemname", ["BillNo", "Itemname"]])
+def test_a_wanted_column_may_be_in_a_frames_index(samples, index):
+    frame = pd.read_csv(samples / "baskets-bill-and-customer.csv", sep=";").set_index(index)
+    assert contents(ev.basket_pairs(frame)) == EXPECTED
+    assert contents(ev.basket_pairs(frame, columns="BillNo,Itemname")) == EXPECTED
+
+
+def test_grouped_ratings_and_a_batch_of_arrow_are_triples():
+    frame = pd.DataFrame({"user": [1, 1, 2], "item": [7, 8, 7], "rating": [5, 3, 4]})
+    for source in (frame.groupby(["user", "item"]).sum(), pa.RecordBatch.from_pandas(frame)):
+        assert contents(ev.matrix_pairs(source)) == (["1", "2"], ["7", "8"], [[5, 3], [4, 0]])
+
+
+def test_a_grid_passes_over_the_row_numbers_that_pandas_writes(saved):
+    path = saved(",who,x,y\n0,ana,1,2.5\n1,bo,0,3\n")
+    assert contents(ev.matrix_pairs(path)) == (["ana", "bo"], ["x", "y"], [[1, 2.5], [0, 3]])
+
+
+def test_keys_stored_as_bytes_are_text():
+    assert ev.graph_pairs(pa.table({"from": [b"a"], "to": ["é".encode()]})).keys == ["a", "é"]
+
+
+def test_a_tensor_that_is_being_trained_is_read_and_a_sparse_one_refused():
+    class Trained:
+        requires_grad, shape = True, (2, 2)
+
+        def __array__(self, dtype=None, copy=None):
+            raise RuntimeError("it requires grad")
+
+        def detach(self):
+            return np.eye(2)
+
+    class Sparse(Tensor):
+        def __array__(self, dtype=None, copy=None):
+            raise TypeError("use to_dense() first")
+
+    assert contents(ev.matrix_pairs(Trained()))[2] == [[1, 0], [0, 1]]
+    with pytest.raises(ev.InputError, match="to_dense"):
+        ev.graph_pairs(Sparse(np.eye(3)))

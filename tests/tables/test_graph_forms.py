@@ -222,3 +222,20 @@ def test_a_pipe_cannot_be_looked_at_first_so_its_format_is_named(cli):
     command = "count", "graph", "-", "-o", "p.npz", "--json"
     assert "--format mtx" in cli(*command, input=market, fails=True).stderr
     assert '"edges": 2' in cli(*command, "--format", "mtx", input=market).stdout
+
+
+@pytest.mark.parametrize("banner", ["%bip unweighted", "% bip"])
+def test_a_short_banner_says_bipartite_too(saved, banner):
+    assert len(ev.graph_pairs(saved(f"{banner}\n1 1\n2 2\n1 2\n")).keys) == 4
+
+
+def test_row_names_with_no_heading_are_not_taken_for_lists_of_neighbours(saved):
+    written = '"from" "to"\n"1" "a" "b"\n"2" "b" "c"\n'
+    with pytest.raises(ev.InputError, match="give every column a heading"):
+        ev.graph_pairs(saved(written))
+    assert ev.graph_pairs(saved('"row" ' + written)).keys == ["b", "a", "c"]
+
+
+def test_the_weight_is_not_also_an_end_of_its_edge(saved):
+    with pytest.raises(ev.InputError, match="a source and a target beside its weight"):
+        ev.graph_pairs(saved("to,calls\na,5\nb,1\n"), weight="calls")

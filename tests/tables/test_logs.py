@@ -121,3 +121,23 @@ def test_a_frame_of_integers_takes_no_object_for_each_cell():
     tracemalloc.stop()
     assert peak < 24 * len(ids)
     assert np.array_equal(np.array(log.items.distinct, int)[log.items.codes], ids[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "columns"),
+    [
+        ("visitorid,itemid,transactionid\nv,a,\nv,b,7\n", "sessions", "visitorid,itemid"),
+        ("session_id;user_id;item_id\nv;NA;a\nv;NA;b\n", "interactions", "session_id,item_id"),
+    ],
+)
+def test_an_owner_that_is_often_missing_beside_a_full_one_is_questioned(
+    saved, content, kind, columns
+):
+    with pytest.raises(InputError, match="which is often missing"):
+        read_log(saved(content), kind)
+    assert rows(read_log(saved(content), kind, columns=columns)) == [("v", "a"), ("v", "b")]
+
+
+def test_a_rating_is_not_taken_for_the_session(saved):
+    with pytest.raises(InputError, match='"rating" is no session'):
+        read_log(saved("movieId,rating\n1,5\n2,5\n"), "sessions")

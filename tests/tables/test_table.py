@@ -218,3 +218,14 @@ def test_a_long_cell_is_read_and_the_processs_limit_is_left_as_it_was(saved):
     assert before < len(key)
     assert key in ev.graph_pairs(saved(f'"{key}",b\nb,c\n', "edges.csv"), header=False).keys
     assert csv.field_size_limit() == before
+
+
+@pytest.mark.parametrize("rows_above", [0, 2000])
+def test_a_tab_separated_file_may_quote_nothing(saved, rows_above):
+    top = "".join(MANY.splitlines(keepends=True)[:rows_above]).replace(",", "\t")
+    path = saved(f'from\tto\tw\n{top}"Weird Al" live\t"7 songs\t1\n\n"Heat"\tb\t2\n')
+    assert edges(path)[rows_above:] == [('"Weird Al" live', '"7 songs', 1), ('"Heat"', "b", 2)]
+
+
+def test_a_quoted_line_break_in_a_tab_separated_file_stays_in_its_cell(saved):
+    assert edges(saved('a\t"b\nc"\t1\na\td\t2\n')) == [("a", "b\nc", 1), ("a", "d", 2)]

@@ -19,7 +19,7 @@ from exactvec.tables.options import TableOptions, refuse_options
 from exactvec.tables.roles import Role, listed, names_roles, plain_name
 from exactvec.tables.rows import Rows
 from exactvec.tables.separator import SPACES, commonest_separator, even_separator
-from exactvec.tables.sheet import ASK_HEADER, Sheet, find_sheet, open_table, rows_above_gap
+from exactvec.tables.sheet import ASK_HEADER, Sheet, open_table, rows_above_gap
 from exactvec.tables.table import assign_roles, read_columns, sheet_with
 
 BASKET_LAYOUTS = ("lines", "labelled", "long")
@@ -109,8 +109,9 @@ def read_purchases(source: Any, layout: str | None = None, **table_options: Any)
 
     with open_table(source, options, choose_separator) as rows:
         if isinstance(rows, Frame):
-            return _read_frame(find_sheet(rows, options), layout)
-        first = next(filter(str.strip, lines_of(rows.lines.peek())), "")
+            roles = BASKET_ROLES if layout in (None, "long") else ()
+            return _read_frame(sheet_with(rows, roles, options), layout)
+        first = "".join(rows.sample[:1])
         if layout in (None, "lines") and _JSON_LIST.fullmatch(first):
             return purchases_of(_json_lists(rows, first), rows.name)
         if layout != "long":

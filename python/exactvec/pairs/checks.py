@@ -37,7 +37,7 @@ def real_array(values: Any, name: str) -> Array:
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
-        array = np.asarray(values)
+        array = np.asarray(values.detach() if hasattr(values, "requires_grad") else values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
         if array.dtype != np.float64:

@@ -26,7 +26,7 @@ EDGE_ROLES = (
 )
 _SOURCE, _TARGET, WEIGHT = EDGE_ROLES
 _IF_LISTS = f"; if each row lists a node and its neighbours, pass {option('format', 'adjlist')}"
-_KONECT = re.compile(r"(sym|asym|bip)\s+\w+\s*")
+_KONECT = re.compile(r"(sym|asym|bip)(\s+\w+)?\s*")
 # networkx ends each line of an edge list with a dict of the edge's attributes.
 _ATTRIBUTES = re.compile(r"[^{]+?([\t ,;|])\{('.*)?\}\s*")
 _NUMPY_NUMBER = re.compile(r"np\.\w+\((.*?)\)")
@@ -44,12 +44,14 @@ def read_edges(
     with open_table(source, options) as rows:
         banner = None
         if isinstance(rows, Rows):
-            first = next(filter(str.strip, lines_of(rows.lines.peek())), "")
+            first = "".join(rows.sample[:1])
             if (attributes := _ATTRIBUTES.fullmatch(first)) and options.columns is None:
                 return _with_attributes(rows, attributes[1], weight), False
             banner = _KONECT.fullmatch("".join(rows.lines.opening_comments[:1]))
             rows.if_ragged = _IF_LISTS
         sheet = sheet_with(rows, EDGE_ROLES, options)
+        if isinstance(rows, Rows) and sheet.is_headed:
+            rows.if_ragged = "; give every column a heading, even one of row names"
         if banner and options.columns is None:  # Its columns are fixed, and a fourth is a time.
             columns = range(1, min(sheet.width, 3) + 1)
             sheet = replace(sheet, options=replace(options, columns=columns, header=False))
@@ -75,7 +77,10 @@ def _places(sheet: Sheet, weight: str | None) -> dict[Role, int]:
         ends = [other for other in range(sheet.width) if other != place]
         if not all(role.find(sheet.headings or ()) for role in (_SOURCE, _TARGET)):
             return dict(zip(EDGE_ROLES, [*ends, place], strict=True))
-    return assign_roles(sheet, (_SOURCE, _TARGET)) | {WEIGHT: place}
+    found = assign_roles(sheet, (_SOURCE, _TARGET))
+    if place in found.values():
+        raise InputError(f"{sheet.source.name} needs a source and a target beside its weight")
+    return found | {WEIGHT: place}
 
 
 def _check_rows_are_edges(sheet: Sheet, is_bare: bool) -> None:

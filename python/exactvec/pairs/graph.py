@@ -179,7 +179,9 @@ def _holds_edges(array: Any) -> bool:
     """A square array of numbers is an adjacency matrix, however small."""
     if not hasattr(array, "__array__") or len(array.shape) != 2:
         return False
-    return array.shape[0] != array.shape[1] or np.asarray(array).dtype.kind == "U"
+    return array.shape[0] != array.shape[1] or (
+        isinstance(array, np.ndarray) and array.dtype.kind == "U"
+    )
 
 
 def _from_edges(table: Table, directed: bool, bipartite: bool) -> _Graph:

@@ -10,7 +10,7 @@ from exactvec.support.errors import InputError, check_choice, option
 from exactvec.tables.arrays import ARRAY_FORMATS, file_format, read_array
 from exactvec.tables.columns import Keys
 from exactvec.tables.frames import Frame
-from exactvec.tables.grid import grid_sheet, read_grid
+from exactvec.tables.grid import grid_sheet, has_row_numbers, read_grid
 from exactvec.tables.numbers import is_name
 from exactvec.tables.options import TableOptions, is_path, refuse_options
 from exactvec.tables.roles import Role, names_roles
@@ -71,6 +71,7 @@ def read_matrix(
 
 
 def _layout(rows: Rows | Frame, options: TableOptions) -> str:
+    rows = rows.flattened() if isinstance(rows, Frame) else rows
     tops = [row.cells for row in rows.head[:8]] if isinstance(rows, Rows) else [rows.labels]
     for cells in () if isinstance(rows, Frame) and rows.names_rows else tops:
         if len(cells) <= _WIDEST_HEADED_TRIPLES and names_roles([*map(str, cells)], TRIPLE_ROLES):
@@ -78,14 +79,15 @@ def _layout(rows: Rows | Frame, options: TableOptions) -> str:
     if isinstance(rows, Frame):
         return "grid"
     sheet = grid_sheet(rows, options)
-    data = [row.cells for row in sheet.top if len(row.cells) > 1]
+    skip = has_row_numbers(sheet)
+    data = [row.cells[skip:] for row in sheet.top if len(row.cells) > 1 + skip]
     if not data:
         return "grid"
     first, second = ([cells[place] for cells in data] for place in (0, 1))
     if 2 * sum(map(is_name, second)) > len(second):
         return "triples"
     width = len(data[0])
-    has_corner = sheet.headings and not sheet.headings[0]
+    has_corner = sheet.headings and not sheet.headings[skip]
     if width > _WIDEST_TRIPLES or not all(map(str.isdecimal, second)) or has_corner:
         return "grid"
     if any(map(is_name, first)):

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from exactvec.support.errors import InputError, import_extra
-from exactvec.support.types import Array, PathLike
+from exactvec.support.types import PathLike
 from exactvec.tables.arrays import naming_damage
 from exactvec.tables.columns import Cells
+from exactvec.tables.rows import HEAD_ROWS, Row
 
 BATCH_ROWS = 1 << 16
 
@@ -23,17 +25,30 @@ class Frame:
         labels: The columns' own labels, which may be numbers, or empty.
         read: Gives the columns at some places, so many rows at a time, as arrays or lists.
         index: What pandas calls the rows.
+        with_index: Gives the same frame, with its index as its first columns.
     """
 
     name: str
     labels: list[Any]
     read: Callable[[Sequence[int], int], Iterator[list[Cells]]]
     index: Any = None
+    with_index: Any = None
     unit = "row"
 
     @property
     def names_rows(self) -> bool:
         return self.index is not None and self.index.dtype.kind != "i"
+
+    @cached_property
+    def head(self) -> list[Row]:
+        """The first rows as a file would have them, so that one set of rules judges both."""
+        columns = map(as_texts, next(self.read(range(len(self.labels)), HEAD_ROWS), []))
+        return [Row(row, list(cells)) for row, cells in enumerate(zip(*columns, strict=True))]
+
+    def flattened(self) -> "Frame":
+        """An index that repeats or has several levels names no rows, and is columns."""
+        is_columns = self.index is not None and (self.index.nlevels > 1 or not self.index.is_unique)
+        return self.with_index() if is_columns and all(self.index.names) else self
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.name}, row {row}: {message}")
@@ -45,9 +60,8 @@ def is_frame(source: object) -> bool:
     import narwhals
 
     kinds = narwhals.DataFrame | narwhals.LazyFrame
-    return hasattr(source, "iloc") or isinstance(
-        narwhals.from_native(source, pass_through=True), kinds
-    )
+    is_known = hasattr(source, "iloc") or hasattr(source, "__arrow_c_array__")
+    return is_known or isinstance(narwhals.from_native(source, pass_through=True), kinds)
 
 
 def is_array(source: Any) -> bool:
@@ -78,33 +92,36 @@ def check_iterable(source: object, expected: str) -> None:
         raise InputError(f"expected {expected}; got {type(source).__name__}")
 
 
-def _held(name: str, columns: Sequence[Any], labels: Any = None, index: Any = None) -> Frame:
+def _held(name: str, columns: Sequence[Any], labels: Any = None, *index: Any) -> Frame:
     def read(places: Sequence[int], rows: int) -> Iterator[list[Cells]]:
         for first in range(0, len(columns[0]), rows):
             yield [_cells(columns[place][first : first + rows]) for place in places]
 
     if not columns or not len(columns[0]):
         raise InputError(f"{name} has no rows")
-    return Frame(name, labels or [""] * len(columns), read, index)
+    return Frame(name, labels or [""] * len(columns), read, *index)
 
 
 def _data_frame(native: Any) -> Frame:
+    if not hasattr(native, "iloc"):
+        return _held("the DataFrame", columns := _columns(native), [c.name for c in columns])
+    # Its labels may be numbers, or repeat, which narwhals does not allow.
+    columns = _columns(native.set_axis(list(map(str, range(native.shape[1]))), axis=1))
+    index = native.index, lambda: _data_frame(native.reset_index(allow_duplicates=True))
+    return _held("the DataFrame", columns, list(native.columns), *index)
+
+
+def _columns(native: Any) -> list[Any]:
     import narwhals
 
-    labels = index = None
-    if hasattr(native, "iloc"):  # Its labels may be numbers, or repeat.
-        labels, index = list(native.columns), native.index
-        native = native.copy(deep=False)
-        native.columns = list(map(str, range(len(labels))))
+    if hasattr(native, "__arrow_c_array__"):  # A batch of Arrow's rows.
+        native = import_extra("pyarrow", "parquet").table(native)
     frame = narwhals.from_native(native)
-    frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
-    return _held("the DataFrame", list(frame.iter_columns()), labels or frame.columns, index)
+    return list((frame.collect() if hasattr(frame, "collect") else frame).iter_columns())
 
 
 def parquet_frame(path: PathLike) -> Frame:
     """Only the columns that are asked for are read, a batch at a time."""
-    import narwhals
-
     parquet = import_extra("pyarrow.parquet", "parquet")
     with naming_damage(path, "Parquet"):
         schema = parquet.read_schema(path)
@@ -116,21 +133,20 @@ def parquet_frame(path: PathLike) -> Frame:
         wanted = [names[place] for place in places]
         with naming_damage(path, "Parquet"), parquet.ParquetFile(path) as file:
             for batch in file.iter_batches(rows, columns=wanted):
-                table = narwhals.from_native(import_extra("pyarrow", "parquet").table(batch))
-                yield [_cells(table[name]) for name in wanted]
+                columns = {column.name: column for column in _columns(batch)}
+                yield [_cells(columns[name]) for name in wanted]
 
     return Frame(str(path), ["" if n.startswith("__index_level_") else n for n in names], read)
 
 
 def _cells(column: Any) -> Cells:
-    """Numbers and times stay in an array. Missing integers are masked, as floats would round."""
+    """Numbers and times stay in an array, but not integers with gaps: floats would round them."""
     if isinstance(column, tuple | np.ndarray):
         is_typed = isinstance(column, np.ndarray) and column.dtype.kind in "iufmM"
         return np.asarray(column) if is_typed else list(column)
     kind = column.dtype
-    if kind.is_integer() and column.null_count():
-        return np.ma.array(column.fill_null(0).to_numpy(), mask=column.is_null().to_numpy())
-    is_typed = kind.is_integer() or kind.is_float() or kind.is_temporal()
+    is_whole = kind.is_integer() and not column.null_count()
+    is_typed = is_whole or kind.is_float() or kind.is_temporal()
     return _cells(column.to_numpy()) if is_typed else column.to_list()
 
 
@@ -141,6 +157,8 @@ def key_text(value: object) -> str | None:
     """
     if isinstance(value, str | int | Integral):
         return str(value) or None
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace") or None
     if isinstance(value, Real):
         number = float(value)
         return None if number != number else str(int(number) if number.is_integer() else value)
@@ -152,31 +170,23 @@ def key_text(value: object) -> str | None:
 
 def as_texts(cells: Cells) -> list[str]:
     """A missing value is an empty text, as it is in a file."""
-    values = cells if isinstance(cells, list) else cells.tolist()
-    if set(map(type, values)) <= {str, int} and isinstance(cells, list):
-        return list(map(str, values))
-    is_time = isinstance(cells, np.ndarray) and cells.dtype.kind in "mM"
-    return [key_text(value) or "" for value in (cells if is_time else values)]
+    if isinstance(cells, list) and set(map(type, cells)) <= {str, int}:
+        return list(map(str, cells))
+    return [key_text(value) or "" for value in cells]
 
 
 def as_keys(cells: Cells) -> Cells:
-    """Texts, or an array if all are whole numbers, 0 or more, or masked."""
+    """Texts, or an array if all are whole numbers, 0 or more."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
-        filled = np.nan_to_num(np.ma.filled(cells, 0), posinf=-1)
-        if 0 <= filled.min() <= filled.max() < 2**63 and (filled == filled // 1).all():
-            return np.ma.array(filled.astype(np.int64), mask=np.ma.filled(cells != cells, True))
+        if 0 <= cells.min() <= cells.max() < 2**63 and (cells == cells // 1).all():
+            return cells.astype(np.int64)
+        cells = cells.tolist()
     return as_texts(cells)
 
 
 def as_numbers(cells: Cells) -> Cells:
     """An array if they are numbers or times already, and else texts."""
     if isinstance(cells, np.ndarray):
-        return np.ma.filled(cells.astype(float), np.nan) if cells.dtype.kind in "iuf" else cells
+        return cells.astype(float) if cells.dtype.kind in "iuf" else cells
     are_real = all(issubclass(kind, Real | np.bool_) for kind in set(map(type, cells)))
     return np.array(cells, float) if are_real else as_texts(cells)
-
-
-def are_missing(keys: Cells) -> Array:
-    return (
-        np.ma.getmaskarray(keys) if isinstance(keys, np.ndarray) else np.array(keys, object) == ""
-    )

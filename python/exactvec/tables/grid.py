@@ -20,6 +20,11 @@ from exactvec.tables.sheet import ASK_HEADER, Sheet, find_sheet
 
 KEY_HEADING = re.compile(r"|.*(?<![a-z])(id|ID|Id)|.*[a-z](ID|Id)|(?i:key|name|index|label|user)")
 _ADVICE = f"; choose the columns of numbers with {option('columns')}"
+_IF_NOT_KEYS = (
+    f"if the first column is not keys, pass {option('row_keys', False)} and {option('columns')}, "
+    f"or {option('layout', 'triples')} for a matrix"
+)
+_TOTAL = re.compile("(grand)?totals?|sum|all")
 # Three ascending whole numbers are common in data; more of them are not.
 _RUN_OF_IDS = 4
 
@@ -50,25 +55,34 @@ def read_grid(sheet: Sheet, row_keys: bool | None = None) -> Grid:
     if sheet.is_text and sheet.options.header is None and not sheet.is_headed:
         _check_first_row(sheet)
     places = list(map(sheet.place, sheet.options.columns or ()))
+    key = int(row_keys is None and not places and has_row_numbers(sheet))
     if row_keys is None:
-        row_keys = 0 not in places and _has_row_keys(sheet)
-    if not (places := places or list(range(row_keys, sheet.width))):
+        row_keys = key > 0 or (0 not in places and _has_row_keys(sheet))
+    if not (places := places or list(range(key + row_keys, sheet.width))):
         raise InputError(f"{source.name} has no column of numbers")
     numbers = Numbers(source, "value", _ADVICE)
     keys: list[str] = []
     all_lines: list[int] = []
-    for lines, columns in sheet.batches([0] * row_keys, places):
+    for lines, columns in sheet.batches([key] * row_keys, places):
         all_lines += lines.tolist()
         keys += as_texts(columns[0]) if row_keys else ()
         numbers.extend(lines.repeat(len(places)), by_row(columns[row_keys:]))
     if not all_lines:
         raise InputError(f"{source.name} has a header and no rows")
     values = numbers.finish().reshape(len(all_lines), len(places))
-    _check_row_keys(source, keys, all_lines, values)
+    if "" in keys:
+        raise source.error(all_lines[keys.index("")], "the row's key is missing")
+    check_row_keys(source, keys, all_lines, values, "key", _IF_NOT_KEYS)
     labels = source.labels if isinstance(source, Frame) and any(source.labels) else sheet.headings
-    notes = sheet.notes() | ({"row keys": sheet.called(0)} if row_keys else {})
+    notes = sheet.notes() | ({"row keys": sheet.called(key)} if row_keys else {})
     index = source.index if isinstance(source, Frame) else None
     return Grid(values, keys or index, labels and [labels[p] for p in places], all_lines, notes)
+
+
+def has_row_numbers(sheet: Sheet) -> bool:
+    """Whether pandas has written its index before the column that names the rows."""
+    is_unheaded = (sheet.headings or [])[:1] == [""]
+    return is_unheaded and sheet.holds(0, str.isdecimal) and sheet.holds(1, is_name)
 
 
 def by_row(columns: Sequence[Cells]) -> Cells:
@@ -121,18 +135,15 @@ def _ascends(cells: Sequence[str]) -> bool:
     return all(map(str.isdecimal, cells)) and bool((np.diff(list(map(float, cells))) > 0).all())
 
 
-def _check_row_keys(source: Rows | Frame, keys: list[str], lines: list[int], values: Array) -> None:
-    first_lines: dict[str, int] = {}
+def check_row_keys(
+    source: Rows | Frame, keys: list[str], lines: list[int], values: Array, what: str, advice: str
+) -> None:
+    """No key may come again, and the last row may not be a spreadsheet's totals."""
+    firsts: dict[str, int] = {}
     for key, line in zip(keys, lines, strict=False):
-        if not key:
-            raise source.error(line, "the row's key is missing")
-        if first_lines.setdefault(key, line) != line:
-            raise source.error(
-                line,
-                f'"{key}" is also the key of {source.unit} {first_lines[key]}; if the first column '
-                f"is not keys, pass {option('row_keys', False)} and {option('columns')}, or "
-                f"{option('layout', 'triples')} for a matrix",
-            )
-    is_total = keys and plain_name(keys[-1]) in ("total", "grandtotal", "sum")
-    if is_total and np.allclose(values[:-1].sum(0), values[-1], rtol=1e-2):
+        if key and firsts.setdefault(key, line) != line:
+            problem = f'"{key}" is also the {what} of {source.unit} {firsts[key]}; {advice}'
+            raise source.error(line, problem)
+    is_total = keys and _TOTAL.fullmatch(plain_name(keys[-1])) and (summed := values[-1] != 0).any()
+    if is_total and np.allclose(values[:-1, summed].sum(0), values[-1, summed], rtol=1e-2):
         raise source.error(lines[-1], f'"{keys[-1]}" is the sum of the rows above it; remove it')

@@ -15,7 +15,7 @@ CHUNK_CHARACTERS = 1 << 15
 _NOTES = {None: r" *#+(?: .*)?", True: r" *#.*"}
 # Markdown and databases draw a rule under the header, and Markdown a fence around code.
 _RULE = r"[|+: ]*---[-|+: ]*|```\w* *"
-_OPENING_NOTE = r"%+(?: .*)?|sep=."
+_OPENING_NOTE = r"%+(?: .*)?|%(?:bip|a?sym)\b.*|sep=."
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:
@@ -49,26 +49,18 @@ class Lines:
 
     def _without_comments(self, chunks: Iterator[str], note: str) -> Iterator[str]:
         comment = re.compile(f"^(?:{note}|{_RULE})$", re.MULTILINE)
-        at_top = True
+        opening, at_top = re.compile(f"(?:(?:{note}|{_OPENING_NOTE}|[ \t]*)\n)*"), True
         for chunk in chunks:
-            if at_top and not chunk.isspace():
-                chunk = self._without_opening(chunk, re.compile(f"{note}|{_OPENING_NOTE}"))
+            if at_top and (top := opening.match(chunk)):
+                notes = [line.lstrip("#% ") for line in top[0].split("\n") if line.strip()]
+                self.opening_comments += notes
+                self.comment_count += len(notes)
+                chunk = "\n" * top[0].count("\n") + chunk[top.end() :]
                 at_top = chunk.isspace()
             if "#" in chunk or "---" in chunk or "`" in chunk:
                 chunk, count = comment.subn("", chunk)
                 self.comment_count += count
             yield chunk
-
-    def _without_opening(self, chunk: str, comment: re.Pattern[str]) -> str:
-        lines = chunk.split("\n")
-        for index, line in enumerate(lines):
-            if comment.fullmatch(line):
-                self.comment_count += 1
-                self.opening_comments.append(line.lstrip("#% "))
-                lines[index] = ""
-            elif line.strip():
-                break
-        return "\n".join(lines)
 
 
 def _chunks(file: IO[str], name: str) -> Iterator[str]:

@@ -95,12 +95,11 @@ class Numbers:
                 self._shown.setdefault(mark, (line, cell))
         if not cell:
             raise self._source.error(line, f"the {self._what} is missing{self._advice}")
-        if "_" not in cell:
-            with suppress(ValueError):
-                if math.isfinite(value := float(plain.replace(",", "."))):
-                    return value
-        kind = "a finite number" if is_number(cell) else f"a number{self._advice}"
-        raise self._error(line, cell, f"is not {kind}")
+        if not is_number(cell):
+            raise self._error(line, cell, f"is not a number{self._advice}")
+        if not math.isfinite(value := float(plain.replace(",", "."))):
+            raise self._error(line, cell, "is not a finite number")
+        return value
 
     def _error(self, line: int, cell: str, problem: str) -> Exception:
         return self._source.error(line, f'{self._what} "{cell:.60}" {problem}')

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from exactvec.support.errors import InputError
-
 MOST_LISTED = 12
 
 
@@ -55,22 +53,6 @@ def has_headings(cells: Sequence[str], names: Sequence[str]) -> bool:
 def names_roles(cells: Sequence[str], roles: Sequence[Role]) -> bool:
     """Whether the cells name every key column."""
     return all(role.find(cells) for role in roles if not (role.number or role.optional))
-
-
-def column_index(column: str | int, headings: Sequence[str] | None, width: int, name: str) -> int:
-    """The place of a column that the user gave by heading, or by number from 1."""
-    for form in (str, plain_name) if headings and isinstance(column, str) else ():
-        found = [
-            i for i, heading in enumerate(headings or ()) if form(heading) == form(str(column))
-        ]
-        if len(found) > 1:
-            raise InputError(f'{name} has {len(found)} columns headed "{column}"; give its number')
-        if found:
-            return found[0]
-    if str(column).isdecimal() and 1 <= int(column) <= width:
-        return int(column) - 1
-    known = listed(headings) if headings else f"1 to {width}"
-    raise InputError(f'{name} has no column "{column}"; its columns are {known}')
 
 
 def listed(headings: Sequence[str]) -> str:

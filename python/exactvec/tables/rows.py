@@ -1,10 +1,10 @@
 """A file as rows of cells, each with its line number."""
 
-import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import accumulate, chain, islice
+from itertools import chain, islice, tee
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -20,21 +20,21 @@ from exactvec.tables.separator import (
     SAMPLE_CHARACTERS,
     SEPARATORS,
     SPACES,
+    csv,
     even_separator,
-    long_cells,
     plain_columns,
     splitter,
 )
 
 # Enough to see past a title; the separator and the header are judged from these.
 HEAD_ROWS = 64
-# Small batches stay in the cache and seldom wake the garbage collector.
-BATCH_CELLS = 1024
+# A batch's cells stay in the cache.
+BATCH_CELLS = 1 << 13
 # A cell takes some 60 bytes of memory, however short it is.
 MAX_ROW_CELLS = 4_000_000
 
+
 Batch = tuple[Array, list[list[str]]]
-"""Some rows' line numbers, and their stripped cells, column by column."""
 
 
 class Row(NamedTuple):
@@ -60,7 +60,12 @@ class Rows:
     ) -> None:
         self.name = name
         self.lines = Lines(file, name, options.comments)
-        self.separator = _given_separator(options.separator) or choose_separator(self._sample())
+        self.sample: list[str] = []
+        for line in islice(filter(str.strip, lines_of(self.lines.peek())), HEAD_ROWS):
+            self.sample.append(line)
+            if sum(map(len, self.sample)) > SAMPLE_CHARACTERS:
+                break
+        self.separator = _given_separator(options.separator) or choose_separator(self.sample)
 
     @cached_property
     def head(self) -> list[Row]:
@@ -81,86 +86,82 @@ class Rows:
             yield from self._rows(self.lines.read_from(line), line)
 
     def batches(self, start: int, width: int) -> Iterator[Batch]:
-        """The same rows, quicker, each filled up to `width` cells."""
-        if start == len(self.head):
-            return
-        line = self.head[start].line
-        chunks = self.lines.read_from(line)
-        for chunk in chunks:
-            if '"' in chunk:  # A quoted cell may run on into the next chunk.
-                yield from self._parsed_batches(chain([chunk], chunks), line, width)
-            elif len(chunk) < MAX_ROW_CELLS and (
-                columns := plain_columns(chunk, self.separator, width)
-            ):
-                yield np.arange(line, line + len(columns[0])), columns
-            else:
-                yield from self._parsed_batches([chunk], line, width)
-            line += chunk.count("\n")
+        """The same rows, quicker: some lines' numbers, and `width` columns of their cells."""
+        for line, _ in self.head[start : start + 1]:
+            for chunk in (chunks := self.lines.read_from(line)):
+                if columns := plain_columns(self._checked(chunk), self.separator, width):
+                    yield np.arange(line, line + len(columns[0])), columns
+                else:  # A quoted cell may run on into the next chunk.
+                    rest = chain([chunk], chunks if '"' in chunk else ())
+                    yield from self._batched(self.parse(rest, line, width), width)
+                line += chunk.count("\n")
 
-    def check_width(self, row: Row, width: int) -> None:
-        if len(row.cells) > width:
-            problem = f"{len(row.cells)} fields, but the table's first row has {width}"
-            raise self.error(row.line, problem + self.if_ragged)
+    def parse(
+        self, chunks: Iterable[str], line: int, width: int
+    ) -> Iterator[tuple[int, list[str]]]:
+        """Many TSV files quote nothing. From a row that shows it, a quote is a plain character."""
+        texts, again = tee(lines_of(map(self._checked, chunks)))
+        reader, first = splitter(texts, self.separator, strict=True), line
+        try:
+            for cells, text in zip(reader, again, strict=False):
+                end = first + reader.line_num
+                if (end > line + 1 or len(cells) != width) and '"' in text:
+                    taken = [text, *islice(again, end - line - 1)]
+                    if width > 1 and _are_tabbed_rows(taken, width, self.separator):
+                        break
+                if len(cells) > 1 or text.strip(" \n"):
+                    yield line, cells
+                line = end
+            else:
+                return
+        except csv.Error as error:
+            taken = list(islice(again, first + reader.line_num - line))
+            if not _are_tabbed_rows(taken, width, self.separator):
+                problem = 'a quote is not closed at the end of its field; write 5" as "5"""'
+                raise self.error(line, problem) from error
+        del texts, reader  # Or else `tee` would keep every line for them.
+        rest = enumerate(chain(taken, again), line)
+        yield from ((at, text[:-1].split("\t")) for at, text in rest if text.strip(" \n"))
+
+    def fitted(self, line: int, cells: list[str], width: int) -> list[str]:
+        """Exactly `width` cells, or none for a blank row."""
+        if len(cells := _tidy(cells)) > width:
+            problem = f"{len(cells)} fields, but the table's first row has {width}"
+            raise self.error(line, problem + self.if_ragged)
+        return cells and cells + [""] * (width - len(cells))
 
     def _rows(self, chunks: Iterable[str], line: int) -> Iterator[Row]:
-        for lines, rows in self._parse(chunks, line, 1):
-            yield from _tidy(lines, rows) if rows[0] else ()
+        width = 1 + max((text.count("\t") for text in self.sample), default=0)
+        rows = (Row(number, _tidy(cells)) for number, cells in self.parse(chunks, line, width))
+        return (row for row in rows if row.cells)
 
-    def _parsed_batches(self, chunks: Iterable[str], line: int, width: int) -> Iterator[Batch]:
-        for lines, rows in self._parse(chunks, line, max(BATCH_CELLS // width, 1)):
-            if set(map(len, rows)) != {width} or not all(row[0].strip() for row in rows):
-                for number, raw in zip(lines, rows, strict=True):
-                    # It would pass for a row with an empty key, and be skipped.
-                    if len(raw) == 1 < width and any(m in raw[0].strip() for m in (*MARKS, SPACES)):
-                        problem = f"1 field, but the table has {width}; give it their separator"
-                        raise self.error(
-                            number, f"{problem} or, if it is a note, start it with '# '"
-                        )
-                filled = list(_tidy(lines, rows))
-                for row in filled:
-                    self.check_width(row, width)
-                lines = [row.line for row in filled]
-                rows = [row.cells + [""] * (width - len(row.cells)) for row in filled]
-            if rows:
-                cells = [cell.strip(" \t") for row in rows for cell in row]
-                yield np.array(lines), [cells[place::width] for place in range(width)]
-
-    def _parse(
-        self, chunks: Iterable[str], line: int, count: int
-    ) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-        """`count` rows at a time, as the csv module gives them, with their line numbers."""
-        reader = splitter(lines_of(map(self._checked, chunks)), self.separator, strict=True)
+    def _batched(self, rows: Iterator[tuple[int, list[str]]], width: int) -> Iterator[Batch]:
         while True:
-            first = line + reader.line_num
-            rows: list[list[str]] = []
-            try:
-                rows.extend(islice(reader, count))
-            except csv.Error as error:
-                problem = 'a quote is not closed at the end of its field; write 5" as "5"""'
-                raise self.error(_first_lines(first, rows)[-1], problem) from error
-            if not rows:
+            lines, cells = [], []
+            for line, row in rows:
+                if len(row) != width or not row[0].strip():
+                    # It would pass for a row with an empty key, and be skipped.
+                    if len(row) == 1 and any(mark in row[0].strip() for mark in (*MARKS, SPACES)):
+                        advice = "give it their separator or, if it is a note, start it with '# '"
+                        raise self.error(line, f"1 field, but the table has {width}; {advice}")
+                    if not (row := self.fitted(line, row, width)):
+                        continue
+                lines.append(line)
+                cells += row
+                if len(cells) >= BATCH_CELLS:
+                    break
+            if not lines:
                 return
-            one_line_each = line + reader.line_num - first == len(rows)
-            lines = range(first, first + len(rows))
-            yield lines if one_line_each else _first_lines(first, rows)[:-1], rows
+            if " " in (text := "".join(cells)) or "\t" in text:
+                cells = [cell.strip(" \t") for cell in cells]
+            yield np.array(lines), [cells[place::width] for place in range(width)]
 
     def _checked(self, chunk: str) -> str:
         for line in chunk.split("\n") if len(chunk) > MAX_ROW_CELLS else ():
             if line.count(self.separator) >= MAX_ROW_CELLS:
-                raise InputError(
-                    f"{self.name}: the row that starts {line[:20]!r} runs past "
-                    f"the limit of {MAX_ROW_CELLS:,} fields"
-                )
+                problem = f"runs past the limit of {MAX_ROW_CELLS:,} fields"
+                raise InputError(f"{self.name}: the row that starts {line[:20]!r} {problem}")
         return chunk
-
-    def _sample(self) -> list[str]:
-        sample, size = [], 0
-        for line in filter(str.strip, lines_of(self.lines.peek())):
-            sample.append(line)
-            size += len(line)
-            if len(sample) == HEAD_ROWS or size > SAMPLE_CHARACTERS:
-                break
-        return sample
 
 
 @contextmanager
@@ -170,32 +171,27 @@ def open_rows(
     choose_separator: Callable[[Sequence[str]], str] = even_separator,
 ) -> Iterator[Rows]:
     """Open a file, compressed or not; `-` is standard input."""
-    with long_cells(), open_text(path, options.encoding) as file:
+    with open_text(path, options.encoding) as file:
         yield Rows(file, display_name(path), options, choose_separator)
 
 
 def _given_separator(name: str | None) -> str | None:
     separator = SEPARATORS.get(name or "", name)
-    if (
-        separator is not None
-        and separator != COLONS
-        and (len(separator) != 1 or separator in '"\r\n')
-    ):
-        raise InputError(
-            f"separator must be one character, :: or {', '.join(SEPARATORS)}; got {name!r}"
-        )
-    return separator
+    if separator is None or separator == COLONS or re.fullmatch(r'[^"\r\n]', separator):
+        return separator
+    known = ", ".join(SEPARATORS)
+    raise InputError(f"separator must be one character, :: or {known}; got {name!r}")
 
 
-def _first_lines(first: int, rows: list[list[str]]) -> list[int]:
-    """Where each row starts, and the next one; a quoted cell can span lines."""
-    return list(accumulate((1 + "".join(row).count("\n") for row in rows), initial=first))
+def _tidy(row: list[str]) -> list[str]:
+    cells = [cell.strip(" \t") for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
-def _tidy(lines: Iterable[int], rows: list[list[str]]) -> Iterator[Row]:
-    for line, row in zip(lines, rows, strict=True):
-        cells = [cell.strip(" \t") for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(line, cells)
+def _are_tabbed_rows(lines: list[str], width: int, separator: str) -> bool:
+    """A later line that starts with a tab is likelier to be an indented line of a quoted cell."""
+    filled = [line for line in lines if line.strip()]
+    is_indented = any(line[0] == "\t" for line in filled[1:])
+    return separator == "\t" and not is_indented and {f.count("\t") + 1 for f in filled} == {width}

@@ -1,11 +1,10 @@
 """Which character separates a file's fields, judged from its first lines."""
 
-import csv
+import _csv
 import re
-import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from importlib.util import module_from_spec
 from typing import Any
 
 from exactvec.support.files import MAX_LINE_CHARACTERS
@@ -19,10 +18,13 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space":
 SAMPLE_CHARACTERS = 1 << 22
 # As in MovieLens, and not as in `2001::1 2001::2`.
 _ID_AND_COLONS = re.compile(r"\d+::(?!\w*[ ,;\t]\w*::)")
-_NUMBERS_AND_SPACES = re.compile(r"[-+.\d ]*")
+# Only numbers, some of them between spaces, as in `1⇥2 5`.
+_SPACED_NUMBERS = re.compile(r"(?=.*[\d.] +[-+.\d])[-+.\d\s]*")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
-_LIMIT_LOCK = threading.Lock()
-_limits_before: list[int] = []
+# csv's limit on a cell belongs to its module, so ours is a copy and the program's is left alone.
+csv: Any = module_from_spec(_csv.__spec__)
+_csv.__spec__.loader.exec_module(csv)  # type: ignore[union-attr]
+csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
 def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -36,10 +38,12 @@ def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 
 def plain_columns(text: str, separator: str, width: int) -> list[list[str]] | None:
-    """The stripped columns of lines without quotes, if each has `width` cells and none is empty.
+    """The stripped columns of lines that each have `width` cells, none empty or with a quote.
 
     Most files are this plain, and cutting many lines at once is five times quicker than csv.
     """
+    if '"' in text:
+        return None
     if separator == SPACES:
         text = text.replace("\t", " ")
     # Each line feed becomes a cell of its own, so a line of another width moves them out of step.
@@ -67,8 +71,8 @@ def even_separator(lines: Sequence[str]) -> str:
     evenness = {mark: _evenness(rows[mark]) for mark in rows}
     if any(evenness[m] >= evenness[","] and _keeps_decimals(rows[m]) for m in ("|", SPACES)):
         evenness[","] = 0
-    if evenness[SPACES] == 1 and _hides_numbers(rows["\t"]):
-        evenness["\t"] = 0
+    if evenness[SPACES] == 1 and all(map(_SPACED_NUMBERS.fullmatch, lines)):
+        return SPACES
     best = max(MARKS, key=evenness.__getitem__)
     marked = sum(len(row) > 1 for row in rows[best])
     return best if evenness[best] and 2 * marked >= len(rows[best]) else SPACES
@@ -86,29 +90,8 @@ def _evenness(rows: list[list[str]]) -> float:
     return max(widths.values()) / len(rows) if widths else 0
 
 
-def _hides_numbers(rows: list[list[str]]) -> bool:
-    """Whether this way of cutting leaves several numbers in a cell of every row, as in `1⇥2 5`."""
-    cells = (cell for row in rows for cell in row)
-    crowded = all(any(" " in cell.strip() for cell in row) for row in rows)
-    return crowded and all(map(_NUMBERS_AND_SPACES.fullmatch, cells))
-
-
 def _keeps_decimals(rows: list[list[str]]) -> bool:
     """Whether this way of cutting leaves commas mostly inside numbers, as in `ana bo 1,5`."""
     cells = [cell for row in rows for cell in row if "," in cell]
     decimals = sum(map(bool, map(_DECIMAL_COMMA.fullmatch, cells)))
     return _evenness(rows) > 0 and (2 * decimals > len(cells) or not cells)
-
-
-@contextmanager
-def long_cells() -> Iterator[None]:
-    """csv has one limit for the whole process, so the last reader to finish puts it back."""
-    with _LIMIT_LOCK:
-        _limits_before.append(
-            csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-        )
-    try:
-        yield
-    finally:
-        with _LIMIT_LOCK:
-            csv.field_size_limit(_limits_before.pop())

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,13 @@ from exactvec.tables.frames import (
     Frame,
     as_keys,
     as_numbers,
-    as_texts,
     frame_of,
     parquet_frame,
 )
 from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, refuse_options
-from exactvec.tables.roles import column_index, has_headings, listed, named_columns
-from exactvec.tables.rows import HEAD_ROWS, Row, Rows, open_rows
+from exactvec.tables.roles import has_headings, listed, named_columns, plain_name
+from exactvec.tables.rows import Row, Rows, open_rows
 from exactvec.tables.separator import even_separator, split_sample
 
 ASK_HEADER = f"pass {option('header', True)} or {option('header', False)}"
@@ -45,8 +45,8 @@ class Sheet:
 
     @property
     def top(self) -> list[Row]:
-        """The first rows of data, if the source is text."""
-        return self.source.head[self.start + self.is_headed :] if self.is_text else []  # type: ignore[union-attr]
+        """The first rows of data."""
+        return self.source.head[self.start + self.is_headed :]
 
     @property
     def is_text(self) -> bool:
@@ -54,18 +54,26 @@ class Sheet:
 
     def sample(self, place: int) -> list[str]:
         """The first cells of a column that are not empty."""
-        if isinstance(self.source, Rows):
-            return [cell for row in self.top for cell in row.cells[place : place + 1] if cell]
-        return list(filter(None, as_texts(next(self.source.read([place], HEAD_ROWS), [[]])[0])))
+        return [cell for row in self.top for cell in row.cells[place : place + 1] if cell]
 
     def holds(self, place: int, test: Callable[[str], Any]) -> bool:
         return bool(cells := self.sample(place)) and all(map(test, cells))
 
     def place(self, column: str | int) -> int:
-        """That of a column which the user names. A frame's own labels may be numbers."""
+        """That of a column given by a frame's own label, by heading, or by number from 1."""
+        name, headings = self.source.name, self.headings or []
         if isinstance(self.source, Frame) and self.source.labels.count(column) == 1:
             return self.source.labels.index(column)
-        return column_index(column, self.headings, self.width, self.source.name)
+        for form in (str, plain_name) if isinstance(column, str) else ():
+            forms, wanted = list(map(form, headings)), form(str(column))
+            if (count := forms.count(wanted)) > 1:
+                raise InputError(f'{name} has {count} columns headed "{column}"; give its number')
+            if count:
+                return forms.index(wanted)
+        if str(column).isdecimal() and 1 <= int(column) <= self.width:
+            return int(column) - 1
+        known = listed(headings) or f"1 to {self.width}"
+        raise InputError(f'{name} has no column "{column}"; its columns are {known}')
 
     def called(self, place: int) -> str:
         has_heading = self.headings and self.headings[place]
@@ -133,12 +141,12 @@ def heads_numbers(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row holds only names, and one of them stands above a column of numbers."""
     if not row.cells[0] and counts_from_zero(row.cells[1:]):  # pandas writes `,0,1`.
         return True
-    if not below or any(map(is_number, row.cells)):
+    if any(map(is_number, row.cells)):
         return False
-    columns = (["".join(r.cells[i : i + 1]) for r in below] for i in range(len(row.cells)))
+    columns = zip_longest(row.cells, *(other.cells for other in below), fillvalue="")
     return any(
         is_name(cell) and any(column) and all(map(is_number, filter(None, column)))
-        for cell, column in zip(row.cells, columns, strict=True)
+        for cell, *column in columns
     )
 
 
@@ -153,9 +161,7 @@ def find_sheet(
         return Sheet(source, options, _frame_headings(source), len(source.labels))
     head, names = source.head, named_columns(options.columns)
     if head[0].cells[0].startswith("%%MatrixMarket"):
-        raise source.error(
-            1, f"this is Matrix Market, and no table; pass {option('format', 'mtx')}"
-        )
+        raise source.error(1, f"this is Matrix Market; pass {option('format', 'mtx')}")
     if names and options.header is False:
         raise InputError(f"with {option('header', False)}, give columns by number")
     is_known = (lambda cells: has_headings(cells, names)) if names else is_known
@@ -182,9 +188,8 @@ def find_sheet(
     headings = cells if is_headed else None
     if options.header is None and not is_headed:  # NumPy and SNAP write it as a comment.
         for noted in split_sample(source.lines.opening_comments[-1:], source.separator):
-            headings = (
-                list(map(str.strip, noted)) if is_known(noted) and len(noted) == width else None
-            )
+            if is_known(noted) and len(noted) == width:
+                headings = list(map(str.strip, noted))
     return Sheet(source, options, headings, len(cells), start, is_headed)
 
 

@@ -11,10 +11,18 @@ import numpy as np
 from exactvec.support.errors import InputError, option
 from exactvec.tables.ambiguities import check_reading, look_alikes
 from exactvec.tables.columns import KeyCollector, Table
-from exactvec.tables.frames import Frame, are_missing
+from exactvec.tables.frames import Frame
 from exactvec.tables.numbers import Numbers
 from exactvec.tables.options import TableOptions
-from exactvec.tables.roles import MOST_LISTED, Role, listed, names_roles, plain_name
+from exactvec.tables.roles import (
+    MOST_LISTED,
+    Role,
+    has_headings,
+    listed,
+    named_columns,
+    names_roles,
+    plain_name,
+)
 from exactvec.tables.rows import Rows
 from exactvec.tables.sheet import Sheet, find_sheet, open_table
 
@@ -35,7 +43,20 @@ def read_table(source: Any, roles: Sequence[Role], options: TableOptions | None 
 
 
 def sheet_with(source: Rows | Frame, roles: Sequence[Role], options: TableOptions) -> Sheet:
+    if isinstance(source, Frame) and _needs_index(source, roles, options):
+        source = source.with_index()
     return find_sheet(source, options, lambda cells: names_roles(cells, roles))
+
+
+def _needs_index(frame: Frame, roles: Sequence[Role], options: TableOptions) -> bool:
+    """After `groupby` or `set_index`, pandas holds some of the columns in the index."""
+    names = [str(name) for name in getattr(frame.index, "names", ()) if name is not None]
+    labels = list(map(str, frame.labels))
+    if options.columns is not None:
+        given = named_columns(options.columns)
+        return has_headings(names + labels, given) and not has_headings(labels, given)
+    found = (role.find(labels + names) for role in roles if not role.optional)
+    return any(place >= len(labels) for places in found for place in places)
 
 
 def assign_roles(sheet: Sheet, roles: Sequence[Role]) -> dict[Role, int]:
@@ -80,8 +101,8 @@ def read_columns(sheet: Sheet, places: dict[Role, int]) -> Table:
     }
     all_lines, skipped = array("I"), 0
     for lines, columns in sheet.batches(*([places[r] for r in part] for part in (keys, numbers))):
-        gappy = [c for c in columns[: len(keys)] if isinstance(c, np.ndarray) or not all(c)]
-        if gappy and not (kept := ~np.any(list(map(are_missing, gappy)), axis=0)).all():
+        if gappy := [c for c in columns[: len(keys)] if isinstance(c, list) and not all(c)]:
+            kept = np.array(list(map(all, zip(*gappy, strict=True))))
             skipped, lines = skipped + int((~kept).sum()), lines[kept]
             columns = [
                 c[kept] if isinstance(c, np.ndarray) else [*compress(c, kept)] for c in columns

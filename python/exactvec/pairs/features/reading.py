@@ -14,7 +14,7 @@ from exactvec.support.types import Array
 from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.columns import KeyCollector, Keys
 from exactvec.tables.frames import Frame, as_texts, is_frame
-from exactvec.tables.grid import KEY_HEADING, by_row
+from exactvec.tables.grid import KEY_HEADING, by_row, check_row_keys
 from exactvec.tables.numbers import Numbers, is_missing, is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, options_of, refuse_options
 from exactvec.tables.roles import Role, names_roles, plain_name
@@ -152,6 +152,7 @@ def _from_table(
     def is_known(cells: list[str]) -> bool:
         return names_roles(cells, FEATURE_ROLES) or plain_name(cells[0]) in ("id", "nodeid")
 
+    rows = rows.flattened() if isinstance(rows, Frame) else rows
     sheet = find_sheet(rows, options, is_known, _looks_like_header)
     layout = layout or _layout(sheet)
     if layout == "grid":
@@ -270,18 +271,12 @@ def _from_grid(sheet: Sheet, row_keys: bool | None) -> Features:
         )
         return Features(source.name, keys, names, matrix, notes)
     keys = [cell[1:] for cell in texts[0].tolist()]
-    first_lines: dict[str, int] = {}
-    for node, line in zip(keys, lines, strict=True):
-        if node and first_lines.setdefault(node, line) != line:
-            raise source.error(
-                line,
-                f'"{node}" is also the node of {source.unit} {first_lines[node]}; if a row holds '
-                f"a node and one feature, pass {option('layout', 'long')}",
-            )
-    if skipped := len(keys) - len(first_lines):
+    advice = f"if a row holds a node and one feature, pass {option('layout', 'long')}"
+    check_row_keys(source, keys, lines, values, "node", advice)
+    if skipped := keys.count(""):
         matrix = matrix[np.flatnonzero(list(map(bool, keys)))]
         notes["rows with an empty key skipped"] = skipped
-    return Features(source.name, list(first_lines), names, matrix, notes)
+    return Features(source.name, list(filter(None, keys)), names, matrix, notes)
 
 
 def _listed(sheet: Sheet, places: Sequence[Any]) -> str:

@@ -9,6 +9,7 @@ from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.types import Array
 from exactvec.tables.ambiguities import LEAST_TIMESTAMP
 from exactvec.tables.columns import Keys
+from exactvec.tables.numbers import is_missing
 from exactvec.tables.options import TableOptions
 from exactvec.tables.roles import Role, plain_name
 from exactvec.tables.sheet import Sheet, open_table
@@ -43,6 +44,8 @@ _PERHAPS_TIME = re.compile(r".*(time|timestamp|date|day|edat|edon)(utc|ms)?|tdat
 LOG_ROLES = {
     "interactions": (Role("user", (*_PEOPLE, *_VISITS)), _ITEM, _VALUE, _TIME),
     "sessions": (Role("session", (*_VISITS, *_PEOPLE)), _ITEM, _TIME),
+    # Sessions that are to be cut at each pause, whichever ones the log has.
+    "events": (Role("user", (*_PEOPLE, *_VISITS)), _ITEM, _TIME),
 }
 
 
@@ -88,6 +91,7 @@ def _places(sheet: Sheet, roles: tuple[Role, ...]) -> dict[Role, int]:
     given = sheet.options.columns
     if given is None and sheet.headings:
         found = assign_roles(sheet, roles)
+        _check_owner(sheet, roles[0], found[roles[0]])
         times = [
             place
             for place, heading in enumerate(sheet.headings)
@@ -114,6 +118,25 @@ def _places(sheet: Sheet, roles: tuple[Role, ...]) -> dict[Role, int]:
         return assign_roles(sheet, roles)
     others = [place for place in places if place not in times]
     return dict(zip(roles[:-1], others, strict=False)) | {_TIME: times[0]}
+
+
+def _check_owner(sheet: Sheet, role: Role, place: int) -> None:
+    """Logs leave the user out for guests, and the order for all but purchases."""
+
+    def has_gaps(at: int) -> bool:
+        filled = [cell for cell in sheet.sample(at) if not is_missing(cell)]
+        return 4 * len(filled) < 3 * len(sheet.top)
+
+    headings = sheet.headings or []
+    ask = f"list the {role.name}, the item and the other columns to read in {option('columns')}"
+    if _VALUE.find([headings[place]]):
+        raise InputError(f"{sheet.source.name}: {sheet.called(place)} is no {role.name}; {ask}")
+    for other, heading in enumerate(headings if has_gaps(place) else ()):
+        if role.find([heading]) and not has_gaps(other):
+            raise InputError(
+                f"{sheet.source.name}: the {role.name} could be {sheet.called(place)}, which is "
+                f"often missing, or {sheet.called(other)}; {ask}"
+            )
 
 
 def _holds_times(sheet: Sheet, place: int) -> bool:
