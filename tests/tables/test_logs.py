@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exactvec import InputError
+from exactvec import InputError, session_pairs
 from exactvec.pairs.logs.reading import read_log
 
 JANUARY_31 = 1580428800
@@ -141,3 +141,10 @@ def test_an_owner_that_is_often_missing_beside_a_full_one_is_questioned(
 def test_a_rating_is_not_taken_for_the_session(saved):
     with pytest.raises(InputError, match='"rating" is no session'):
         read_log(saved("movieId,rating\n1,5\n2,5\n"), "sessions")
+
+
+def test_a_gap_cuts_each_users_log_and_not_each_session(saved):
+    path = saved("session,user,item,time\ns,u,a,0\nt,u,b,10\nt,u,c,9000\nt,u,a,9010\n")
+    summary = session_pairs(path, gap="30m").summary
+    assert (summary["users"], summary["sessions"]) == (1, 2)
+    assert summary["columns used"].startswith('"user" as user')

@@ -79,8 +79,8 @@ def evaluate_sessions(
             np.ones(len(members), int), members, len(model) + len(nexts.distinct)
         )
     else:
-        found = read_log(log, "sessions", **vars(options))
         gap = model.provenance.get("input", {}).get("settings", {}).get("gap")
+        found = read_log(log, "sessions" if gap is None else "events", **vars(options))
         lists, held = _lists_of(found, model, gap).prefixes()
         if not len(lists):
             raise InputError(f"{found.name}: no session has two items, so none has a next one")

@@ -94,7 +94,8 @@ def session_pairs(
     check_whole("window", window, 1, MAX_WINDOW)
     seconds = None if gap is None else _seconds(gap)
     table_options, feature_options = split_options(features, table_options)
-    found, notes = _read(log, "sessions", min_count, table_options), dict[str, Any]()
+    found = _read(log, "sessions" if gap is None else "events", min_count, table_options)
+    notes: dict[str, Any] = {}
     users, owners = _by_name(found.owners)
     rows = np.lexsort((*([] if found.times is None else [found.times]), owners))
     lists = owners[rows]
