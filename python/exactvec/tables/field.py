@@ -3,14 +3,14 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from exactvec.support.files import named_suffix
 from exactvec.tables.frames import Frame
 from exactvec.tables.options import TableOptions
 from exactvec.tables.roles import has_headings
-from exactvec.tables.rows import Rows
+from exactvec.tables.rows import HEAD_ROWS, Rows
 from exactvec.tables.separator import MARKS, even_separator, split_sample
 from exactvec.tables.sheet import Sheet, find_sheet, open_table
 
@@ -45,10 +45,9 @@ def read_field(source: Any, field: str, name: str = "") -> Iterator[Any]:
                 yield from cells if isinstance(cells, list) else cells.tolist()
             return
         # A number may be a column's place, and then also a cell of any row.
-        top = rows.head[: 1 if field.isdecimal() else None]
-        named = (row for row in top if has_headings(row.cells, [field]))
-        untitled = (row for row in rows.head[:2] if len(row.cells) > 1)
-        start, headings = next(chain(named, untitled, top))
+        top = islice(rows.peek(), 1 if field.isdecimal() else HEAD_ROWS)
+        named = next((row for row in top if has_headings(row.cells, [field])), None)
+        start, headings = named or max(rows.head[:2], key=lambda row: len(row.cells) > 1)
         width, place = len(headings), Sheet(rows, options, headings, len(headings)).place(field)
         for line, row in islice(rows.parse(rows.lines.read_from(start), start, width), 1, None):
             yield "".join(rows.fitted(line, row, width)[place : place + 1])

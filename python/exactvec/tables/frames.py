@@ -105,10 +105,10 @@ def _held(name: str, columns: Sequence[Any], labels: Any = None, *index: Any) ->
 def _data_frame(native: Any) -> Frame:
     if not hasattr(native, "iloc"):
         return _held("the DataFrame", columns := _columns(native), [c.name for c in columns])
-    # Its labels may be numbers, or repeat, which narwhals does not allow.
-    columns = _columns(native.set_axis(list(map(str, range(native.shape[1]))), axis=1))
+    renamed = native.copy(deep=False)  # Its labels may be numbers, or repeat.
+    renamed.columns = list(map(str, range(native.shape[1])))
     index = native.index, lambda: _data_frame(native.reset_index(allow_duplicates=True))
-    return _held("the DataFrame", columns, list(native.columns), *index)
+    return _held("the DataFrame", _columns(renamed), list(native.columns), *index)
 
 
 def _columns(native: Any) -> list[Any]:

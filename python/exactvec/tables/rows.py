@@ -33,7 +33,6 @@ BATCH_CELLS = 1 << 13
 # A cell takes some 60 bytes of memory, however short it is.
 MAX_ROW_CELLS = 4_000_000
 
-
 Batch = tuple[Array, list[list[str]]]
 
 

@@ -14,14 +14,7 @@ from exactvec.support.errors import InputError, option
 from exactvec.support.types import Array
 from exactvec.tables.arrays import file_format
 from exactvec.tables.columns import Cells
-from exactvec.tables.frames import (
-    BATCH_ROWS,
-    Frame,
-    as_keys,
-    as_numbers,
-    frame_of,
-    parquet_frame,
-)
+from exactvec.tables.frames import BATCH_ROWS, Frame, as_keys, as_numbers, frame_of, parquet_frame
 from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, refuse_options
 from exactvec.tables.roles import has_headings, listed, named_columns, plain_name
