@@ -4,11 +4,13 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.special import xlogy
 
 import exactvec as ev
 import faults
 from corpora import topic_lines
 from exactvec.linalg.outliers import without_outliers
+from planted_groups import links, tags, tastes
 
 
 @pytest.mark.parametrize(
@@ -80,3 +82,28 @@ def test_w_is_exported(command_line, saved):
     command_line("train graph edges.txt --dim 2 -o model.npz")
     assert command_line("convert model.npz w.txt --side words")[0] == 0
     assert np.array_equal(ev.load("w.txt").vectors, ev.load("model.npz").word_vectors)
+
+
+def test_one_huge_edge_does_not_make_the_gradient_seem_to_vanish():
+    report = ev.fit(faults.heavy_edge(2, 1e12, 1)[0], 4, max_iter=2).report
+    assert report.iterations == 2 and not report.converged
+
+
+@pytest.mark.parametrize(
+    ("build", "length"),
+    [
+        (lambda: ev.matrix_pairs(ev.interaction_pairs(tastes()).matrix), 0.01),
+        (lambda: ev.graph_pairs(links(300, 450), features=tags(300)), 8),
+    ],
+    ids=["from beside the saddle", "from far below it"],
+)
+def test_a_fit_under_a_heavy_penalty_does_not_stall_near_zero(tune, build, length):
+    pairs = build()
+    counts = pairs.matrix @ np.eye(pairs.shape[1])
+    shares = counts.sum(axis=0) / counts.sum()
+    # Past this singular value the optimum is zero, where the objective is the baseline.
+    penalty = 0.8 * np.linalg.norm(counts - np.outer(counts.sum(axis=1), shares), 2)
+    baseline = counts.sum() * xlogy(shares, shares).sum()
+    best = ev.fit(pairs, 64, penalty=penalty).report.objective - baseline
+    tune(LENGTHS=(length,))
+    assert ev.fit(pairs, 64, penalty=penalty).report.objective - baseline > 0.95 * best > 0
