@@ -76,6 +76,9 @@ def test_matrices_in_files_change_no_byte(train, job, monkeypatch):
     assert train(*job) == expected
 
 
+@pytest.mark.parametrize(
+    "job", ["text", "tuned graph features", "item features", "sessions"], indirect=True
+)
 def test_workers_change_no_byte(train, job, cluster):
     assert train(*job, f"--scheduler {cluster.scheduler.address}") == train(*job)
 

@@ -112,6 +112,13 @@ def test_a_held_out_log_is_scored_beside_popularity(run, tmp_path):
         assert score["ndcg"] > 4 * score["popularity_ndcg"] > 0
 
 
+def test_held_out_sessions_may_come_through_a_pipe(run, cli):
+    rows = "".join(f"{session},{item}\n" for session, item in tastes(3000))
+    arguments = "evaluate", "model.npz", "--sessions", "-", "--json"
+    [score] = json.loads(cli(*arguments, input=f"Clicks\n\nsession,item\n{rows}").stdout)["results"]
+    assert score["used"] == 3000 * 6
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

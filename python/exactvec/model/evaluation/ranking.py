@@ -1,6 +1,5 @@
 """How well a model ranks held-out items among all its items: Recall, NDCG and MRR."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +10,14 @@ from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import DEFAULT_TOPN, rows_of
 from exactvec.model.recommend.ranker import Ranker
 from exactvec.pairs.logs.histories import Histories
-from exactvec.pairs.logs.reading import Log, read_log
+from exactvec.pairs.logs.reading import LOG_ROLES, Log, log_in, read_log
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array
 from exactvec.tables import Role, TableOptions
 from exactvec.tables.roles import names_roles
-from exactvec.tables.sheet import open_table
-from exactvec.tables.table import assign_roles, read_columns, sheet_with
+from exactvec.tables.sheet import Sheet, find_sheet, open_table
+from exactvec.tables.table import assign_roles, read_columns
 
 PREFIX_ROLES = (
     Role("prefix", ("clicks|history|items|sequence",)),
@@ -64,27 +63,21 @@ def evaluate_sessions(
     prefix between spaces. An item that the model lacks is a miss.
     """
     check_model("model", model)
-    log = list(log) if isinstance(log, Iterator) else log  # Its top is read twice.
+    gap = model.provenance.get("input", {}).get("settings", {}).get("gap")
+    roles = LOG_ROLES["sessions" if gap is None else "events"]
+
+    def is_header(cells: list[str]) -> bool:
+        return names_roles(cells, PREFIX_ROLES) or names_roles(cells, roles)
+
     with open_table(log, options := table_options or TableOptions()) as opened:
-        sheet = sheet_with(opened, PREFIX_ROLES, options)
-        is_cut = names_roles(sheet.headings or (), PREFIX_ROLES)
-        table = read_columns(sheet, assign_roles(sheet, PREFIX_ROLES)) if is_cut else None
-    if table:
-        lists = model.recommender.lists_of_items(
-            [text.split() for text in table.keys["prefix"].tolist()]
-        )
-        nexts = table.keys["next"]
-        members = _numbered(nexts.distinct, model)[nexts.codes]
-        held = Histories.of_sizes(
-            np.ones(len(members), int), members, len(model) + len(nexts.distinct)
-        )
-    else:
-        gap = model.provenance.get("input", {}).get("settings", {}).get("gap")
-        found = read_log(log, "sessions" if gap is None else "events", **vars(options))
-        lists, held = _lists_of(found, model, gap).prefixes()
-        if not len(lists):
-            raise InputError(f"{found.name}: no session has two items, so none has a next one")
-        lists = replace(lists.where(lists.members < len(model)), items=len(model))
+        sheet = find_sheet(opened, options, is_header)
+        if names_roles(sheet.headings or (), PREFIX_ROLES):
+            lists, held = _given_prefixes(sheet, model)
+        else:
+            lists, held = _lists_of(log_in(sheet, roles), model, gap).prefixes()
+            lists = replace(lists.where(lists.members < len(model)), items=len(model))
+    if not len(lists):
+        raise InputError(f"{opened.name}: no session has two items, so none has a next one")
     return _score(model, lists, held, topn, None, progress, len(lists), "prefixes")
 
 
@@ -112,6 +105,14 @@ def _numbered(names: list[str], model: Embedding) -> Array:
             f"its own are like {model.keys[0]!r:.40}"
         )
     return np.where(rows >= 0, rows, len(model) + np.arange(len(rows)))
+
+
+def _given_prefixes(sheet: Sheet, model: Embedding) -> tuple[Histories, Histories]:
+    keys = read_columns(sheet, assign_roles(sheet, PREFIX_ROLES)).keys
+    prefixes, nexts = keys["prefix"], keys["next"]
+    lists = model.recommender.lists_of_items([text.split() for text in prefixes.tolist()])
+    members, items = _numbered(nexts.distinct, model)[nexts.codes], len(model) + len(nexts.distinct)
+    return lists, Histories.of_sizes(np.ones(len(members), int), members, items)
 
 
 def _lists_of(log: Log, model: Embedding, gap: float | None = None) -> Histories:

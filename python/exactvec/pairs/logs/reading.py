@@ -71,10 +71,12 @@ class Log:
 def read_log(source: Any, kind: str, **table_options: Any) -> Log:
     """From a file, a data frame, an array or a list of tuples. `kind` is one of `LOG_ROLES`."""
     check_choice("kind", kind, LOG_ROLES)
-    roles = LOG_ROLES[kind]
     with open_table(source, options := TableOptions(**table_options)) as rows:
-        sheet = sheet_with(rows, roles, options)
-        table = read_columns(sheet, _places(sheet, roles))
+        return log_in(sheet_with(rows, LOG_ROLES[kind], options), LOG_ROLES[kind])
+
+
+def log_in(sheet: Sheet, roles: tuple[Role, ...]) -> Log:
+    table = read_columns(sheet, _places(sheet, roles))
     owners, numbers = table.keys[roles[0].name], table.numbers
     return Log(
         table.name,
