@@ -238,6 +238,10 @@ ITEM_POWER = 0.25
 # A user's vector grows as the history's size to this power. From 0 to 0.5 rank alike on long
 # histories; short ones are trusted less.
 LIST_GROWTH = 0.25
+# A short history is trusted as if it had so many average items more. Without that, new users of
+# MovieLens with two films were served worse than by popularity. Short is under this quantile.
+DOUBT_ITEMS = 3
+SHORT_QUANTILE = 0.1
 ITEM_WORDS_RIDGE = 1e-4
 # The counts: how far apart two items may stand, the power of the partner's popularity by which
 # they are divided, and the partners that an item keeps.

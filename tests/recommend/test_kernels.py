@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from exactvec import _core
+from exactvec import _core, tuning
 from exactvec.model.recommend.ranker import COUNTS, Blend, Ranker, Scoring
 from exactvec.pairs.logs.histories import Histories
 
 SIZES = [1, 21, 95, 97, 257]
-BLEND = Blend(1.3, -0.2, 0.7, 0.25, together=0.5, nearby=0.25, next=1.0, own=0.4)
+BLEND = Blend(1.3, -0.2, 0.7, 0.25, 4, together=0.5, nearby=0.25, next=1.0, own=0.4)
 
 
 def random_lists(random, count, items, longest=9):
@@ -63,6 +63,8 @@ def plain_scores(ranker, lists, exclude_own):
     for row, members in zip(shares, np.split(lists.members, lists.starts[1:-1]), strict=True):
         weights = BLEND.decay ** np.arange(len(members))[::-1]
         np.add.at(row, members, weights / weights.sum())
+    trust = [size / (size + tuning.DOUBT_ITEMS) for size in (lists.sizes, BLEND.short)]
+    shares *= np.minimum(trust[0] / trust[1], 1)[:, None]
     vectors = shares @ ranker.words * lists.sizes[:, None] ** BLEND.growth
     logits = BLEND.sharpness * vectors @ ranker.contexts.T + ranker.log_prior
     logits += BLEND.popularity * np.log(np.maximum(ranker.scoring.popularity, 1))

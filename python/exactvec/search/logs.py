@@ -113,7 +113,8 @@ class LogFit:
             penalty = found.penalty_factor * noise_of(weights)
         if best and record:
             record["chosen"] = {"penalty": penalty} | record["chosen"]
-        blend = Blend(**found.blend)
+        short = float(np.quantile(lists.sizes, tuning.SHORT_QUANTILE)) if self.of_users else 0
+        blend = replace(Blend(**found.blend), short=short)
         kinds = [kind for kind in self.kinds if getattr(blend, kind)]
         scoring = Scoring.counted(lists, blend, kinds, self.threads)
         scoring = replace(

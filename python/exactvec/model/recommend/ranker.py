@@ -25,6 +25,8 @@ class Blend:
         popularity: The power of an item's popularity by which its probability is multiplied.
         decay: What each item of a list weighs beside the next.
         growth: A list's vector is the mean of its items' W, times its size to this power.
+        short: A list under this size is shorter than nearly all that were tuned on. Its vector and
+            its counts shrink, which leaves more to the items' popularity.
         together, nearby, next, own: The weights, beside the softmax's 1, of each kind of counts and
             of the list's own items.
     """
@@ -33,10 +35,23 @@ class Blend:
     popularity: float = 0.0
     decay: float = 1.0
     growth: float = 0.0
+    short: float = 0.0
     together: float = 0.0
     nearby: float = 0.0
     next: float = 0.0
     own: float = 0.0
+
+    def rows(self, lists: Histories) -> SparseRows:
+        """Each list's shares of its items."""
+        starts, columns, shares = lists.rows(self.decay)
+        if self.short:
+            trust = (
+                (1 + tuning.DOUBT_ITEMS / self.short)
+                * lists.sizes
+                / (lists.sizes + tuning.DOUBT_ITEMS)
+            )
+            shares *= np.minimum(trust, 1).repeat(np.diff(starts))
+        return starts, columns, shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +151,7 @@ class Ranker:
     ) -> Array:
         """w for each list."""
         blend = blend or self.blend
-        vectors = _core.sparse_product(rows or lists.rows(blend.decay), self._words, threads)
+        vectors = _core.sparse_product(rows or blend.rows(lists), self._words, threads)
         _core.scale_rows(vectors, lists.sizes ** float(blend.growth), None, threads)
         return vectors
 
@@ -156,7 +171,7 @@ class Ranker:
     ) -> tuple[Array, Array]:
         """Each list's best items, or −1 where they run out, and their scores."""
         blend, size = blend or self.blend, len(self.contexts)
-        rows, queries = lists.rows(blend.decay), np.ones((len(lists), self.words.shape[1] + 2), "f")
+        rows, queries = blend.rows(lists), np.ones((len(lists), self.words.shape[1] + 2), "f")
         queries[:, :-2] = blend.sharpness * self.vectors(lists, threads, blend, rows)
         queries[:, -1] = blend.popularity
         shares = {kind: getattr(blend, kind) for kind in self.scoring.kinds if getattr(blend, kind)}
