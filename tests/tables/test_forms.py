@@ -275,3 +275,10 @@ def test_a_tensor_that_is_being_trained_is_read_and_a_sparse_one_refused():
     assert contents(ev.matrix_pairs(Trained()))[2] == [[1, 0], [0, 1]]
     with pytest.raises(ev.InputError, match="to_dense"):
         ev.graph_pairs(Sparse(np.eye(3)))
+
+
+def test_a_packed_binary_file_is_not_called_damaged(samples, saved):
+    parquet = pd.DataFrame({"source": [1], "target": [2]}).to_parquet()
+    for name, content in {"n.mat": (samples / "network.mat").read_bytes(), "e": parquet}.items():
+        with pytest.raises(ev.InputError, match="unpack it first"):
+            ev.graph_pairs(saved(gzip.compress(content), f"{name}.gz"))

@@ -239,3 +239,16 @@ def test_row_names_with_no_heading_are_not_taken_for_lists_of_neighbours(saved):
 def test_the_weight_is_not_also_an_end_of_its_edge(saved):
     with pytest.raises(ev.InputError, match="a source and a target beside its weight"):
         ev.graph_pairs(saved("to,calls\na,5\nb,1\n"), weight="calls")
+
+
+@pytest.mark.parametrize("name", ["pair.gml", "path.graphml"])
+def test_a_piped_graph_is_known_by_its_banner(samples, monkeypatch, name):
+    def piped(**options):
+        stream = io.BufferedReader(io.BytesIO((samples / name).read_bytes()))
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(stream))
+        return ev.graph_pairs("-", **options)
+
+    suffix = name.split(".")[1]
+    with pytest.raises(ev.InputError, match=f"pass format='{suffix}'"):
+        piped()
+    assert piped(format=suffix).keys == ev.graph_pairs(samples / name).keys

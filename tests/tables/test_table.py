@@ -173,10 +173,11 @@ def test_a_wrong_encoding_or_a_cut_archive_names_the_file(saved):
 _KEYS = st.text("ab0 ,;|\t\"'é\u00a0\u2028", min_size=1).filter(lambda key: key == key.strip())
 
 
-@given(st.lists(st.tuples(_KEYS, _KEYS), min_size=1), st.sampled_from(",;\t|"))
-def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separator):
+@given(st.lists(st.tuples(_KEYS, _KEYS), min_size=1), st.sampled_from(",;\t|"), st.booleans())
+def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separator, quotes_all):
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows([("source", "target"), *rows])
+    quoting = csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([("source", "target"), *rows])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())
     assert edges(path) == rows

@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from exactvec.support.errors import InputError
-from exactvec.support.files import inner_suffix, open_bytes
+from exactvec.support.files import inner_suffix, is_uncompressed, open_bytes
 from exactvec.support.resources import check_fits
 from exactvec.support.types import PathLike
 
@@ -41,9 +41,20 @@ def file_format(path: PathLike) -> str:
     """What a file's banner says that it is, or else its suffix. A pipe cannot be read twice."""
     if Path(path).is_file():
         with open_bytes(path) as file:
-            if banner := _BANNERS.match(file.read(2048).removeprefix(codecs.BOM_UTF8)):
-                return str(banner.lastgroup)
+            if banner := banner_format(file.read(2048)):
+                return banner
     return "" if (suffix := inner_suffix(path)) == ".mat" else suffix[1:]  # Text goes by .mat too.
+
+
+def banner_format(top: bytes) -> str | None:
+    banner = _BANNERS.match(top[:2048].removeprefix(codecs.BOM_UTF8))
+    return banner.lastgroup if banner else None
+
+
+def check_unpacked(path: PathLike) -> None:
+    with open_bytes(path) as file:
+        if not is_uncompressed(file):
+            raise InputError(f"{path}: this format is read from a plain file; unpack it first")
 
 
 def is_array_file(path: PathLike) -> bool:
@@ -53,8 +64,10 @@ def is_array_file(path: PathLike) -> bool:
 def read_array(path: PathLike, format: str | None = None) -> Any:
     """A NumPy array or a SciPy sparse matrix. Its entries and indices are not checked here."""
     readers = {"npy": _read_npy, "npz": _read_npz, "mat": _read_mat, "mtx": read_market}
+    if (format := format or file_format(path)) != "mtx":
+        check_unpacked(path)
     with naming_damage(path, "a matrix"):
-        matrix = readers[format or file_format(path)](path)
+        matrix = readers[format](path)
     if max(matrix.shape, default=0) > MAX_ROWS_WITHOUT_ENTRIES + 2 * matrix.size:
         raise InputError(f"{path} claims shape {matrix.shape} but has only {matrix.size:,} entries")
     return matrix

@@ -10,7 +10,7 @@ import numpy as np
 
 from exactvec.support.errors import InputError, import_extra
 from exactvec.support.types import PathLike
-from exactvec.tables.arrays import naming_damage
+from exactvec.tables.arrays import check_unpacked, naming_damage
 from exactvec.tables.columns import Cells
 from exactvec.tables.rows import HEAD_ROWS, Row
 
@@ -123,6 +123,7 @@ def _columns(native: Any) -> list[Any]:
 def parquet_frame(path: PathLike) -> Frame:
     """Only the columns that are asked for are read, a batch at a time."""
     parquet = import_extra("pyarrow.parquet", "parquet")
+    check_unpacked(path)
     with naming_damage(path, "Parquet"):
         schema = parquet.read_schema(path)
     # pandas stores its index last. In a CSV file it comes first, and may have no heading.

@@ -38,14 +38,19 @@ def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 
 def plain_columns(text: str, separator: str, width: int) -> list[list[str]] | None:
-    """The stripped columns of lines that each have `width` cells, none empty or with a quote.
+    """The stripped columns of lines that each have `width` cells, none empty or in need of quotes.
 
     Most files are this plain, and cutting many lines at once is five times quicker than csv.
     """
-    if '"' in text:
-        return None
     if separator == SPACES:
         text = text.replace("\t", " ")
+    if '"' in text:  # R quotes every name, though few need it.
+        cut = "\n" + text.replace(separator, "\n")
+        quoted = cut.split('"')[1::2]
+        are_whole_cells = len(quoted) == cut.count('\n"') == cut.count('"\n')
+        if separator == COLONS or not are_whole_cells or "\n" in "".join(quoted):
+            return None
+        text = text.replace('"', "")
     # Each line feed becomes a cell of its own, so a line of another width moves them out of step.
     cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
     cells.pop()

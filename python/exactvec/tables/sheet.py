@@ -12,7 +12,7 @@ import numpy as np
 
 from exactvec.support.errors import InputError, option
 from exactvec.support.types import Array
-from exactvec.tables.arrays import file_format
+from exactvec.tables.arrays import banner_format, file_format
 from exactvec.tables.columns import Cells
 from exactvec.tables.frames import BATCH_ROWS, Frame, as_keys, as_numbers, frame_of, parquet_frame
 from exactvec.tables.numbers import is_name, is_number
@@ -153,8 +153,8 @@ def find_sheet(
     if isinstance(source, Frame):
         return Sheet(source, options, _frame_headings(source), len(source.labels))
     head, names = source.head, named_columns(options.columns)
-    if head[0].cells[0].startswith("%%MatrixMarket"):
-        raise source.error(1, f"this is Matrix Market; pass {option('format', 'mtx')}")
+    if found := banner_format("".join(source.sample).encode()):  # A pipe is seen only here.
+        raise source.error(1, f"this is no table; pass {option('format', found)}")
     if names and options.header is False:
         raise InputError(f"with {option('header', False)}, give columns by number")
     is_known = (lambda cells: has_headings(cells, names)) if names else is_known
