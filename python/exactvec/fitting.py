@@ -169,15 +169,10 @@ def _solved(
     warm: WarmStart | None,
 ) -> Embedding:
     """Climb, turn the end to fixed axes, and read the vectors out."""
-    settings, threads = (
-        replace(plan.settings, penalty=choice.penalty, tune=False),
-        job.resources.threads,
-    )
-    final = (
-        Plan.of(settings, plan.size, choice.best.definition)
-        if choice.best
-        else replace(plan, settings=settings)
-    )
+    settings = replace(plan.settings, penalty=choice.penalty, tune=False)
+    final, threads = replace(plan, settings=settings), job.resources.threads
+    if choice.best:  # It is near the end already, so it takes no rough phase.
+        final = Plan.of(settings, plan.size, choice.best.definition)
     objective, at = run(job, FITTING, final, choice.weights, choice.best or warm)
     if settings.bootstrap or plan.subwords or log:
         job.offer(FITTING, at)  # More work follows.

@@ -85,6 +85,11 @@ def test_titles_are_shown_and_may_be_typed(run, command, field):
     assert titled == [row | {"name": f"Film-{row[field][1:]}"} for row in plain]
 
 
+def test_between_spaces_a_title_is_the_rest_of_its_line(run, tmp_path):
+    (tmp_path / "names.txt").write_text("i5 The Fifth Film\ni6 Six\ni7 Film Seven\n")
+    assert run("similar model.npz i5 --names names.txt").startswith("The Fifth Film\n")
+
+
 def test_a_plot_shows_titles(run, tmp_path):
     pytest.importorskip("matplotlib")
     run("plot model.npz -o plot.svg --names names.csv")

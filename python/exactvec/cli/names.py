@@ -1,6 +1,7 @@
 """--names: titles to show for keys that are ids."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -15,7 +16,12 @@ from exactvec.cli.options import (
 from exactvec.model.embedding import Embedding
 from exactvec.support.errors import InputError
 from exactvec.tables import Role, read_table
-from exactvec.tables.options import options_of
+from exactvec.tables.columns import Table
+from exactvec.tables.options import TableOptions, options_of
+from exactvec.tables.rows import Rows
+from exactvec.tables.separator import SPACES
+from exactvec.tables.sheet import open_table
+from exactvec.tables.table import assign_roles, read_columns, sheet_with
 
 NAME_ROLES = (
     Role("key", ("id|node|item|product|movie|artist|track|song|book|article|sku|isbn|stockcode",)),
@@ -40,7 +46,7 @@ class Names(dict[str, str]):
             refuse_unused(second_table_names("names"), "needs --names")
             return cls()
         with options_of("names"):
-            table = read_table(values["names"], NAME_ROLES, given_table_options(values, "names"))
+            table = _read_names(values["names"], given_table_options(values, "names"))
         keys, titles = table.keys["key"].tolist(), table.keys["name"].tolist()
         # A key's first title holds.
         names = cls(pair for pair in zip(keys[::-1], titles[::-1], strict=True) if pair[0] in model)
@@ -65,3 +71,13 @@ class Names(dict[str, str]):
     def beside(self, key: str) -> dict[str, str | None]:
         """For a record that names a key."""
         return {"name": self.get(key)} if self else {}
+
+
+def _read_names(path: str, options: TableOptions) -> Table:
+    """Between spaces, a title is all the rest of its line."""
+    with open_table(path, options) as rows:
+        if isinstance(rows, Rows) and rows.separator == SPACES and options.columns is None:
+            lines = [(key, " ".join(words)) for _, (key, *words) in rows.each()]
+            return replace(read_table(lines, NAME_ROLES), name=rows.name)
+        sheet = sheet_with(rows, NAME_ROLES, options)
+        return read_columns(sheet, assign_roles(sheet, NAME_ROLES))
