@@ -12,7 +12,7 @@ from exactvec.objective.parameters import Free
 from exactvec.solve.checkpoint import Checkpoint
 
 FIRST = Path(__file__).parent / "stored" / "1"
-SECOND, THIRD = FIRST.with_name("2"), FIRST.with_name("3")
+SECOND, THIRD, FOURTH = map(FIRST.with_name, "234")
 
 
 def test_counts_open():
@@ -134,3 +134,35 @@ def test_a_checkpoint_of_the_third_version_resumes(tmp_path, tune):
     assert (saved.state.iterations, saved.state.steps[0].dtype) == (2, np.uint16)
     assert model.report.history[:2] == saved.state.history[:2]
     assert np.array_equal(model.definition.signs, saved.signs) and model.report.iterations > 2
+
+
+def test_a_model_of_text_keeps_its_phrases_and_subwords():
+    model = ev.load(FOURTH / "text.npz")
+    assert model.tokenize("New York") == ["new_york"]
+    assert np.allclose(model.infer("walker"), [1.36179, -0.51888, -0.03525], atol=1e-4)
+
+
+def test_a_model_of_a_log_recommends_as_it_did():
+    model = ev.load(FOURTH / "log.npz")
+    assert dict(model.recommend("u0", 2)) == pytest.approx({"a0": 0.26822, "a4": 0.05229}, abs=1e-4)
+    assert model.recommend(items=["b1"], topn=1, allowed=["a4", "b4"])[0][0] == "b4"
+
+
+def test_the_pairs_of_a_log_keep_its_values_times_and_features():
+    pairs = ev.load_pairs(FOURTH / "log-pairs.npz")
+    histories = pairs.parts["histories"]
+    assert histories["is_ordered"] and np.ptp(histories["strengths"]) > 0
+    assert ev.fit(pairs, 2).most_similar("a4", topn=1)[0][0].startswith("a")
+
+
+def test_a_model_of_a_graph_with_features_places_a_new_node():
+    model = ev.load(FOURTH / "graph.npz")
+    new = model.embed(ev.graph_pairs([], features={"new": {"side": 1.0}}))
+    assert all(int(node) >= 20 for node, _ in model.most_similar(new["new"]))
+
+
+def test_a_checkpoint_whose_files_are_marked_resumes(tmp_path):
+    folder = shutil.copytree(FOURTH / "checkpoint", tmp_path / "checkpoint")
+    saved = Checkpoint(folder).load("fitting").state
+    model = ev.fit(ev.load_pairs(FOURTH / "graph-pairs.npz"), 3, checkpoint=folder)
+    assert saved.iterations == 2 and model.report.history[:3] == saved.history

@@ -90,6 +90,12 @@ def test_between_spaces_a_title_is_the_rest_of_its_line(run, tmp_path):
     assert run("similar model.npz i5 --names names.txt").startswith("The Fifth Film\n")
 
 
+def test_an_empty_file_bans_nothing(run, tmp_path):
+    (tmp_path / "none.txt").touch()
+    command = "recommend model.npz --items i5"
+    assert run(f"{command} --banned none.txt") == run(command)
+
+
 def test_a_plot_shows_titles(run, tmp_path):
     pytest.importorskip("matplotlib")
     run("plot model.npz -o plot.svg --names names.csv")

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import click
@@ -88,9 +89,7 @@ def command(
     model = load(model_path)
     names, recommender = Names.given(values, model), model.recommender
     options = {name: values[name] for name in ("exclude_seen", "threads")}
-    options |= {
-        name: list(listed_keys(values[name])) for name in ("allowed", "banned") if values[name]
-    }
+    options |= {name: _listed(values[name]) for name in ("allowed", "banned") if values[name]}
 
     found: Iterable[Recommendations]
     if are_items:
@@ -122,6 +121,12 @@ def command(
         print_json({user: _records(result, names) for user, result in results})
     else:
         click.echo("\n\n".join(_table(user, result, names) for user, result in results))
+
+
+def _listed(path: str) -> list[str]:
+    """A job's list of banned items may well be empty."""
+    is_empty = Path(path).is_file() and not Path(path).stat().st_size
+    return [] if is_empty else list(listed_keys(path))
 
 
 def _shown(results: Results, total: int, progress: bool) -> Results:
