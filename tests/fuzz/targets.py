@@ -79,7 +79,13 @@ def cases(pattern):
 
 
 PAIRS = [STORED / f"{name}.npz" for name in ("counts", "dense", "walks")]
+PAIRS.append(STORED.with_name("4") / "graph-pairs.npz")
 GRID = [b"1 2\n3 4.5\n", b"Title\n\n;a;b\r\na;1,5;0\r\nb;2e3;1\r\n"]
+LOGS = [
+    b"user,item,rating,time\na,x,4,2020-01-02\na,y,2,2020-01-02\n",
+    b"1::7::5::9783\n1::8::3::9790\n",
+]
+FEATURES = [b"node,feature,value\na,x,2\nb,y,-1\n", b"id,size,tags\na,1.5,x|y\nb,-2,y\n"]
 MARKET = b"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 2\n2 1 1.5\n3 2 1\n"
 VOCABULARY = HEADER.encode() + (
     b'{"kind": "text", "min_count": 1, "max_vocab": null, "dropped": 0, "keys": 2}\na\t2\nb\t1\n'
@@ -95,6 +101,11 @@ TARGETS = {
     "edges": Target("in.csv", ev.graph_pairs, cases("graph-*")),
     "baskets": Target("in.csv", ev.basket_pairs, [*cases("baskets-*"), b"a,b\nb,c,a\n"]),
     "matrix": Target("in.csv", ev.matrix_pairs, [*GRID, b"row,column,value\na,b,1\nb,a,2\n"]),
+    "log": Target("in.csv", ev.interaction_pairs, LOGS),
+    "sessions": Target("in.csv", partial(ev.session_pairs, gap=60, threads=1), LOGS),
+    "features": Target(
+        "in.csv", lambda path: ev.graph_pairs([("a", "b")], features=path), FEATURES
+    ),
     "market": Target("in.mtx", ev.matrix_pairs, [MARKET]),
     "text": Target("in.txt", words, cases("text-*") + cases("tokens-*")),
     "json_lines": Target("in.jsonl", partial(words, field="text"), [b'{"text": "a \\u00e9 b"}\n']),
