@@ -4,7 +4,10 @@ import pytest
 
 from fuzz.targets import CUT, TARGETS, run
 
+BAD_TYPE = b"{'descr': '<,8', 'fortran_order': False, 'shape': (1,)}\n"
 FINDINGS = [
+    ("features", b"node,feeart\x06a,\n[ea\n,y,-\x11\n,y,-\x11\n"),
+    ("pairs", b"header.npy" + CUT + b"\x93NUMPY\x01\x00" + bytes([len(BAD_TYPE), 0]) + BAD_TYPE),
     ("model", b"header.npy" + CUT + b"\x93NUMPY\x01\x00\x02\x00{\n"),
 ]
 

@@ -130,7 +130,8 @@ def _naming_damage(path: PathLike) -> Iterator[None]:
         TypeError,
         ValueError,
         RuntimeError,
-        TokenError,  # NumPy lets it out of a damaged array header.
+        TokenError,  # NumPy lets these two out of a damaged array header.
+        SyntaxError,
     ) as error:
         with Path(path).open("rb") as file:
             if not ZIP_MARK.startswith(file.read(len(ZIP_MARK))):

@@ -157,6 +157,8 @@ def match_features(
     from scipy import sparse
 
     found = read_features(source, **options)
+    if not found.matrix.count_nonzero():
+        raise InputError(f"{found.name} has no feature that is not zero")
     count, named = found.matrix.shape[0], found.keys
     if named is None:
         named = list(keys) if in_order else list(map(str, range(count)))
