@@ -158,7 +158,7 @@ def match_features(
 
     found = read_features(source, **options)
     if not found.matrix.count_nonzero():
-        raise InputError(f"{found.name} has no feature that is not zero")
+        raise InputError(f"{found.name}: every value is zero")
     count, named = found.matrix.shape[0], found.keys
     if named is None:
         named = list(keys) if in_order else list(map(str, range(count)))
@@ -184,8 +184,6 @@ def match_features(
     order = sorted(range(len(found.names)), key=found.names.__getitem__)
     rows = (placing @ found.matrix)[:, order]
     rows.sort_indices()
-    if not rows.nnz:
-        raise InputError(f"{found.name}: every value is zero")
     table = FeatureTable([found.names[at] for at in order], rows.indptr, rows.indices, rows.data)
     counts = {
         "features": len(order),
