@@ -27,7 +27,7 @@ from common import EXACTVEC, PUBLIC_DATA, bench_parser, describe_machine, foreca
 from exactvec.model.evaluation import evaluate_interactions, evaluate_sessions
 
 LOGS, TOP, TUNING_SHARE = ("lastfm", "movies"), 10, 1 / 8
-ALS_GRID = list(itertools.product((32, 64, 128), (3, 10, 30, 60, 100), (1, 4, 10)))
+ALS_GRID = list(itertools.product((32, 64, 128, 256), (10, 30, 60, 100, 200), (1, 4, 10, 25)))
 EASE_GRID = [(penalty,) for penalty in (10, 25, 50, 100, 200, 400, 800)]
 TOPICS, TOPICS_A_USER, STRAY_SHARE = 200, 2, 0.2
 
