@@ -195,7 +195,7 @@ HALF_TRUSTED_OBSERVATIONS = 150
 # At 1.3 the dictionaries get under three quarters of fastText's syntactic analogies, and at 2 the
 # novels lose 0.01 on WS353. It falls in proportion under this agreement: English and German have
 # 0.4 or more, and random ids none.
-SPELLING_SHARE = 1.5
+SPELLING_SHARE = 1.6
 FULL_AGREEMENT = 0.25
 # Bounds on the time and the memory, which only the code corpus reaches. Not searched.
 MOST_SPELLING_KEYS = 250_000
@@ -203,9 +203,12 @@ MOST_NGRAMS_A_LENGTH = 120_000
 # With more n-grams of one length than this, those of a single key go. They doubled the size, and
 # changed no score on the corpora.
 FEW_NGRAMS = 2000
-# Twice the steps changed no similarity score by over 0.001. The axes are solved so many at a time.
-RIDGE_STEPS = 8
-RIDGE_AXES = 32
+# Twice the steps changed no similarity score by over 0.001. Axes are solved together until G
+# has so many numbers.
+RIDGE_STEPS = 6
+RIDGE_NUMBERS = 1 << 23
+# The agreement is measured on the first so many axes, with one key in so many held out.
+AGREEMENT_AXES = 16
 RIDGE_ONE_HELD_IN = 5
 
 # Features of nodes and items

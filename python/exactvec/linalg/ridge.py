@@ -9,6 +9,9 @@ from exactvec import _core, tuning
 from exactvec.linalg.dense import add_to, dot, reciprocal, squared_lengths, weighted_mean
 from exactvec.support.types import Array, SparseRows
 
+# Axes are solved in multiples of this, which fill whole vector registers.
+LANES = 8
+
 
 @dataclass(frozen=True)
 class Ridge:
@@ -30,7 +33,8 @@ class Ridge:
         starts, columns, values = self.features
         squares = self._transposed_times((starts, columns, values**2), self.weights[:, None])
         factors = reciprocal(squares[:, 0] + self.penalty)
-        width = math.ceil(len(centre) / math.ceil(len(centre) / tuning.RIDGE_AXES))
+        blocks = math.ceil(effects.size / tuning.RIDGE_NUMBERS)
+        width = LANES * math.ceil(len(centre) / blocks / LANES)
         for axes in (slice(first, first + width) for first in range(0, len(centre), width)):
             centred = np.subtract(targets[:, axes], centre[axes], dtype=np.float32)
             effects[:, axes] = self._conjugate_gradients(centred, factors)
@@ -39,7 +43,10 @@ class Ridge:
     def agreement(self, targets: Array) -> float:
         """The mean cosine of held-out rows with their predictions, less two standard errors."""
         held = np.arange(len(targets)) % tuning.RIDGE_ONE_HELD_IN == 1
-        weights, targets = self.weights[held], np.ascontiguousarray(targets[:, : tuning.RIDGE_AXES])
+        weights, targets = (
+            self.weights[held],
+            np.ascontiguousarray(targets[:, : tuning.AGREEMENT_AXES]),
+        )
         if np.count_nonzero(weights) < 2 or not self.weights[~held].any():
             return 0.0
         centre, effects = replace(self, weights=self.weights * ~held).solve(targets)

@@ -80,7 +80,7 @@ def _subword_bytes(plan: Plan) -> float:
     keys = min(rows, tuning.MOST_SPELLING_KEYS)
     ngrams = min(2.5 * keys, 4 * tuning.MOST_NGRAMS_A_LENGTH)
     model = (3 + (plan.settings.bootstrap or 0)) * rows * dim * plan.dtype.itemsize
-    regression = ngrams * (2 * dim + 20 * min(dim, tuning.RIDGE_AXES))
+    regression = 2 * ngrams * dim + 30 * min(ngrams * dim, tuning.RIDGE_NUMBERS)
     return model + keys * (16 * NGRAMS_A_KEY + 8 * dim) + regression
 
 

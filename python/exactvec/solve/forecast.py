@@ -19,7 +19,7 @@ WEIGHING_PRODUCTS = 5
 EVALUATION_PRODUCTS = 3
 # A search and the fit after it, in plain fits. For a log: its rankings of the held-out cases, each
 # at half a logit's cost, and the making of its counts.
-FITS_IN_A_SEARCH = 2.5
+FITS_IN_A_SEARCH = 4
 RANKINGS = 12
 COUNTING_PRODUCTS = 40
 
