@@ -153,8 +153,8 @@ def draw(table, path):
             if name.startswith(family) and name != COUNTING
         )
         axes.plot([p[0] for p in points], [p[1] for p in points], "o-", label=family)
-        for index, (seconds, score, label) in enumerate(points):
-            offset = (0, 7) if index % 2 or family == "fasttext" else (0, -14)
+        for seconds, score, label in points:
+            offset = (0, 7) if label == "default" else (0, -14)
             axes.annotate(
                 label, (seconds, score), offset, textcoords="offset points", ha="center", size=8
             )
@@ -162,6 +162,7 @@ def draw(table, path):
         xscale="log", xlabel="seconds, from corpus to file", ylabel="mean of five similarity sets"
     )
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" else "")
     axes.margins(0.12)
     axes.legend(loc="lower right")
     save_figure(figure, path)

@@ -192,7 +192,7 @@ WIDE_NGRAM_SCALE = 0.5
 # from 30 to 300, these kept the novels' similarity scores best.
 SPELLING_RIDGE = 0.5
 HALF_TRUSTED_OBSERVATIONS = 150
-# At 1.3 the dictionaries get under three quarters of fastText's syntactic analogies, and at 2 the
+# Under 1.5 the dictionaries lack three quarters of fastText's syntactic analogies, and at 2 the
 # novels lose 0.01 on WS353. It falls in proportion under this agreement: English and German have
 # 0.4 or more, and random ids none.
 SPELLING_SHARE = 1.6
