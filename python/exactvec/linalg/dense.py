@@ -23,6 +23,13 @@ def transform(x: Array, matrix: Array, threads: int) -> Array:
     return _core.multiply(x, np.ascontiguousarray(matrix, x.dtype), threads)
 
 
+def ridge_regression(x: Array, targets: Array, ridge: float, threads: int) -> Array:
+    """The matrix M that brings x M nearest the targets. `ridge` is a share of x's mean moment."""
+    moments = gram(x, None, threads)
+    moments += ridge * np.trace(moments) / len(moments) * np.eye(len(moments))
+    return np.linalg.solve(moments, _core.transposed_multiply(x, None, targets, threads))
+
+
 def squared_lengths(x: Array, threads: int) -> Array:
     return _core.row_dots(x, x, threads)
 

@@ -59,7 +59,7 @@ def warm_start(start: Embedding, pairs: Pairs) -> WarmStart:
         # Each user, new or not, starts from the vector of what they have.
         lists = lists.frequent(pairs.settings["min_count"])
         old = rows_of(pairs.context_keys, start.space.index)[lists.members]
-        known = Histories.of_sizes(lists.sizes, np.maximum(old, 0), len(start)).where(old >= 0)
+        known = Histories.of_known(lists.sizes, old, len(start))
         words = start.recommender.ranker.vectors(known, 1)
         rows = Shared(*[np.flatnonzero(known.sizes)] * 2)
     return WarmStart(words, contexts, start.bias, definition, rows, columns)

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import best_rotation, gram, reciprocal, squared_lengths, transform
+from exactvec.linalg.dense import (
+    best_rotation,
+    reciprocal,
+    ridge_regression,
+    squared_lengths,
+    transform,
+)
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors
@@ -115,7 +121,5 @@ def _predict_new(values: Array, features: Array, shared: Shared, sums: Array, th
     examples, wanted = (
         np.pad(features[rows], ((0, 0), (0, 1)), constant_values=1) for rows in (known, unknown)
     )
-    moments = gram(examples, None, threads)
-    moments += tuning.RIDGE * np.trace(moments) / len(moments) * np.eye(len(moments))
-    targets = _core.transposed_multiply(examples, None, values[known], threads)
-    values[unknown] = transform(wanted, np.linalg.solve(moments, targets), threads)
+    mapping = ridge_regression(examples, values[known], tuning.RIDGE, threads)
+    values[unknown] = transform(wanted, mapping, threads)

@@ -135,7 +135,7 @@ def command(
     if source.kind.name not in (*LOG_KINDS, SAVED_PAIRS.name):
         refuse_unused(["no_histories"], "applies to interactions and sessions")
     if source.is_corpus:
-        Plan.of(settings, source.size(1))
+        Plan.of(settings, source.size(1))  # Refuses settings that clash before the long count.
     if settings.bootstrap:
         _check_bootstrap(source, outputs)
     plan_for = partial(Plan.of, settings, start=earlier.definition if earlier else None)

@@ -116,7 +116,7 @@ def _given_prefixes(sheet: Sheet, model: Embedding) -> tuple[Histories, Historie
 
 
 def _lists_of(log: Log, model: Embedding, gap: float | None = None) -> Histories:
-    order = np.lexsort((*([] if log.times is None else [log.times]), log.owners.codes))
+    order = log.order_by(log.owners.codes)
     opens = np.diff(log.owners.codes[order], prepend=-1) != 0
     if gap and log.times is not None:
         opens[1:] |= np.diff(log.times[order]) > gap

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import gram, reciprocal, transform, weighted_mean
+from exactvec.linalg.dense import reciprocal, ridge_regression, transform, weighted_mean
 from exactvec.pairs.logs.histories import Histories, starts_of, window_profile
 from exactvec.support.parts import Part
 from exactvec.support.types import Array, SparseRows
@@ -231,7 +231,5 @@ def item_words(histories: Histories, users: Array, contexts: Array, threads: int
     basis = np.pad(centred, ((0, 0), (0, 1)), constant_values=1) * (popularity > 0)[:, None]
     means = _core.sparse_product(histories.rows(), basis, threads)
     _core.scale_rows(means, histories.sizes**tuning.LIST_GROWTH, None, threads)
-    moments = gram(means, None, threads)
-    moments += tuning.ITEM_WORDS_RIDGE * np.trace(moments) / len(moments) * np.eye(len(moments))
-    targets = _core.transposed_multiply(means, None, users, threads)
-    return transform(basis, np.linalg.solve(moments, targets), threads)
+    mapping = ridge_regression(means, users, tuning.ITEM_WORDS_RIDGE, threads)
+    return transform(basis, mapping, threads)

@@ -91,7 +91,7 @@ class Recommender:
         """Without the items that are unknown."""
         rows = rows_of([item for query in queries for item in query], self.items.index)
         sizes = np.array(list(map(len, queries)), np.int64)
-        return Histories.of_sizes(sizes, np.maximum(rows, 0), len(self.items.keys)).where(rows >= 0)
+        return Histories.of_known(sizes, rows, len(self.items.keys))
 
     def each(self, lists: Histories, topn: int, **options: Any) -> Iterator[Recommendations]:
         done = 0

@@ -97,7 +97,7 @@ def session_pairs(
     found = _read(log, "sessions" if gap is None else "events", min_count, table_options)
     notes: dict[str, Any] = {}
     users, owners = _by_name(found.owners)
-    rows = np.lexsort((*([] if found.times is None else [found.times]), owners))
+    rows = found.order_by(owners)
     lists = owners[rows]
     if seconds is not None:
         _check_times(found, gap)
@@ -193,7 +193,7 @@ def _by_name(keys: Keys) -> tuple[list[str], Array]:
 def _last_of_each(log: Log, owners: Array) -> tuple[Array, Array | None]:
     """The latest row of each user and item, and the sum of their values; with none, their count."""
     places = owners.astype(np.int64) << 32 | log.items.codes
-    order = np.lexsort((*([] if log.times is None else [log.times]), places))
+    order = log.order_by(places)
     lasts = np.flatnonzero(np.diff(places[order], append=-1))
     firsts = np.concatenate([[0], lasts[:-1] + 1])
     # Only the order of the sums matters, so they are scaled down, exactly, not to overflow.

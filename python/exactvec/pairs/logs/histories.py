@@ -49,6 +49,11 @@ class Histories(Part):
     def of_sizes(cls, sizes: Array, members: Array, items: int) -> "Histories":
         return cls(starts_of(sizes), members.astype(np.int32, copy=False), items, [])
 
+    @classmethod
+    def of_known(cls, sizes: Array, members: Array, items: int) -> "Histories":
+        """Without the members that are negative, which stand for unknown items."""
+        return cls.of_sizes(sizes, np.maximum(members, 0), items).where(members >= 0)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from exactvec.pairs.logs.times import Times, is_date
 from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.types import Array
@@ -66,6 +68,10 @@ class Log:
     values: Array | None
     times: Array | None
     notes: dict[str, Any]
+
+    def order_by(self, groups: Array) -> Array:
+        """The rows sorted by group, then by time. Ties keep the order of the source."""
+        return np.lexsort((groups,) if self.times is None else (self.times, groups))
 
 
 def read_log(source: Any, kind: str, **table_options: Any) -> Log:
