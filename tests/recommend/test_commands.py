@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 
@@ -113,6 +114,17 @@ def test_the_summary_says_what_was_read_tried_and_kept(run, tmp_path):
     assert (tmp_path / "b.npz").read_bytes() == (tmp_path / "c.npz").read_bytes()
     run("convert a.npz users.vec --side users")
     assert ev.load(tmp_path / "users.vec").keys == list(map(str, range(300)))
+
+
+@pytest.mark.parametrize("kind", ["interactions", "sessions"])
+def test_a_model_without_histories_names_no_user(run, tmp_path, kind):
+    rows = [(f"{'Zed' if user % 2 else 'zed'}{user // 2}", item) for user, item in tastes()]
+    write_csv(tmp_path / "log.csv", [("user", "item"), *rows])
+    assert "look-alike" in run(f"train {kind} log.csv --dim 8 -o a.npz")
+    run(f"train {kind} log.csv --dim 8 --no-histories -o b.npz")
+    run("convert a.npz c.npz --no-histories")
+    for name, has_users in ("a.npz", True), ("b.npz", False), ("c.npz", False):
+        assert bool(re.search(rb"[Zz]ed\d", (tmp_path / name).read_bytes())) == has_users
 
 
 def test_a_held_out_log_is_scored_beside_popularity(run, tmp_path):

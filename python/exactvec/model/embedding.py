@@ -276,7 +276,12 @@ class Embedding(AlignedOnArrival):
     def without_histories(self) -> "Embedding":
         """This model without its users' names and items. It still recommends for `items`."""
         parts = {name: part for name, part in self.parts.items() if name != Histories.name}
-        return replace(self, parts=parts)
+        provenance = self.provenance
+        if source := provenance.get("input"):
+            # A note in the summary may quote any cell of the log, so only the counts are kept.
+            counts = {name: x for name, x in source["summary"].items() if not isinstance(x, str)}
+            provenance = provenance | {"input": source | {"summary": counts}}
+        return replace(self, parts=parts, provenance=provenance)
 
     def infer(self, words: str | Sequence[str]) -> Array:
         """As `model[words]`, but a word that the model lacks gets a vector from its spelling.
