@@ -1,10 +1,10 @@
-"""Node classification on five public graphs: exactvec beside DeepWalk, NetMF and Cleora.
+"""Node classification on six public graphs: exactvec beside DeepWalk, NetMF, ProNE and Cleora.
 
 Each program runs as a whole command, from the edge file to the vector file. All are scored on the
-same ten splits; times and scores are medians over the repeats.
-DeepWalk is PecanPy's. Its time includes Numba's compilation, and it needs its own environment:
+same splits; times and scores are medians over the repeats. DeepWalk is PecanPy's, and its time
+includes Numba's compilation. It and ProNE need their own environment:
 
-    python -m venv pecan && pecan/bin/pip install pecanpy 'numpy<2'
+    python -m venv pecan && pecan/bin/pip install pecanpy nodevectors 'numpy<2'
     python bench/graphs.py --pecanpy pecan/bin/pecanpy [--graphs ppi] [--repeats 1]
     python bench/graphs.py --features [--nodes 500000]    # as bench/features.py describes
 """
@@ -21,24 +21,27 @@ from common import EXACTVEC, PUBLIC_DATA, bench_parser, describe_machine, measur
 from exactvec.model.evaluation import evaluate_labels
 
 # Wikipedia's edges are themselves counts within a window, and the published figures take one step.
-WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1, "cora": 10, "citeseer": 10}
+WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1, "cora": 10, "citeseer": 10, "dblp": 10}
+# NetMF's dense matrix does not fit in memory for these. They have so many labelled nodes that a few
+# splits are enough.
+LARGE, LARGE_SPLITS = ("dblp",), 2
 # The share of the nodes that is labelled, where it is not a tenth.
 LABELLED = {"cora": 0.5, "citeseer": 0.5}
-METHODS = ("exactvec", "deepwalk", "netmf", "cleora")
+METHODS = ("exactvec", "deepwalk", "netmf", "prone", "cleora")
 WALKS, WALK_LENGTH = 10, 80
+
+
+def methods_for(graph, wanted):
+    return [name for name in METHODS if name in wanted and (name != "netmf" or graph not in LARGE)]
 
 
 def command_for(method, graph, edges, output, dim, options):
     window = WINDOWS[graph]
-    if method in ("netmf", "cleora"):
-        return [
-            sys.executable,
-            Path(__file__).with_name(f"{method}.py"),
-            edges,
-            output,
-            dim,
-            window,
-        ]
+    if method in ("deepwalk", "prone") and not options.pecanpy:
+        raise SystemExit(f"{method} runs in PecanPy's environment; give --pecanpy")
+    if method in ("netmf", "prone", "cleora"):
+        python = options.pecanpy.with_name("python") if method == "prone" else sys.executable
+        return [python, Path(__file__).with_name(f"{method}.py"), edges, output, dim, window]
     if method == "exactvec":
         settings = f"--dim {dim} --window {window} --threads {options.threads}"
         return [*EXACTVEC, "train", "graph", edges, "-o", output, *settings.split()]
@@ -67,7 +70,9 @@ def unpacked(graph, data, folder):
 
 def scores_of(model, graph, data):
     """Micro-F1 and Macro-F1."""
-    score = evaluate_labels(model, data / f"{graph}.labels.tsv", LABELLED.get(graph, 0.1))
+    [labels] = data.glob(f"{graph}.labels.tsv*")
+    splits = {"splits": LARGE_SPLITS} if graph in LARGE else {}
+    score = evaluate_labels(model, labels, LABELLED.get(graph, 0.1), **splits)
     return score["micro_f1"], score["macro_f1"]
 
 
@@ -103,15 +108,13 @@ def main():
         print(describe_machine(options.threads))
         with tempfile.TemporaryDirectory() as folder:
             return run_features(Path(folder), options)
-    if "deepwalk" in options.methods and not options.pecanpy:
-        parser.error("give --pecanpy, or leave deepwalk out of --methods")
 
     print(f"{describe_machine(options.threads)}; d = {options.dim}; {options.repeats} repeats")
     print(f"{'graph':<13}{'method':<10}{'seconds':>9}{'× ours':>8}{'Micro-F1':>10}{'Macro-F1':>10}")
     with tempfile.TemporaryDirectory() as folder:
         for graph in options.graphs:
             ours = np.nan
-            for method in sorted(options.methods, key=METHODS.index):
+            for method in methods_for(graph, options.methods):
                 seconds, micro, macro = run(graph, method, Path(folder), options)
                 ours = seconds if method == "exactvec" else ours
                 figures = f"{seconds:>9.1f}{seconds / ours:>8.1f}{micro:>10.1f}{macro:>10.1f}"

@@ -24,6 +24,7 @@ OURS, TUNED, COUNTING = (
     "gensim, 15 epochs, t = 1e-4",
     "exactvec, counting only",
 )
+FIVE_EPOCHS = "gensim, 5 epochs, t = 1e-4"
 REPEATED = (OURS, TUNED, COUNTING)
 # Every program gets the same tokens, so subwords are asked for: they are the default for text.
 OUR_OPTIONS = {
@@ -34,6 +35,7 @@ OUR_OPTIONS = {
 # Epochs and the subsampling threshold.
 PEER_OPTIONS = {
     TUNED: (15, 1e-4),
+    FIVE_EPOCHS: (5, 1e-4),
     "gensim, 1 epoch": (1, 1e-3),
     "gensim, 5 epochs": (5, 1e-3),
     "cbow, gensim's default": (5, 1e-3),
@@ -77,8 +79,11 @@ def read_vectors(output):
         return ev.Embedding(arrays["keys"].tolist(), arrays["vectors"])
 
 
-def scores_of(model, data):
-    """Spearman's ρ on each set, their mean, and the accuracy on each half of the analogies."""
+def scores_of(model, data, analogy_keys=None):
+    """Spearman's ρ on each set, their mean, and the accuracy on each half of the analogies.
+
+    With `analogy_keys`, questions and answers are among so many of the most frequent words.
+    """
     from gensim.test.utils import datapath
 
     scores = {
@@ -86,7 +91,8 @@ def scores_of(model, data):
         for name in SIMILARITY_SETS
     }
     scores["mean"] = float(np.mean(list(scores.values())))
-    sections = evaluate_analogies(model, datapath("questions-words.txt")).details["sections"]
+    frequent = ev.Embedding(model.keys[:analogy_keys], model.vectors[:analogy_keys])
+    sections = evaluate_analogies(frequent, datapath("questions-words.txt")).details["sections"]
     for half, is_grammar in ("semantic", False), ("syntactic", True):
         parts = [part for name, part in sections.items() if name.startswith("gram") == is_grammar]
         scores[half] = sum(part["correct"] for part in parts) / sum(part["used"] for part in parts)

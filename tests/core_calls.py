@@ -52,11 +52,15 @@ def sound_calls(real):
     anchors, counts, sums = dense(ANCHORS, DIM), sparse(CONTEXTS), doubles(WORDS)
     slots = np.arange(CONTEXTS, dtype=np.int32) % (EXACT + CLUSTERS)
     own = np.int32([0, 1, -1, 3, 4])
+    indices = np.int32([[0, 4], [1, -1], [2, 0], [3, 1], [4, 2]])
+    some_rows, some_columns = np.arange(WORDS) < 3, np.arange(CONTEXTS) < 3
     ids = np.int32([0, 1, 2, -1, 4, 3, 0])
     # fmt: off
     return {
         "multiply": (words, dense(DIM, 7), THREADS),
         "transposed_multiply": (words, sums, dense(WORDS, 7), THREADS),
+        "add_multiplied": (dense(WORDS, 7), sums, words, dense(DIM, 7), THREADS),
+        "search_lists": (words, contexts, counts, indices.copy(), 2, THREADS),
         "row_dots": (words, dense(WORDS, DIM), THREADS),
         "scale_rows": (words, sums, dense(DIM), THREADS),
         "dots": ([dense(9), dense(9)], [dense(9)], THREADS),
@@ -64,7 +68,7 @@ def sound_calls(real):
         "symmetric_eigen": (np.eye(DIM) + 1,),
         "sparse_product": (counts, contexts, THREADS),
         "polynomial_product": (sparse(WORDS), [0.5, 1.0, 2.0], words, THREADS),
-        "transposed_sparse_product": (counts, CONTEXTS, words, THREADS),
+        "add_transposed_product": (dense(CONTEXTS, DIM), counts, words, THREADS),
         "softmax": (
             words, contexts, bias, counts, sums, doubles(WORDS), gradients(CONTEXTS), 1, THREADS),
         "far_softmax": (
@@ -82,14 +86,16 @@ def sound_calls(real):
         "add_outer": (words, sums, dense(DIM), THREADS),
         "PairGroups": (WORDS, CONTEXTS, False, np.dtype(real)),
         "PairGroups.append": (counts, own, sums, doubles(CONTEXTS), THREADS),
+        "PairGroups.set_extra": (indices, THREADS),
         "PairGroups.take_logs": (sums, doubles(CONTEXTS), THREADS),
         "PairGroups.product": (False, False, contexts, THREADS),
         "PairGroups.exponentiate": (
-            words, contexts, dense(DIM), doubles(CONTEXTS), doubles(WORDS), THREADS),
+            words, contexts, dense(DIM), doubles(CONTEXTS), some_rows, some_columns,
+            doubles(WORDS), THREADS),
         "PairGroups.add_gradients": (
             words, contexts, dense(DIM), sums, doubles(CONTEXTS), *gradients(CONTEXTS)[:2],
             THREADS),
-        "PairGroups.log_unseen_shares": (slots, doubles(CONTEXTS), np.empty, THREADS),
+        "PairGroups.log_unseen_shares": (some_rows, slots, doubles(CONTEXTS), np.empty, THREADS),
         "interpolated_partition": (doubles(WORDS) - 0.5, doubles(CONTEXTS), THREADS, True),
         "interpolation_nodes": (30.0,),
         "decimal_lines": ([b"key "] * WORDS, words, " ", THREADS),

@@ -47,6 +47,19 @@ def ring(size=1.0):
     return ev.token_pairs((places % 100).astype(str).tolist()), share
 
 
+def few_keys(size=1.0, keys=64):
+    """Walks round a ring that needs far fewer than d axes, so that most hold only noise."""
+    random, walks = np.random.default_rng(0), int(2000 * size)
+    places = random.integers(keys, size=(walks, 1)) + random.integers(1, 3, (walks, 300)).cumsum(1)
+
+    def share(model):
+        own = np.array(model.keys, int)
+        gaps = abs(own[nearest(model.vectors)[:, :2]] - own[:, None])
+        return float((np.minimum(gaps, keys - gaps) <= 2).mean())
+
+    return ev.token_pairs((places % keys).astype(str).tolist()), share
+
+
 def far_points(size=1.0, strays=1):
     """Ten blobs, and points with a coordinate that stands for "missing"."""
     random, groups = np.random.default_rng(0), np.arange(int(1500 * size)) % 10
@@ -95,6 +108,8 @@ def flat_matrix(size=1.0):
 PLANTED = {
     "alternating": alternating,
     "ring": ring,
+    "few-keys-64": few_keys,
+    "few-keys-150": partial(few_keys, keys=150),
     "far-point": far_points,
     "light-edge": partial(heavy_edge, weight=1),
     "heavy-edge": heavy_edge,

@@ -30,15 +30,23 @@ def sgns_objective(counts, words, contexts, penalty, negative, smoothing):
     return value - penalty_term(penalty, words, contexts)
 
 
-def far_log_partition(counts, observed, words, contexts, bias, clusters, inflation=1):
-    """Contexts of cluster −1, and observed pairs, are exact; the rest are expanded."""
+def far_log_partition(counts, observed, words, contexts, bias, clusters, inflation=1, block=0):
+    """Contexts of cluster −1, observed pairs and the frequent keys' block are exact."""
+    if block:
+        rows, columns = (np.argsort(-counts.sum(axis), kind="stable")[:block] for axis in (1, 0))
+        given, fewer = (counts, observed, words, contexts, bias), clusters.copy()
+        fewer[columns] = -1
+        log_z = far_log_partition(*given, clusters, inflation)
+        log_z[rows] = far_log_partition(*given, fewer, inflation)[rows]
+        return log_z
     rare, masses, frequencies = clusters >= 0, np.exp(bias), counts.sum(axis=0)
     z = (np.exp(words @ contexts.T + bias) * (observed | ~rare)).sum(axis=1)
 
-    groups = [clusters == k for k in range(clusters.max() + 1)]
+    labels, numbers = np.unique(clusters[rare], return_inverse=True)
+    groups = [clusters == k for k in labels]
     means = [np.average(contexts[group], axis=0, weights=masses[group]) for group in groups]
-    deltas = contexts - np.array(means)[clusters]
-    spread = deltas[rare].T * masses[rare] @ deltas[rare] / masses[rare].sum()
+    deltas = contexts[rare] - np.array(means)[numbers]
+    spread = deltas.T * masses[rare] @ deltas / masses[rare].sum()
     variances = inflation * np.einsum("ik,kl,il->i", words, spread, words)
     for group, mean in zip(groups, means, strict=True):
         unseen = ~observed[:, group] @ frequencies[group] / frequencies[group].sum()
@@ -46,8 +54,8 @@ def far_log_partition(counts, observed, words, contexts, bias, clusters, inflati
     return np.log(z)
 
 
-def far_objective(counts, observed, words, contexts, bias, clusters, penalty, inflation=1):
-    log_z = far_log_partition(counts, observed, words, contexts, bias, clusters, inflation)
+def far_objective(counts, observed, words, contexts, bias, clusters, penalty, inflation=1, block=0):
+    log_z = far_log_partition(counts, observed, words, contexts, bias, clusters, inflation, block)
     linear = (counts * (words @ contexts.T + bias)).sum()
     return linear - counts.sum(axis=1) @ log_z - penalty_term(penalty, words, contexts)
 

@@ -12,7 +12,13 @@ from exactvec.objective.parameters import Free
 from exactvec.solve.checkpoint import Checkpoint
 
 FIRST = Path(__file__).parent / "stored" / "1"
-SECOND, THIRD, FOURTH = map(FIRST.with_name, "234")
+SECOND, THIRD, FOURTH, FIFTH = map(FIRST.with_name, "2345")
+
+
+@pytest.fixture
+def unbounded_penalty(tune):
+    """The default penalty as it was up to 0.3.0, so that a checkpoint's last value still holds."""
+    tune(PRIOR_PENALTY=np.inf)
 
 
 def test_counts_open():
@@ -38,7 +44,7 @@ def test_a_model_opens_whole():
     assert model.predict("lemon", topn=1)[0][0] == "tea"
 
 
-def test_a_checkpoint_resumes(tmp_path):
+def test_a_checkpoint_resumes(tmp_path, unbounded_penalty):
     folder = shutil.copytree(FIRST / "checkpoint", tmp_path / "checkpoint")
     saved = Checkpoint(folder).load("fitting").state
     model = ev.fit(ev.load_pairs(FIRST / "counts.npz"), dim=2, checkpoint=folder)
@@ -55,15 +61,14 @@ def resumed(folder, tmp_path):
 
 
 def test_a_checkpoint_of_the_first_far_field_is_evaluated_again_and_resumes(tmp_path, tune):
-    tune(FULL_LIMIT=20, EXACT_CONTEXTS=4, CLUSTERS=3, ERROR_LIMIT=np.inf)
+    tune(FULL_LIMIT=20, EXACT_CONTEXTS=4, CLUSTERS=3, BLOCK_TERMS_A_PAIR=0)
     saved, model = resumed(FIRST / "far-checkpoint", tmp_path)
     counts = ev.load_pairs(FIRST / "groups.npz").matrix
     counts, definition = counts / model.definition.unit, model.definition
     words, contexts, bias = Free(30, 2, 30).split(saved.point.astype(float))[:3]
     exact, penalty = (counts > 0) | np.eye(30, dtype=bool), definition.penalty / definition.unit
-    now = reference.far_objective(
-        counts, exact, words, contexts, bias, definition.clusters, penalty
-    )
+    clusters = np.load(FIRST / "far-checkpoint" / "exactvec-checkpoint-fitting.npz")["clusters"]
+    now = reference.far_objective(counts, exact, words, contexts, bias, clusters, penalty)
     assert model.report.history[:2] == [definition.unit * value for value in saved.history[:2]]
     assert model.report.history[2] == pytest.approx(definition.unit * now, rel=1e-6)
     assert model.report.objective > model.report.history[2]
@@ -81,7 +86,7 @@ def test_a_model_of_the_second_version_opens():
 
 
 def test_a_checkpoint_of_rough_iterations_resumes_and_ends_on_the_full_softmax(
-    tmp_path, rough_start
+    tmp_path, rough_start, unbounded_penalty
 ):
     saved, model = resumed(SECOND / "checkpoint", tmp_path)
     assert np.allclose(model.report.history[:3], model.definition.unit * np.array(saved.history))
@@ -131,7 +136,7 @@ def test_a_checkpoint_of_the_third_version_resumes(tmp_path, tune):
     folder = shutil.copytree(THIRD / "checkpoint", tmp_path / "checkpoint")
     saved = Checkpoint(folder).load("fitting")
     model = ev.fit(ev.load_pairs(THIRD / "counts.npz"), dim=3, checkpoint=folder)
-    assert (saved.state.iterations, saved.state.steps[0].dtype) == (2, np.uint16)
+    assert saved.state.iterations == 2 and saved.outdated
     assert model.report.history[:2] == saved.state.history[:2]
     assert np.array_equal(model.definition.signs, saved.signs) and model.report.iterations > 2
 
@@ -161,8 +166,35 @@ def test_a_model_of_a_graph_with_features_places_a_new_node():
     assert all(int(node) >= 20 for node, _ in model.most_similar(new["new"]))
 
 
-def test_a_checkpoint_whose_files_are_marked_resumes(tmp_path):
+def test_a_checkpoint_whose_files_are_marked_resumes(tmp_path, unbounded_penalty):
     folder = shutil.copytree(FOURTH / "checkpoint", tmp_path / "checkpoint")
     saved = Checkpoint(folder).load("fitting").state
     model = ev.fit(ev.load_pairs(FOURTH / "graph-pairs.npz"), 3, checkpoint=folder)
-    assert saved.iterations == 2 and model.report.history[:3] == saved.history
+    assert saved.iterations == 2 and model.report.history[:2] == saved.history[:2]
+    assert model.report.history[2] == pytest.approx(saved.history[2], rel=1e-7)
+
+
+def test_an_older_checkpoint_resumes_under_todays_default_penalty(tmp_path):
+    folder = shutil.copytree(FOURTH / "checkpoint", tmp_path / "checkpoint")
+    pairs = ev.load_pairs(FOURTH / "graph-pairs.npz")
+    model, fresh = ev.fit(pairs, 3, checkpoint=folder), ev.fit(pairs, 3)
+    assert model.definition.penalty == fresh.definition.penalty
+    assert model.report.objective == pytest.approx(fresh.report.objective, rel=1e-3)
+
+
+def test_a_model_with_a_block_and_highest_logits_opens_whole():
+    model, pairs = ev.load(FIFTH / "model.npz"), ev.load_pairs(THIRD / "counts.npz")
+    assert (model.definition.block, model.definition.highest) == (15, 3)
+    assert model.report.light_share > 0
+    assert np.corrcoef(model.embed(pairs).vectors.ravel(), model.vectors.ravel())[0, 1] > 0.98
+
+
+def test_a_checkpoint_with_the_far_fields_origin_resumes(tmp_path, tune):
+    tune(FULL_LIMIT=20, EXACT_CONTEXTS=4, CLUSTERS=3, PAIRS_IN_ANY_CASE=0, PAIRS_A_KEY=4)
+    tune(HIGHEST_LOGITS=(3, 3))
+    folder = shutil.copytree(FIFTH / "checkpoint", tmp_path / "checkpoint")
+    saved = Checkpoint(folder).load("fitting")
+    model = ev.fit(ev.load_pairs(THIRD / "counts.npz"), dim=3, checkpoint=folder)
+    assert saved.origin is not None and not np.array_equal(saved.origin, saved.state.point)
+    assert model.report.history[:5] == saved.state.history[:5]
+    assert np.allclose(model.vectors, ev.load(FIFTH / "model.npz").vectors, atol=0.05)

@@ -62,12 +62,17 @@ Matrix<T> matrix_of(const py::array& array, const char* name, Index rows = kAnyS
   return {data, array.shape(0), array.shape(1)};
 }
 
+inline void check_range(const std::int32_t* indices, Index size, const char* name, Index least,
+                        Index limit) {
+  require(std::all_of(indices, indices + size,
+                      [&](Index index) { return index >= least && index < limit; }),
+          std::string(name) + " is out of range");
+}
+
 inline const std::int32_t* indices_of(const py::array& array, const char* name, Index size,
                                       Index least, Index limit) {
   const auto* indices = vector_of<const std::int32_t>(array, name, size);
-  require(std::all_of(indices, indices + array.size(),
-                      [&](Index index) { return index >= least && index < limit; }),
-          std::string(name) + " is out of range");
+  check_range(indices, array.size(), name, least, limit);
   return indices;
 }
 
@@ -77,6 +82,14 @@ Matrix<T> filled_matrix_of(const py::array& array, const char* name, Index rows 
   const Matrix<T> matrix = matrix_of<T>(array, name, rows, columns);
   require(matrix.rows > 0 && matrix.columns > 0, std::string(name) + " is empty");
   return matrix;
+}
+
+// A few indices for each row, where −1 stands for none.
+inline Matrix<const std::int32_t> index_rows_of(const py::array& array, const char* name,
+                                                Index rows, Index limit) {
+  const auto indices = filled_matrix_of<const std::int32_t>(array, name, rows);
+  check_range(indices.data, array.size(), name, -1, limit);
+  return indices;
 }
 
 // Calls body(float{}) or body(double{}), by the type of `array`.

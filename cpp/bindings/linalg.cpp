@@ -4,6 +4,7 @@
 #include "linalg/dense.hpp"
 #include "linalg/eigen.hpp"
 #include "linalg/polynomial.hpp"
+#include "linalg/search.hpp"
 #include "linalg/sparse.hpp"
 
 namespace exactvec::bindings {
@@ -29,6 +30,20 @@ py::array bound_multiply(const py::array& a, const py::array& b, int threads) {
     const auto right = filled_matrix_of<const Real>(b, "b", left.columns);
     return new_matrix<Real>(left.rows, right.columns,
                             [&](Real* out) { multiply(left, right, out, threads); });
+  });
+}
+
+void bound_add_multiplied(const py::array& out, const Optional& weights, const py::array& a,
+                          const py::array& b, int threads) {
+  check_threads(threads);
+  with_real_type(a, [&](auto real) {
+    using Real = decltype(real);
+    const auto left = matrix_of<const Real>(a, "a");
+    const auto right = filled_matrix_of<const Real>(b, "b", left.columns);
+    const double* by = weights ? vector_of<const double>(*weights, "weights", left.rows) : nullptr;
+    Real* to = matrix_of<Real>(out, "out", left.rows, right.columns).data;
+    py::gil_scoped_release released;
+    add_multiplied(by, left, right, to, threads);
   });
 }
 
@@ -175,17 +190,37 @@ py::array bound_polynomial_product(const SparseArrays& arrays,
   });
 }
 
-py::array bound_transposed_sparse_product(const SparseArrays& arrays, Index columns,
-                                          const py::array& x, int threads) {
+void bound_add_transposed_product(const py::array& out, const SparseArrays& arrays,
+                                  const py::array& x, int threads) {
   check_threads(threads);
-  return with_value_type(arrays, [&](auto value) {
-    return with_real_type(x, [&](auto real) {
+  with_value_type(arrays, [&](auto value) {
+    with_real_type(x, [&](auto real) {
       using Real = decltype(real);
       const auto dense = filled_matrix_of<const Real>(x, "x");
-      const auto matrix = sparse_rows_of<decltype(value)>(arrays, dense.rows, columns, threads);
-      return new_matrix<Real>(columns, dense.columns, [&](Real* out) {
-        transposed_sparse_product<Real>(matrix, dense, {out, columns, dense.columns}, threads);
-      });
+      const auto to = matrix_of<Real>(out, "out", kAnySize, dense.columns);
+      const auto matrix = sparse_rows_of<decltype(value)>(arrays, dense.rows, to.rows, threads);
+      py::gil_scoped_release released;
+      add_transposed_product<Real>(matrix, dense, to, threads);
+    });
+  });
+}
+
+py::array bound_search_lists(const py::array& queries, const py::array& points,
+                             const SparseArrays& lists, const py::array& probes, Index count,
+                             int threads) {
+  check_threads(threads);
+  require(count > 0 && count <= kBlockRows, "count is out of range");
+  return with_real_type(queries, [&](auto real) {
+    using Real = decltype(real);
+    const auto asked = filled_matrix_of<const Real>(queries, "queries");
+    const auto among = filled_matrix_of<const Real>(points, "points", kAnySize, asked.columns);
+    const InvertedFile<Real> file{among,
+                                  sparse_rows_of<Real>(lists, kAnySize, among.rows, threads)};
+    require(file.lists.rows + file.lists.starts[file.lists.rows] / kBlockRows <= 1 << 24,
+            "too many points for a float to number");
+    const auto probed = index_rows_of(probes, "probes", asked.rows, file.lists.rows);
+    return new_matrix<std::int32_t>(asked.rows, count, [&](std::int32_t* out) {
+      search_lists(asked, file, probed, {out, asked.rows, count}, threads, check_signals);
     });
   });
 }
@@ -195,6 +230,8 @@ py::array bound_transposed_sparse_product(const SparseArrays& arrays, Index colu
 void bind_linalg(py::module_& module) {
   module.def("multiply", &bound_multiply);
   module.def("transposed_multiply", &bound_transposed_multiply);
+  module.def("add_multiplied", &bound_add_multiplied);
+  module.def("search_lists", &bound_search_lists);
   module.def("row_dots", &bound_row_dots);
   module.def("scale_rows", &bound_scale_rows);
   module.def("add_outer", &bound_add_outer);
@@ -203,7 +240,7 @@ void bind_linalg(py::module_& module) {
   module.def("symmetric_eigen", &bound_symmetric_eigen);
   module.def("sparse_product", &bound_sparse_product);
   module.def("polynomial_product", &bound_polynomial_product);
-  module.def("transposed_sparse_product", &bound_transposed_sparse_product);
+  module.def("add_transposed_product", &bound_add_transposed_product);
 }
 
 }  // namespace exactvec::bindings

@@ -39,6 +39,14 @@ class AnyPairGroups {
     });
   }
 
+  void set_extra(const py::array& extra, int threads) {
+    const auto columns = index_rows_of(extra, "extra", rows_, columns_);
+    visit_whole<void>(threads, [&](auto& groups, auto) {
+      py::gil_scoped_release released;
+      groups.set_extra(columns, threads);
+    });
+  }
+
   void take_logs(const py::array& row_factors, const py::array& column_factors, int threads) {
     const double *of_rows = by_row(row_factors), *of_columns = by_column(column_factors);
     visit_whole<void>(threads, [&](auto& groups, auto) {
@@ -68,13 +76,16 @@ class AnyPairGroups {
   }
 
   double exponentiate(const py::array& words, const py::array& contexts, const Optional& signs,
-                      const py::array& masses, const py::array& sums, int threads) {
+                      const py::array& masses, const py::array& block_rows,
+                      const py::array& block_columns, const py::array& sums, int threads) {
+    const DenseBlock block{vector_of<const bool>(block_rows, "the block's rows", rows_),
+                           vector_of<const bool>(block_columns, "the block's columns", columns_)};
     const double* of_columns = by_column(masses);
     double* out = vector_of<double>(sums, "sums", rows_);
     return visit_whole<double>(threads, [&](auto& groups, auto real) {
       const auto logits = logits_of<decltype(real)>(words, contexts, signs);
       py::gil_scoped_release released;
-      return groups.exponentiate(logits, of_columns, out, threads);
+      return groups.exponentiate(logits, of_columns, block, out, threads);
     });
   }
 
@@ -96,14 +107,15 @@ class AnyPairGroups {
     });
   }
 
-  py::tuple log_unseen_shares(const py::array& slots, const py::array& shares,
-                              const py::function& allocate, int threads) {
+  py::tuple log_unseen_shares(const py::array& wanted, const py::array& slots,
+                              const py::array& shares, const py::function& allocate, int threads) {
+    const bool* is_wanted = vector_of<const bool>(wanted, "wanted", rows_);
     const auto* of_contexts = indices_of(slots, "slots", columns_, 0, columns_);
     const Index anchors = *std::max_element(of_contexts, of_contexts + columns_) + 1;
     const double* share = by_column(shares);
     return visit_whole<py::tuple>(threads, [&](auto& groups, auto real) {
       return derived<decltype(real)>(rows_, allocate, [&](const auto& out) {
-        groups.log_unseen_shares(of_contexts, share, anchors, out, threads);
+        groups.log_unseen_shares(is_wanted, of_contexts, share, anchors, out, threads);
       });
     });
   }
@@ -155,6 +167,7 @@ void bind_pair_groups(py::module_& module) {
       .def(py::init<Index, Index, bool, const py::dtype&>())
       .def("size", &AnyPairGroups::size)
       .def("append", &AnyPairGroups::append)
+      .def("set_extra", &AnyPairGroups::set_extra)
       .def("take_logs", &AnyPairGroups::take_logs)
       .def("product", &AnyPairGroups::product)
       .def("exponentiate", &AnyPairGroups::exponentiate)

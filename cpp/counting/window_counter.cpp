@@ -89,7 +89,8 @@ WindowCounter::WindowCounter(const Chunk& chunk, std::vector<double> survival, W
       chunk_(chunk),
       survival_(std::move(survival)),
       window_(std::move(window)),
-      width_(window_.profile.size()) {
+      width_(window_.profile.size()),
+      places_(chunk.last - chunk.first) {
   window_.profile.resize(std::max<std::size_t>(width_, kLongestShortWindow) + 1);
   while (!survival_.empty() && survival_.back() == 1) survival_.pop_back();
   survival_.push_back(1);
@@ -115,7 +116,6 @@ void WindowCounter::build_index(int threads) {
     for (auto& part : next) total += std::exchange(part[key], static_cast<std::int32_t>(total));
     starts_[key + 1] = static_cast<std::int32_t>(total);
   }
-  places_.resize(starts_.back());
   for_each_token(
       [&](std::int32_t& slot, Index at) { places_[slot++] = static_cast<std::int32_t>(at); });
 }

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "buffer.hpp"
 #include "counting/row_source.hpp"
 
 namespace exactvec::counting {
@@ -49,7 +50,8 @@ class WindowCounter final : public RowSource {
   Window window_;  // Its profile is padded with zeros.
   std::size_t width_;
   // Key k stands at places_[starts_[k]], ..., places_[starts_[k + 1] - 1].
-  std::vector<std::int32_t> starts_, places_;
+  std::vector<std::int32_t> starts_;
+  Buffer<std::int32_t> places_;
 };
 
 }  // namespace exactvec::counting

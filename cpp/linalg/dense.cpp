@@ -39,16 +39,34 @@ void narrow(const Real* values, Index count, std::uint16_t* out) {
   }
 }
 
-}  // namespace
-
-template <typename Real>
-void multiply(Matrix<const Real> a, Matrix<const Real> b, Real* out, int threads) {
+// Calls use(i, row) with each row of a·b.
+template <typename Real, typename Use>
+void for_product_rows(Matrix<const Real> a, Matrix<const Real> b, int threads, const Use& use) {
   const Factor<Real> factor(b);
   const Index room = std::min(kRows, a.rows) * factor.width;
   const Buffer<Real> scratch(threads * room);
   parallel_ranges(a.rows, kRows, threads, [&](Index begin, Index end, int thread) {
-    factor.apply(a.data + begin * a.columns, end - begin, scratch + thread * room);
-    factor.unpad(scratch + thread * room, end - begin, out + begin * b.columns);
+    Real* rows = scratch + thread * room;
+    factor.apply(a.data + begin * a.columns, end - begin, rows);
+    for (Index i = begin; i < end; ++i) use(i, rows + (i - begin) * factor.width);
+  });
+}
+
+}  // namespace
+
+template <typename Real>
+void multiply(Matrix<const Real> a, Matrix<const Real> b, Real* out, int threads) {
+  for_product_rows(a, b, threads, [&](Index i, const Real* row) {
+    std::copy_n(row, b.columns, out + i * b.columns);
+  });
+}
+
+template <typename Real>
+void add_multiplied(const double* weights, Matrix<const Real> a, Matrix<const Real> b, Real* out,
+                    int threads) {
+  for_product_rows(a, b, threads, [&](Index i, const Real* row) {
+    Real* to = out + i * b.columns;
+    kernels<Real>().mix(1, to, weights ? Real(weights[i]) : 1, row, b.columns, to);
   });
 }
 
@@ -161,15 +179,16 @@ void combine(const std::vector<double>& factors, const LongVectors<Real>& terms,
   });
 }
 
-#define EXACTVEC_INSTANTIATE(Real)                                                                \
-  template void multiply(Matrix<const Real>, Matrix<const Real>, Real*, int);                     \
-  template void transposed_multiply(Matrix<const Real>, const double*, Matrix<const Real>, Real*, \
-                                    int);                                                         \
-  template void row_dots(Matrix<const Real>, const Real*, double*, int);                          \
-  template void scale_rows(Matrix<Real>, const double*, const Real*, int);                        \
-  template void add_outer(Matrix<Real>, const double*, const Real*, int);                         \
-  template void dots(const LongVectors<Real>&, const LongVectors<Real>&, Index, double*, int);    \
-  template void combine(const std::vector<double>&, const LongVectors<Real>&, Index,              \
+#define EXACTVEC_INSTANTIATE(Real)                                                                 \
+  template void multiply(Matrix<const Real>, Matrix<const Real>, Real*, int);                      \
+  template void add_multiplied(const double*, Matrix<const Real>, Matrix<const Real>, Real*, int); \
+  template void transposed_multiply(Matrix<const Real>, const double*, Matrix<const Real>, Real*,  \
+                                    int);                                                          \
+  template void row_dots(Matrix<const Real>, const Real*, double*, int);                           \
+  template void scale_rows(Matrix<Real>, const double*, const Real*, int);                         \
+  template void add_outer(Matrix<Real>, const double*, const Real*, int);                          \
+  template void dots(const LongVectors<Real>&, const LongVectors<Real>&, Index, double*, int);     \
+  template void combine(const std::vector<double>&, const LongVectors<Real>&, Index,               \
                         LongVector<Real>, int);
 EXACTVEC_INSTANTIATE(float)
 EXACTVEC_INSTANTIATE(double)

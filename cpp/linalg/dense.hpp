@@ -12,6 +12,11 @@ namespace exactvec {
 template <typename Real>
 void multiply(Matrix<const Real> a, Matrix<const Real> b, Real* out, int threads);
 
+// out += diag(weights)·a·b; null weights are ones.
+template <typename Real>
+void add_multiplied(const double* weights, Matrix<const Real> a, Matrix<const Real> b, Real* out,
+                    int threads);
+
 // out = aᵀ·diag(weights)·b; null weights are ones.
 template <typename Real>
 void transposed_multiply(Matrix<const Real> a, const double* weights, Matrix<const Real> b,

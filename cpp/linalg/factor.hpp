@@ -32,10 +32,6 @@ class Factor {
     }
   }
 
-  void unpad(const Real* padded, Index rows, Real* out) const {
-    for (Index i = 0; i < rows; ++i) std::copy_n(padded + i * width, columns, out + i * columns);
-  }
-
   const Index depth, columns, width;
 
  private:

@@ -113,6 +113,15 @@ const Real* as_real(const Value* values, Index count, Real (&room)[kLongestRun])
 // out = matrix·x
 template <typename Real, typename Value>
 void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, int threads) {
+  if (x.columns == 1) {  // A vector stays in the cache, and needs no bands.
+    return parallel_rows(matrix, threads, [&](Index row, int) {
+      double sum = 0;
+      for (Index e = matrix.starts[row]; e < matrix.starts[row + 1]; ++e) {
+        sum += double(matrix.values[e]) * x.data[matrix.columns[e]];
+      }
+      out[row] = Real(sum);
+    });
+  }
   const auto begin = [&](Index row) { std::fill_n(out + row * x.columns, x.columns, Real(0)); };
   const auto add = [&](Index row, Index first, Index count) {
     Real room[kLongestRun];
@@ -122,13 +131,13 @@ void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, i
   parallel_runs(matrix, threads, begin, add, [](Index) {});
 }
 
-// out = matrixᵀ·x
+// out += matrixᵀ·x
 //
 // Each thread owns a band of columns and goes through the rows in order. A column's sum is the same
 // wherever the cuts fall, so they may follow the thread count.
 template <typename Real, typename Value>
-void transposed_sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Matrix<Real> out,
-                               int threads) {
+void add_transposed_product(SparseRows<Value> matrix, Matrix<const Real> x, Matrix<Real> out,
+                            int threads) {
   const auto add = [&](Index row, Index first, Index count) {
     Real room[kLongestRun];
     const Real* factors = as_real(matrix.values + first, count, room);
@@ -142,8 +151,14 @@ void transposed_sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, M
   const Index bands = Index(cuts.size()) - 1;
   parallel_for(bands, threads, [&](Index task, int) {
     const Index low = cuts[bands - 1 - task], high = std::min(cuts[bands - task], out.rows);
-    std::fill(out.data + low * out.columns, out.data + high * out.columns, Real(0));
-    for (Index group = 0; group + 1 < Index(groups.size()); ++group) {
+    for (Index row = 0; row < matrix.rows && x.columns == 1; ++row) {
+      const auto *from = matrix.columns + matrix.starts[row],
+                 *to = matrix.columns + matrix.starts[row + 1];
+      for (from = std::lower_bound(from, to, low); from != to && *from < high; ++from) {
+        out.data[*from] += Real(matrix.values[from - matrix.columns]) * x.data[row];
+      }
+    }
+    for (Index group = 0; group + 1 < Index(groups.size()) && x.columns > 1; ++group) {
       for_runs(matrix, groups[group], groups[group + 1], low, high, add);
     }
   });

@@ -12,24 +12,24 @@ namespace {
 constexpr Index kGroupRows = 256;
 constexpr Index kRunPairs = 512;
 
-template <typename Real>
-struct Entry {
-  std::int32_t column;
-  std::uint8_t row;
-  Real count;
-};
-
-// A radix sort, which keeps each column's rows in order.
-template <typename Real>
-void sort_by_column(std::vector<Entry<Real>>& entries, Index columns) {
+// A radix sort by column and then by row. Equal entries keep their order.
+template <typename Entry>
+void sort_entries(std::vector<Entry>& entries, Index columns) {
   constexpr int kBits = 11, kMask = (1 << kBits) - 1;
-  std::vector<Entry<Real>> sorted(entries.size());
-  for (int shift = 0; (columns - 1) >> shift > 0; shift += kBits) {
+  std::vector<Entry> sorted(entries.size());
+  const auto sort_by = [&](const auto& digit) {
     std::vector<Index> places(kMask + 2);
-    for (const auto& entry : entries) ++places[(entry.column >> shift & kMask) + 1];
+    for (const Entry& entry : entries) ++places[digit(entry) + 1];
     std::partial_sum(places.begin(), places.end(), places.begin());
-    for (const auto& entry : entries) sorted[places[entry.column >> shift & kMask]++] = entry;
+    for (const Entry& entry : entries) sorted[places[digit(entry)]++] = entry;
     entries.swap(sorted);
+  };
+  const auto by_row = [](const Entry& a, const Entry& b) { return a.row < b.row; };
+  if (!std::is_sorted(entries.begin(), entries.end(), by_row)) {
+    sort_by([](const Entry& entry) { return entry.row; });
+  }
+  for (int shift = 0; (columns - 1) >> shift > 0; shift += kBits) {
+    sort_by([&](const Entry& entry) { return entry.column >> shift & kMask; });
   }
 }
 
@@ -56,7 +56,7 @@ void PairGroups<Real>::append(SparseRows<Real> source, const std::int32_t* own,
   const Index offset = rows();
   std::vector<Group> added(ceil_div(source.rows, kGroupRows));
   parallel_ranges(source.rows, kGroupRows, threads, [&](Index begin, Index end, int) {
-    std::vector<Entry<Real>> entries;
+    std::vector<Entry> entries;
     for (Index i = begin; i < end; ++i) {
       bool lacks_own = own[i] >= 0 && (!triangle || own[i] <= offset + i);
       for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
@@ -66,26 +66,70 @@ void PairGroups<Real>::append(SparseRows<Real> source, const std::int32_t* own,
         if (count < row_floors[i] && count < column_floors[j] && j != own[i]) continue;
         lacks_own &= j != own[i];
         const bool halved = triangle && j == offset + i;
-        entries.push_back({j, std::uint8_t(i - begin), halved ? count / 2 : count});
+        entries.push_back({j, std::uint8_t(i - begin), false, halved ? count / 2 : count});
       }
-      if (lacks_own) entries.push_back({own[i], std::uint8_t(i - begin), 0});
+      if (lacks_own) entries.push_back({own[i], std::uint8_t(i - begin), false, 0});
     }
-    sort_by_column(entries, columns);
-    const std::size_t size = entries.size();
-    Group group{offset + begin,
-                offset + end,
-                std::vector<std::uint8_t>(size),
-                std::vector<std::int32_t>(size),
-                std::vector<Real>(size),
-                std::vector<Real>(size)};
-    for (std::size_t e = 0; e < size; ++e) {
-      group.rows[e] = entries[e].row;
-      group.columns[e] = entries[e].column;
-      group.counts[e] = entries[e].count;
-    }
-    added[begin / kGroupRows] = std::move(group);
+    added[begin / kGroupRows] = group_of(offset + begin, offset + end, entries);
   });
   std::move(added.begin(), added.end(), std::back_inserter(groups_));
+}
+
+template <typename Real>
+typename PairGroups<Real>::Group PairGroups<Real>::group_of(Index begin, Index end,
+                                                            std::vector<Entry>& entries) const {
+  sort_entries(entries, columns);
+  const auto same = [](const Entry& a, const Entry& b) {
+    return a.column == b.column && a.row == b.row;
+  };
+  const std::size_t size = std::unique(entries.begin(), entries.end(), same) - entries.begin();
+  Group group{begin,
+              end,
+              std::vector<std::uint8_t>(size),
+              std::vector<std::int32_t>(size),
+              std::vector<Real>(size),
+              std::vector<Real>(size),
+              std::vector<bool>(size)};
+  for (std::size_t e = 0; e < size; ++e) {
+    group.rows[e] = entries[e].row;
+    group.columns[e] = entries[e].column;
+    group.counts[e] = entries[e].count;
+    group.is_extra[e] = entries[e].is_extra;
+  }
+  return group;
+}
+
+template <typename Real>
+void PairGroups<Real>::set_extra(Matrix<const std::int32_t> extra, int threads) {
+  const auto for_extra = [&](const auto& visit) {
+    for (Index i = 0; i < extra.rows; ++i) {
+      for (Index k = 0; k < extra.columns; ++k) {
+        const Index j = extra.data[i * extra.columns + k];
+        if (j >= 0) triangle&& j > i ? visit(j, i) : visit(i, j);
+      }
+    }
+  };
+  std::vector<Index> starts(rows() + 2);
+  for_extra([&](Index row, Index) { ++starts[row + 2]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const Buffer<std::int32_t> partners(starts.back());
+  for_extra([&](Index row, Index column) { partners[starts[row + 1]++] = std::int32_t(column); });
+
+  parallel_for(Index(groups_.size()), threads, [&](Index number, int) {
+    Group& group = groups_[number];
+    std::vector<Entry> entries;
+    entries.reserve(group.columns.size() + starts[group.end] - starts[group.begin]);
+    for (std::size_t e = 0; e < group.columns.size(); ++e) {
+      if (group.is_extra[e]) continue;
+      entries.push_back({group.columns[e], group.rows[e], false, group.counts[e]});
+    }
+    for (Index i = group.begin; i < group.end; ++i) {
+      for (Index e = starts[i]; e < starts[i + 1]; ++e) {
+        entries.push_back({partners[e], std::uint8_t(i - group.begin), true, 0});
+      }
+    }
+    group = group_of(group.begin, group.end, entries);
+  });
 }
 
 // For each group by its number: start(number, thread), then run(number, first pair, pairs, thread)
@@ -186,8 +230,8 @@ void PairGroups<Real>::add_gradients(Logits<Real> logits, const double* rates, c
 }
 
 template <typename Real>
-double PairGroups<Real>::exponentiate(Logits<Real> logits, const double* masses, double* sums,
-                                      int threads) {
+double PairGroups<Real>::exponentiate(Logits<Real> logits, const double* masses, DenseBlock block,
+                                      double* sums, int threads) {
   const Kernels<Real>& kernel = kernels<Real>();
   const Index dim = logits.words.columns, room = kGroupRows * dim;
   const Buffer<Real> near(threads * room);
@@ -209,6 +253,7 @@ double PairGroups<Real>::exponentiate(Logits<Real> logits, const double* masses,
     for (Index e = 0; e < pairs.count; ++e) {
       const Index i = group.begin + pairs.rows[e], j = pairs.columns[e];
       if (triangle && i == j) terms[e] /= 2;
+      terms[e] *= !(block.rows[i] & block.columns[j]);
       own[pairs.rows[e]] += masses[j] * terms[e];
       if (triangle) sums[j] += masses[i] * terms[e];
     }
@@ -236,21 +281,23 @@ void PairGroups<Real>::take_logs(const double* row_factors, const double* column
 }
 
 template <typename Real>
-void PairGroups<Real>::log_unseen_shares(const std::int32_t* slots, const double* shares,
-                                         Index anchors, SparseOutput<Real> out, int threads) const {
+void PairGroups<Real>::log_unseen_shares(const bool* wanted, const std::int32_t* slots,
+                                         const double* shares, Index anchors,
+                                         SparseOutput<Real> out, int threads) const {
   // First each row's partners that have a share, in any order that is always the same.
   const auto for_partners = [&](const auto& visit) {
     const auto run = [&](Index number, Index, const PairRun& pairs, int) {
       for (Index e = 0; e < pairs.count && triangle; ++e) {
         const Index i = groups_[number].begin + pairs.rows[e], j = pairs.columns[e];
-        if (i != j && shares[i] > 0) visit(j, i);
+        if (wanted[j] && i != j && shares[i] > 0) visit(j, i);
       }
     };
     sweep(triangle, threads, [](Index, int) {}, run, [](Index, int) {});
     parallel_for(Index(groups_.size()), threads, [&](Index number, int) {
       const Group& group = groups_[number];
       for (std::size_t e = 0; e < group.columns.size(); ++e) {
-        if (shares[group.columns[e]] > 0) visit(group.begin + group.rows[e], group.columns[e]);
+        const Index i = group.begin + group.rows[e], j = group.columns[e];
+        if (wanted[i] && shares[j] > 0) visit(i, j);
       }
     });
   };

@@ -21,6 +21,11 @@ struct Logits {
   const Real* signs;
 };
 
+// The rows and the columns of a dense block, whose terms of Z are summed elsewhere.
+struct DenseBlock {
+  const bool *rows, *columns;
+};
+
 template <typename Real>
 class PairGroups {
  public:
@@ -31,6 +36,10 @@ class PairGroups {
   void append(SparseRows<Real> source, const std::int32_t* own, const double* row_floors,
               const double* column_floors, int threads);
 
+  // Adds the pairs of each row with the columns in its row of `extra`, at a count of zero, unless
+  // they are held already. They replace those of the last call.
+  void set_extra(Matrix<const std::int32_t> extra, int threads);
+
   // Sets each pair's term to max(0, log(N_ij row_factors_i column_factors_j)).
   void take_logs(const double* row_factors, const double* column_factors, int threads);
 
@@ -39,17 +48,19 @@ class PairGroups {
   void add_products(bool of_terms, Index dim, const Real* by_row, const Real* by_column,
                     Real* of_rows, Real* of_columns, int threads) const;
 
-  // Sets the terms to exp(y_ij), and writes sums_i = Σ_j masses_j exp(y_ij).
+  // Sets the terms to exp(y_ij), or to 0 in the block, and writes sums_i = Σ_j masses_j term_ij.
   // Returns Σ N_ij y_ij, or NaN if an exp would overflow.
-  double exponentiate(Logits<Real> logits, const double* masses, double* sums, int threads);
+  double exponentiate(Logits<Real> logits, const double* masses, DenseBlock block, double* sums,
+                      int threads);
 
-  // Then, with G_ij = N_ij − rates_i masses_j exp(y_ij), adds the gradients of Σ G_ij y_ij.
+  // Then, with G_ij = N_ij − rates_i masses_j term_ij, adds the gradients of Σ G_ij y_ij.
   void add_gradients(Logits<Real> logits, const double* rates, const double* masses, Real* of_words,
                      Real* of_contexts, int threads) const;
 
   // log u_ik = log(1 − Σ shares_j) over the contexts j of anchor k that row i has a pair with.
-  void log_unseen_shares(const std::int32_t* slots, const double* shares, Index anchors,
-                         SparseOutput<Real> out, int threads) const;
+  // A row that is not `wanted` is left empty.
+  void log_unseen_shares(const bool* wanted, const std::int32_t* slots, const double* shares,
+                         Index anchors, SparseOutput<Real> out, int threads) const;
 
   Index rows() const { return groups_.empty() ? 0 : groups_.back().end; }
   Index size() const;
@@ -63,7 +74,18 @@ class PairGroups {
     std::vector<std::uint8_t> rows;
     std::vector<std::int32_t> columns;
     std::vector<Real> counts, terms;
+    std::vector<bool> is_extra;
   };
+
+  struct Entry {
+    std::int32_t column;
+    std::uint8_t row;
+    bool is_extra;
+    Real count;
+  };
+
+  // Of entries with the same row and column, the first is kept.
+  Group group_of(Index begin, Index end, std::vector<Entry>& entries) const;
 
   template <typename Start, typename Run, typename Finish>
   void sweep(bool writes_columns, int threads, const Start& start, const Run& run,

@@ -43,6 +43,9 @@ FENCE_SAMPLE = 1 << 20
 DAMPING_POWER = 0.75
 # A floor on the penalty, for sparse graphs. Cora and Citeseer want more at d = 16, and less at 128.
 LEAST_PENALTY = 2.0
+# The default stops growing at this times √d. On Wikipedia, 0.7 to 1.4 score alike, and 3.4 loses
+# 0.03 on syntactic analogies.
+PRIOR_PENALTY = 1.3
 # The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ, so λ stays under
 # this share of a bound on it. At 0.2 the suite's flat matrix overfits. The floor has a share of its
 # own, since at 0.25 it flattens a short path.
@@ -57,18 +60,28 @@ HEAVY_POWER_ROUNDS = 24
 
 # Up to this many contexts every term is kept: an evaluation then takes about two seconds.
 FULL_LIMIT = 20_000
-# 256 of each scored as well as 1,024 of each on both corpora, at a third of the cost.
-EXACT_CONTEXTS = 384
-CLUSTERS = 256
-# The factors on those two when the far field misleads, and when it does so again. Not searched.
-FAR_GROWTH = ((2, 4), (2, 16))
+# Beside a block and the highest logits, 384 and 256 scored no better on Wikipedia, and 64 and 128
+# lost 0.02 on semantic analogies.
+EXACT_CONTEXTS = 96
+CLUSTERS = 192
 LLOYD_ROUNDS = 2
-# Each step is checked on so many rows, which takes about a tenth of an iteration.
+# The dense block has so many terms for each observed pair. On Wikipedia, four times as many gained
+# under 0.01 on analogies, in a fifth more time.
+BLOCK_TERMS_A_PAIR = 0.5
+# A row's highest logits are this share of its pairs, within these limits. With none, Wikipedia
+# loses 0.03 on semantic analogies, and DBLP's error is three times as large. The search keeps at
+# most 96.
+HIGHEST_A_PAIR = 1 / 32
+HIGHEST_LOGITS = (32, 96)
+# The search reads one list for every so many that it finds. Four times the lists gained nothing.
+FOUND_A_LIST = 10
+# Each step is checked on so many rows, which takes about a twentieth of an iteration. It is
+# refused if it loses by so many standard errors.
 CHECKED_ROWS = 384
-# Past this mean error, in nats a pair, the inflation is chosen again from these. It leaves room
-# under the 0.05 that we promise.
-ERROR_LIMIT = 0.03
-INFLATIONS = tuple(step / 100 for step in range(50, 301))
+ERRORS_FOR_A_LOSS = 2.0
+# A far field whose own gain is so many times the tolerance is drawn again before the fit may stop.
+# Without this, DBLP stopped after 14 iterations and lost 0.6 points.
+STALE_GAIN = 2.0
 # Before a full softmax, the rough far field has one context in so many exact, up to a limit, and a
 # cluster for every so many of those. Chosen for the time on BlogCatalog.
 CONTEXTS_AN_EXACT = 12
@@ -81,13 +94,10 @@ LEAST_SAVING = 3
 
 # Light pairs
 
-# A far field carries about so many unordered pairs, and so many more for each key. At half the
-# first, the novels lost 9% of their weight and 0.01 of their similarity scores. The second lets a
-# million keys fit in 4 GB.
-PAIRS_IN_ANY_CASE = 12_000_000
+# A far field carries about so many unordered pairs, and so many more for each key. On Wikipedia,
+# 14 million in all gained about 0.01 on analogies, in a third more time, and 1.8 million lost that.
+PAIRS_IN_ANY_CASE = 2_000_000
 PAIRS_A_KEY = 16
-# A light pair weighs under this share of the typical pair of both its keys. Not searched.
-LIGHT_SHARE = 0.5
 # The level under which pairs are light is found on about so many.
 SURVEYED_ENTRIES = 1 << 19
 
@@ -96,8 +106,8 @@ SURVEYED_ENTRIES = 1 << 19
 # word2vec's power on the context frequencies. Taken as it is.
 PMI_SMOOTHING = 0.75
 # Rows and columns of PMI are weighted by their sums to this power. At 0 the novels got 3 negative
-# axes and lost 0.1 on analogies; this gives about the 10 that two free matrices find.
-START_ROW_POWER = 0.3
+# axes and lost 0.1 on analogies. At 0.3 each corpus loses about 0.01 on the syntactic ones.
+START_ROW_POWER = 0.4
 # For products alone, the sums are raised by this multiple of their median. It gains Cora 2 points
 # at d = 16, and 3 or 10 gain no more.
 RAISED_SUMS = 1.0
@@ -125,8 +135,11 @@ EXAMPLES_A_FEATURE = 16
 # tolerances. On the suite, the novels and d = 16 need this much, and no score rises with more.
 NATS_A_KEY = 3.0
 DEAR_WORK = 1e10
+# Where keys have few observations, as in a sparse graph, a gain of so many nats a pair is climbed
+# for too. At 0.02, DBLP stops 0.3 points lower.
+NATS_A_PAIR = 0.012
 TOL = 0.05
-LEAST_TOL = 0.002
+LEAST_TOL = 0.001
 # The clusters of the start are left at this tolerance. Not searched.
 ROUGH_TOL = 0.15
 # On text, 0.1 gave a replicate 80% of the spread between disjoint samples, and this 93%.
@@ -165,18 +178,21 @@ LONGEST_STEP = 0.5
 
 # The readout
 
-# With full evidence, each principal axis is scaled by its variance to the power −WHITENING, with
-# rows weighted by their sums to the second power. From 0.1 to 0.35 and from 0 to 1, these kept
-# similarity and analogies both ahead on the novels. Graphs and planted cases are best with none.
-WHITENING = 0.34
+# With full evidence, each principal axis longer than the mean is scaled by its variance to the
+# power −WHITENING. Rows are weighted by their sums to the second power. From 0.15 to 0.35, the
+# first trades 0.015 of Wikipedia's syntactic analogies for 0.003 of similarity.
+WHITENING = 0.25
 WHITENING_ROW_POWER = 0.75
+# A variance counts as at most so many times the mean, as Wikipedia's longest is. A longer axis is
+# one of a few that hold all the structure, as in the suite's planted inputs.
+MOST_WHITENED_RATIO = 5.0
 # With no evidence, the negative axes lose this share of their length. Alice's neighbours gain from
 # it, and at 0.5 Wikipedia loses 1.6 points. In baskets they keep only the second.
 NEGATIVE_SHORTENING = 0.35
 ALIKE_NEGATIVE_SHARE = 0.4
-# A vector's length is (SCALE·length)^POWER, which no cosine sees. It gains about a point in node
-# classification on BlogCatalog and Wikipedia.
-READOUT_SCALE = 2.0
+# Lengths are scaled to this root mean square, and then taken to the power, which no cosine sees.
+# That gains about a point in node classification on BlogCatalog and Wikipedia.
+READOUT_SCALE = 2.5
 READOUT_LENGTH_POWER = 0.5
 # The rows in which each axis's largest entry is sought, to fix its sign. Any number would do.
 ROWS_THAT_SET_THE_SIGNS = 4096

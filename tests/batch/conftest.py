@@ -20,7 +20,9 @@ def run(command_line, tmp_path):
 
 @pytest.fixture
 def small_far_field(tune):
-    tune(FULL_LIMIT=20, EXACT_CONTEXTS=8, CLUSTERS=6)
+    """With a block, light pairs and the highest logits."""
+    tune(FULL_LIMIT=20, EXACT_CONTEXTS=8, CLUSTERS=6, PAIRS_IN_ANY_CASE=0, PAIRS_A_KEY=4)
+    tune(HIGHEST_LOGITS=(3, 3), PIECE_ENTRIES=2000)
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def test_too_little_temporary_disk_is_refused(larger, monkeypatch):
 def test_the_forecast_of_memory_is_near_what_a_fit_allocates(
     larger, small_far_field, tune, options
 ):
-    tune(PIECE_ENTRIES=4096)
+    tune(PIECE_ENTRIES=4096, SURVEYED_ENTRIES=4096)
     options = {"max_iter": 8, "tol": 1e-9, **options}
     plan = Plan.of(Settings(**options), larger.weights.size)
     ev.fit(larger, 2, max_iter=1)  # Imports are not the fit's.

@@ -165,7 +165,7 @@ def signal_in_evaluations(monkeypatch, wanted):
 
 
 @pytest.mark.parametrize(
-    "constants", [{}, {"WHOLE_MEMORY_NUMBERS": 0, "ERROR_LIMIT": 1e-6}], ids=["usual", "drifting"]
+    "constants", [{}, {"WHOLE_MEMORY_NUMBERS": 0, "STALE_GAIN": 0}], ids=["usual", "redrawn"]
 )
 def test_sigterm_inside_any_evaluation_saves_at_once(
     pairs, only_sigterm_saves, on_sigterm, monkeypatch, tune, file_bytes, constants

@@ -73,7 +73,7 @@ def test_new_keys_start_near_where_they_end(grown):
 
 def test_shared_contexts_keep_their_clusters_and_new_ones_join_them(before, grown, small_far_field):
     old = ev.fit(before, 8)
-    warm = ev.fit(grown, start=old)
+    warm = ev.fit(grown, start=old, max_iter=3)  # After that they are drawn again.
     clusters = dict(zip(warm.context_keys, warm.definition.clusters, strict=True))
     assert [clusters.pop(key) for key in old.context_keys] == old.definition.clusters.tolist()
     assert clusters and set(clusters.values()) <= set(old.definition.clusters) - {EXACT}

@@ -79,9 +79,14 @@ def unreadable(array):
     yield np.broadcast_to(array.flat[0], array.shape)
     if array.ndim > 1:
         yield np.asfortranarray(array)
-    yield np.ndarray(array.shape, array.dtype, bytearray(b"\0" + array.tobytes()), offset=1)
-    yield array.astype(array.dtype.newbyteorder())
-    yield from (array.astype(dtype) for dtype in (bool, "i2", "f2", "c8", "O", "U2"))
+    if array.itemsize > 1:
+        yield np.ndarray(array.shape, array.dtype, bytearray(b"\0" + array.tobytes()), offset=1)
+        yield array.astype(array.dtype.newbyteorder())
+    yield from (
+        array.astype(dtype)
+        for dtype in (bool, "u1", "i2", "f2", "c8", "O", "U2")
+        if dtype != array.dtype
+    )
     yield from (array[None], np.array(array.flat[0]), array.tolist(), "text")
 
 
@@ -123,6 +128,8 @@ def odd_arrays(array):
     yield from (array.astype(dtype) for dtype in ("f4", "f8", "i4", "i8", "u8"))
     if array.dtype.kind == "f":
         entries = [*ODD_FLOATS, np.finfo(array.dtype).max]
+    elif array.dtype == bool:
+        entries = [False, True]
     else:
         limits = np.iinfo(array.dtype)
         entries = [limits.min, max(limits.min, -1), 0, array.max() + 1, limits.max]

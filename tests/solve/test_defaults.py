@@ -18,6 +18,8 @@ from planted_groups import links, tags, tastes
     [
         (faults.alternating, 0.2),
         (faults.ring, 0.05),
+        (faults.few_keys, 1),
+        (partial(faults.few_keys, keys=150), 1),
         (faults.far_points, 0.3),
         (partial(faults.far_points, strays=5), 0.3),
         (faults.heavy_edge, 0.3),
@@ -36,6 +38,14 @@ def test_items_that_are_always_bought_together_are_alike_and_predict_each_other(
     model = ev.fit(ev.basket_pairs([[f"printer{k}", f"ink{k}"] for k in range(kinds)] * times), dim)
     assert model.similarity("printer1", "ink1") > 0.5
     assert model.most_similar("printer1")[0][0] == model.predict("printer1")[0][0] == "ink1"
+
+
+def test_the_penalty_follows_the_noise_until_data_is_plentiful():
+    few, more, many, most = (
+        ev.fit(faults.few_keys(size)[0], max_iter=0).definition.penalty
+        for size in (0.001, 0.002, 0.1, 1)
+    )
+    assert few < more < many == most
 
 
 def test_one_heavy_edge_does_not_set_the_penalty():

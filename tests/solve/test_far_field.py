@@ -1,5 +1,7 @@
 """A far field cannot be climbed where the true objective falls."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,9 @@ import reference
 from corpora import topic_lines
 from exactvec.model.evaluation import evaluate_likelihood
 from exactvec.model.neighbours import unit_rows
+from exactvec.objective import light_pairs
 from exactvec.objective.far_field.normaliser import FarField
+from exactvec.solve.climb import Climb
 from exactvec.solve.job import Job
 
 LONG = {"tol": 1e-4, "max_iter": 60}
@@ -59,12 +63,13 @@ def flattery(monkeypatch):
     monkeypatch.setattr(FarField, "__call__", flattering)
 
 
-def test_a_far_field_that_misleads_is_enlarged_and_then_left(pairs, flattery, monkeypatch):
+def test_a_far_field_that_misleads_is_drawn_again_and_then_left(
+    pairs, flattery, draws, monkeypatch
+):
     passed = []
     monkeypatch.setattr(Job, "offer", lambda job, name, at: passed.append(at.state.point.copy()))
     model = ev.fit(pairs, 20, **LONG)
-    assert model.report.stop_reason == "the far field could tell no more"
-    assert model.definition.clusters.max() > 32
+    assert model.report.stop_reason == "the far field could tell no more" and len(draws) > 1
     N, unit, split = (
         pairs.matrix.toarray(),
         model.report.total_weight,
@@ -86,12 +91,35 @@ def test_replicates_on_a_far_field_resemble_their_model(tune):
         assert 0.7 < (unit_rows(replicate) * unit_rows(model.vectors)).sum(axis=1).mean() < 0.999
 
 
-def test_its_inflation_keeps_its_error_small(pairs, tune):
-    tune(ERROR_LIMIT=np.inf)
-    plain = ev.fit(pairs, 20, **LONG).report.far_field_error
-    tune(ERROR_LIMIT=abs(plain) / 4)
-    model = ev.fit(pairs, 20, **LONG)
-    assert model.definition.inflation != 1 and abs(model.report.far_field_error) <= abs(plain) / 4
+@pytest.fixture
+def draws(monkeypatch):
+    """The iteration at which each far field is drawn again."""
+    seen, draw = [], Climb._draw
+
+    def noted(self, size):
+        seen.append(self._at.state.iterations)
+        draw(self, size)
+
+    monkeypatch.setattr(Climb, "_draw", noted)
+    return seen
+
+
+def test_it_is_drawn_again_before_the_iterations_have_doubled(pairs, draws):
+    report = ev.fit(pairs, 20, **LONG).report
+    ends = [*draws, report.iterations]
+    assert len(draws) >= 3
+    assert all(later <= max(2 * at, at + 3) for at, later in pairwise(ends))
+
+
+def test_the_highest_logits_cut_the_error_on_a_sparse_graph(tune):
+    tune(FULL_LIMIT=100, EXACT_CONTEXTS=12, CLUSTERS=8)
+    pairs = ev.graph_pairs(np.transpose(faults.community_links(1500, 150, 3000, 0.9)))
+    report = ev.fit(pairs, 32, max_iter=12).report
+    tune(HIGHEST_LOGITS=(0, 0))
+    plain = ev.fit(pairs, 32, max_iter=12).report
+    assert "32 highest logits" in report.solved and "highest" not in plain.solved
+    assert report.far_field_row_error < plain.far_field_row_error / 2
+    assert report.true_objective > plain.true_objective
 
 
 @pytest.fixture
@@ -116,6 +144,18 @@ def test_the_true_objective_counts_the_light_pairs(zipf, tune):
         true_objective(model, zipf), abs=1e-4
     )
     assert np.allclose(model.definition.row_sums, zipf.matrix.sum(axis=1))
+
+
+def test_streaming_the_light_pairs_closes_most_of_the_gap_to_carrying_them(zipf, tune, monkeypatch):
+    tune(PAIRS_A_KEY=1000)
+    carried = true_objective(ev.fit(zipf, 6, **LONG), zipf)
+    tune(PAIRS_A_KEY=5, HIGHEST_LOGITS=(0, 0))
+    streamed = ev.fit(zipf, 6, **LONG)
+    # With no basis, only the matrix of rank one is left.
+    monkeypatch.setattr(light_pairs, "pseudo_inverse", lambda moments, dtype: 0 * moments)
+    pooled = true_objective(ev.fit(zipf, 6, **LONG), zipf)
+    assert streamed.report.light_share > 0.3
+    assert carried - true_objective(streamed, zipf) < (carried - pooled) / 4
 
 
 def test_the_light_pairs_depend_on_neither_threads_nor_memory(zipf):

@@ -1,6 +1,7 @@
 import multiprocessing
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy.sparse.linalg import aslinearoperator
 from scipy.special import logsumexp
 
 import exactvec as ev
+import faults
 import reference
 from corpora import topic_lines
 
@@ -123,7 +125,7 @@ def test_the_far_field_is_named_and_its_error_is_the_true_one(topics, small_far_
     words, contexts, bias = parameters(model)
     exact = (N > 0) | np.eye(len(N), dtype=bool)
     far = reference.far_log_partition(
-        N, exact, words, contexts, bias, model.definition.clusters, model.definition.inflation
+        N, exact, words, contexts, bias, model.definition.clusters, block=model.definition.block
     )
     errors = logsumexp(words @ contexts.T + bias, axis=1) - far
     assert "far field" in model.report.solved
@@ -201,7 +203,8 @@ def test_the_defaults_serve_a_short_book(public_data):
 
 
 @pytest.mark.parametrize("build", [ev.matrix_pairs, ev.graph_pairs])
-def test_embed_solves_the_objective_that_the_fit_did(random, small_far_field, build):
+def test_embed_solves_the_objective_that_the_fit_did(random, small_far_field, tune, build):
+    tune(HIGHEST_LOGITS=(0, 0), BLOCK_TERMS_A_PAIR=0)
     links = random.random((120, 120)) < 0.1
     pairs = build(sparse.csr_array(np.triu(links, 1) + np.triu(links, 1).T, dtype=float))
     model, N = ev.fit(pairs, 4, dtype="float64"), pairs.matrix @ np.eye(120)
@@ -209,7 +212,7 @@ def test_embed_solves_the_objective_that_the_fit_did(random, small_far_field, bu
         np.triu(links, 1) | np.triu(links, 1).T | np.eye(120, dtype=bool),
         parameters(model),
     )
-    fixed += [model.definition.clusters, model.definition.penalty, model.definition.inflation]
+    fixed += [model.definition.clusters, model.definition.penalty]
 
     def slope_at(words):
         direction = np.random.default_rng(0).normal(size=words.shape)
@@ -222,3 +225,15 @@ def test_embed_solves_the_objective_that_the_fit_did(random, small_far_field, bu
         < 1e-6
         < abs(slope_at(model.word_vectors)) / 100
     )
+
+
+def test_embed_gives_walks_their_highest_logits_as_the_fit_did(tune):
+    tune(FULL_LIMIT=100, EXACT_CONTEXTS=12, CLUSTERS=8)
+    pairs = ev.graph_pairs(np.transpose(faults.community_links(600, 60, 1200, 0.9)))
+    model = ev.fit(pairs, 16)
+    plain = replace(model, definition=replace(model.definition, highest=0))
+    with_them, without = (
+        np.linalg.norm(each.embed(pairs).word_vectors - model.word_vectors)
+        for each in (model, plain)
+    )
+    assert with_them < 0.7 * without

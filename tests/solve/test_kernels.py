@@ -12,6 +12,7 @@ import exactvec as ev
 import reference
 from exactvec import _core
 from exactvec.linalg.partition import blocked_partition
+from exactvec.linalg.search import InvertedFile
 from exactvec.matrices.weights import SparseWeights
 from reference import relative_error
 
@@ -163,21 +164,28 @@ def test_pair_groups_match_numpy_at_any_thread_count(random, dtype, width, trian
     w, v = (random.normal(0, 0.3, (size, width)).astype(dtype) for size in N.shape)
     v, signs = w if triangle else v, random.choice([-1, 1], width).astype(dtype)
     rates, masses = random.random(900), random.random(N.shape[1])
+    block = np.arange(900) % 3 == 0, np.arange(N.shape[1]) % 3 == 0
+    extra = random.integers(-1, N.shape[1], (900, 3), np.int32)
+    held = N > 0
+    held[np.nonzero(extra >= 0)[0], extra[extra >= 0]] = True
+    held = held | held.T if triangle else held
     groups, matrix = _core.PairGroups(*N.shape, triangle, N.dtype), sparse.csr_array(N)
     for part in matrix[:301], matrix[301:]:
         rows, size = (part.indptr.astype(np.int64), part.indices, part.data), part.shape[0]
         groups.append(rows, np.full(size, -1, np.int32), np.zeros(size), 0 * masses, 2)
+    groups.set_extra(extra[::-1].copy(), 2)
+    groups.set_extra(extra, 2)
 
     def results(threads):
         sums, of_w, of_v = np.empty(900), np.zeros_like(w), np.zeros_like(v)
-        linear = groups.exponentiate(w, v, signs, masses, sums, threads)
+        linear = groups.exponentiate(w, v, signs, masses, *block, sums, threads)
         groups.add_gradients(w, v, signs, rates, masses, of_w, of_w if triangle else of_v, threads)
         groups.take_logs(2 + 0 * rates, 1 + 0 * masses, threads)
         products = groups.product(False, True, w, threads), groups.product(True, False, v, threads)
         return np.array(linear), sums, of_w, of_v, *products
 
     logits = w.astype(float) * signs @ v.T
-    odds = np.exp(logits) * (N > 0)
+    odds = np.exp(logits) * held * ~np.outer(*block)
     G = N - rates[:, None] * masses * odds
     of_w, of_v = G @ v * signs, G.T @ w * signs
     gradients = (of_w + of_v, 0 * of_v) if triangle else (of_w, of_v)
@@ -207,3 +215,44 @@ def test_long_vectors_in_half_precision_are_the_nearest_upper_halves(random):
     assert _core.dots([half, x], [half], 2)[:, 0] == pytest.approx(
         [widened @ widened, x @ widened], rel=1e-5
     )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("rows", "depth", "width"), SHAPES)
+def test_a_product_is_added_in_place(random, dtype, rows, depth, width, weighted):
+    a, b, out = (
+        random.normal(size=shape).astype(dtype)
+        for shape in [(rows, depth), (depth, width), (rows, width)]
+    )
+    weights = random.random(rows) if weighted else None
+    expected = out + (weights[:, None] if weighted else 1) * (a.astype(float) @ b)
+    _core.add_multiplied(out, weights, a, b, 2)
+    assert relative_error(out, expected) < TOLERANCES[dtype]
+
+
+@pytest.mark.parametrize(("dim", "count"), [(1, 1), (7, 10), (100, 96)])
+def test_a_search_finds_the_best_of_each_bin_in_the_lists_that_it_probes(random, dtype, dim, count):
+    queries, points = (random.normal(size=(n, dim)).astype(dtype) for n in (150, 1200))
+    starts, bias = np.array([0, 5, 5, 200, 1200]), random.normal(size=1200).astype(dtype)
+    bias[::7] = -np.inf
+    probes = random.permuted(np.tile(np.int32([-1, 0, 1, 2, 3]), (150, 1)), axis=1)[:, :2].copy()
+    lists = starts, np.arange(1200, dtype=np.int32), bias
+    found = _core.search_lists(queries, points, lists, probes, count, 3)
+
+    owners = np.repeat(np.arange(4), np.diff(starts))
+    bins = (np.arange(1200) - starts[owners]) % _core.BLOCK_ROWS
+    for query, probed, answer in zip(queries, probes, found, strict=True):
+        scores = np.where(np.isin(owners, probed), points.astype(float) @ query + bias, -np.inf)
+        order = np.argsort(-scores)[: np.isfinite(scores).sum()]
+        best = order[np.sort(np.unique(bins[order], return_index=True)[1])][:count]
+        assert sorted(answer) == [-1] * (count - len(best)) + sorted(best)
+
+
+def test_an_inverted_file_finds_most_of_the_highest_products(random):
+    points = random.normal(size=(100, 16)).repeat(30, axis=0) + random.normal(0, 0.3, (3000, 16))
+    bias = np.where(np.arange(3000) % 10, random.normal(size=3000), -np.inf)
+    found = InvertedFile(points, 2).search(points, bias, 32)
+    best = np.argsort(-(points @ points.T + bias), axis=1)[:, :8]
+    assert np.mean([np.isin(*rows).mean() for rows in zip(best, found, strict=True)]) > 0.8
+    assert np.isfinite(bias[found[found >= 0]]).all()
+    assert np.array_equal(found, InvertedFile(points, 5).search(points, bias, 32))

@@ -79,9 +79,20 @@ def test_a_history_in_half_precision_reaches_the_optimum_and_resumes_to_the_same
 
 def test_a_refused_step_leaves_the_state_as_it_was():
     three = maximize(valley, State.at(np.zeros(20)), Stopping(3)).state
-    answers = iter([True, True, True, False])
+    answers = iter([True, True, True, False, False])
     found = maximize(
         valley, State.at(np.zeros(20)), Stopping(9), accept=lambda *step: next(answers)
     )
     assert found.stop_reason == REFUSED and found.state.history == three.history
     assert np.array_equal([found.state.point, found.state.gradient], [three.point, three.gradient])
+
+
+def test_a_refused_step_is_first_tried_shorter():
+    shown, answers = [], iter([False, True])
+
+    def accept(point, value):
+        shown.append(point.copy())
+        return next(answers)
+
+    found = maximize(valley, State.at(np.zeros(20)), Stopping(1), accept=accept)
+    assert np.allclose(shown[1], shown[0] / 3) and np.array_equal(found.state.point, shown[1])

@@ -6,6 +6,7 @@ from scipy import sparse
 
 import exactvec as ev
 import reference
+from corpora import topic_lines
 from exactvec.objective.counts import Form, weigh
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
@@ -158,24 +159,115 @@ def test_a_tied_objective_matches_its_formula(random, form, dim):
     check(random, pairs.weights, dim, formula, clusters=clusters, reflexive=True, **tie)
 
 
-@pytest.mark.parametrize("tied", [False, True])
-def test_light_pairs_become_one_term_with_the_same_sums(random, tied):
+def skewed(random, form):
+    """Counts with many light pairs, their weights, and what ties W to C."""
     N = random.lognormal(0, 1.5, (300, 300)) * (random.random((300, 300)) < 0.2)
-    N, tie = (N + N.T, {"signs": np.array([1.0, -1, 1, 1])}) if tied else (N, {})
-    weights, clusters = (
-        ev.matrix_pairs(sparse.csr_array(N)).weights,
-        clusters_of(random, 300, 10, 12),
-    )
-    form = Form(False, True, np.arange(300, dtype=np.int32), tied, most := 9000 if tied else 4500)
-    groups = weigh(weights, "none", 1, np.dtype(float), form, Resources(2)).observed
-    heavy = groups.product(False, False, np.eye(300), 2)
-    light, exact = N - heavy, (heavy > 0) | np.eye(300, dtype=bool)
-    assert groups.size() == pytest.approx(9000, rel=0.05)
-    assert np.array_equal(heavy, N * (heavy > 0)) and light.sum() < 0.2 * N.sum()
-    fitted = heavy + np.outer(light.sum(axis=1), light.sum(axis=0)) / light.sum()
+    N = N + N.T if form == "symmetric" else N
+    tie = {} if form == "free" else {"signs": np.array([1.0, -1, 1, 1])}
+    return N, ev.matrix_pairs(sparse.csr_array(N)).weights, tie
+
+
+def exact_pairs(objective):
+    """The pairs whose terms of Z the last evaluation took one by one."""
+    counts = objective.counts
+    return counts.observed.product(True, False, np.eye(counts.shape[1]), 2) > 0
+
+
+FORMS = ["free", "lopsided", "symmetric"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_frequent_keys_block_is_exact(random, form):
+    N, weights, tie = skewed(random, form)
+    clusters, exact = clusters_of(random, 300, 10, 150), (N > 0) | np.eye(300, dtype=bool)
 
     def formula(*parameters):
-        return reference.far_objective(fitted, exact, *parameters, clusters, PENALTY, 1.3)
+        return reference.far_objective(N, exact, *parameters, clusters, PENALTY, block=120)
 
-    far = {"clusters": clusters, "inflation": 1.3, "most_pairs": most}
+    check(random, weights, 4, formula, reflexive=True, clusters=clusters, block=120, **tie)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_highest_logits_are_exact_and_replace_the_last(random, form):
+    N, weights, tie = skewed(random, form)
+    clusters, size = clusters_of(random, 300, 10, 12), 300 * 4 * (2 - len(tie)) + 300
+    earlier, point = random.normal(size=(2, size))
+    first = objective_of(weights, 4, earlier, clusters=clusters, block=40, highest=20, **tie)
+    objective = Objective(first.counts, first.definition, first.parameters, point, Resources(3))
+    fresh = objective_of(weights, 4, point, clusters=clusters, block=40, highest=20, **tie)
+    gradient, direction = np.empty_like(point), np.r_[random.normal(size=size - 300), np.zeros(300)]
+    assert fresh(point, gradient) == (value := objective(point, gradient))
+    exact = exact_pairs(objective)
+
+    def formula(at):
+        words, contexts, bias, signs = objective.parameters.split(at)
+        parameters = words, contexts * (1 if signs is None else signs), bias
+        return reference.far_objective(N, exact, *parameters, clusters, PENALTY, block=40)
+
+    assert value == pytest.approx(formula(point), rel=1e-12)
+    assert gradient @ direction == pytest.approx(reference.slope(formula, point, direction))
+    plain = objective_of(weights, 4, point, clusters=clusters, block=40, **tie)
+    plain(point, gradient)
+    assert exact.sum() > exact_pairs(plain).sum() + 300 * 5
+
+
+@pytest.mark.parametrize("weighting", ["none", "damped"])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_carried_and_the_light_pairs_add_up_to_the_counts(tune, weighting, transposed):
+    tune(PIECE_ENTRIES=3000)
+    pairs = ev.token_pairs(topic_lines(1000, words=200), side="right", min_count=1)
+    N, unit = pairs.matrix.toarray() ** (1 if weighting == "none" else 0.75), np.eye(200)
+    form = Form(False, True, most_pairs=np.count_nonzero(N) / 4)
+    counts = weigh(pairs.weights, weighting, 1, np.dtype(float), form, Resources(2))
+    light = counts.light.product(transposed, unit, 2)
+    assert counts.observed.size() == pytest.approx(np.count_nonzero(N) / 2, rel=0.05)
+    assert np.allclose(
+        light + counts.observed.product(False, transposed, unit, 2), N.T if transposed else N
+    )
+    assert np.allclose(light.sum(axis=1), counts.light.sums[transposed])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_pair_counts_where_the_far_field_is_drawn(random, form):
+    N, weights, tie = skewed(random, form)
+    clusters, own = clusters_of(random, 300, 10, 12), np.arange(300, dtype=np.int32)
+    carried = Form(False, True, own, form == "symmetric", 4500)
+    groups = weigh(weights, "none", 1, np.dtype(float), carried, Resources(2)).observed
+    heavy = groups.product(False, False, np.eye(300), 2)
+    exact = (heavy > 0) | np.eye(300, dtype=bool)
+    assert np.array_equal(heavy, N * (heavy > 0)) and heavy.sum() < 0.99 * N.sum()
+
+    def formula(*parameters):
+        return reference.far_objective(N, exact, *parameters, clusters, PENALTY, 1.3)
+
+    far = {"clusters": clusters, "inflation": 1.3, "most_pairs": 4500}
     check(random, weights, 4, formula, reflexive=True, **far, **tie)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_elsewhere_a_matrix_of_low_rank_stands_in_for_the_light_pairs(random, form):
+    N, weights, tie = skewed(random, form)
+    clusters, size = clusters_of(random, 300, 10, 12), 300 * 4 * (2 - len(tie))
+    origin, point, direction = np.c_[random.normal(0, 0.5, (3, size)), np.zeros((3, 300))]
+    objective = objective_of(weights, 4, origin, clusters=clusters, most_pairs=4500, **tie)
+    value = objective(point, gradient := np.empty_like(point))
+
+    heavy = objective.counts.observed.product(False, False, np.eye(300), 2)
+    sums = (light := N - heavy).sum(axis=1), light.sum(axis=0)
+    rest = light - np.outer(*sums) / light.sum()
+    by_row, by_column = (
+        d[:, None] * x @ np.linalg.inv(x.T * d @ x) @ x.T
+        for x, d in zip(objective.parameters.split(origin)[:2], sums, strict=True)
+    )
+    missed = (np.eye(300) - by_row) @ rest @ (np.eye(300) - by_column).T
+
+    def formula(at, missed=missed):
+        words, contexts, bias, signs = objective.parameters.split(at)
+        contexts = contexts * (1 if signs is None else signs)
+        whole = reference.far_objective(N, heavy > 0, words, contexts, bias, clusters, PENALTY)
+        return whole - (missed * (words @ contexts.T)).sum()
+
+    assert value == pytest.approx(formula(point), rel=1e-12)
+    assert gradient @ direction == pytest.approx(reference.slope(formula, point, direction))
+    shortfall = objective.normaliser.shortfall(objective.factors(point))
+    assert shortfall == pytest.approx(formula(point, 0) - value) and abs(shortfall) > 0.1

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.support.types import Array
+from exactvec.support.types import Array, SparseRows
 
 
 def reciprocal(values: Array) -> Array:
@@ -23,11 +23,24 @@ def transform(x: Array, matrix: Array, threads: int) -> Array:
     return _core.multiply(x, np.ascontiguousarray(matrix, x.dtype), threads)
 
 
+def transposed_product(matrix: SparseRows, columns: int, x: Array, threads: int) -> Array:
+    product = np.zeros((columns, x.shape[1]), x.dtype)
+    _core.add_transposed_product(product, matrix, x, threads)
+    return product
+
+
 def ridge_regression(x: Array, targets: Array, ridge: float, threads: int) -> Array:
     """The matrix M that brings x M nearest the targets. `ridge` is a share of x's mean moment."""
     moments = gram(x, None, threads)
     moments += ridge * np.trace(moments) / len(moments) * np.eye(len(moments))
     return np.linalg.solve(moments, _core.transposed_multiply(x, None, targets, threads))
+
+
+def pseudo_inverse(moments: Array, dtype: np.dtype) -> Array:
+    """Of a Gram matrix that was summed in `dtype`. Axes that are lost in its rounding get zero."""
+    values, axes = _core.symmetric_eigen(moments)
+    kept = values > np.sqrt(np.finfo(dtype).eps) * max(values[0], 0)
+    return axes[:, kept] / values[kept] @ axes[:, kept].T
 
 
 def squared_lengths(x: Array, threads: int) -> Array:

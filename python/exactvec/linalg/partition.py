@@ -25,6 +25,15 @@ def blocked_partition(
     return (log_z, out[0], out[1]) if out else (log_z, None, None)
 
 
+def sample_rows(row_sums: Array, size: int) -> tuple[Array, Array]:
+    """Rows evenly spaced in cumulative weight, and how often each was drawn.
+
+    The sample is fixed, and a mean over it estimates a mean over the pairs.
+    """
+    marks = (np.arange(size) + 0.5) / size * float(row_sums.sum())
+    return np.unique(np.searchsorted(np.cumsum(row_sums), marks), return_counts=True)
+
+
 def log_partition_of_few(w: Array, v: Array, bias: Array, threads: int) -> Array:
     """For a few rows and many contexts, whose logits are then made a cache's worth at a time."""
     size = tuning.CONTEXTS_AT_ONCE

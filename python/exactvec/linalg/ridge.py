@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import add_to, dot, reciprocal, squared_lengths, weighted_mean
+from exactvec.linalg.dense import (
+    add_to,
+    dot,
+    reciprocal,
+    squared_lengths,
+    transposed_product,
+    weighted_mean,
+)
 from exactvec.support.types import Array, SparseRows
 
 # Axes are solved in multiples of this, which fill whole vector registers.
@@ -85,4 +92,4 @@ class Ridge:
         return self._transposed_times(self.features, x)
 
     def _transposed_times(self, matrix: SparseRows, x: Array) -> Array:
-        return _core.transposed_sparse_product(matrix, self.columns, x, self.threads)
+        return transposed_product(matrix, self.columns, x, self.threads)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import gram, inner, transform
+from exactvec.linalg.dense import gram, inner, transform, transposed_product
 from exactvec.support.types import Array, SparseRows
 
 
@@ -112,5 +112,5 @@ def sparse_operator(matrix: SparseRows, columns: int, threads: int) -> Operator:
         (len(matrix[0]) - 1, columns),
         matrix[2].dtype,
         lambda x: _core.sparse_product(matrix, x, threads),
-        lambda x: _core.transposed_sparse_product(matrix, columns, x, threads),
+        lambda x: transposed_product(matrix, columns, x, threads),
     )

@@ -146,7 +146,8 @@ class SparseWeights(Weights):
 
     `starts` is int64 and `columns` int32. `values` is uint64 for counts, which are summed in fixed
     point so that the order of the additions cannot change a bit, and a float type otherwise.
-    For counts, `count_unit` is what one co-occurrence typically adds.
+    For counts, `count_unit` is what one co-occurrence typically adds. A builder that knows
+    the matrix to be `symmetric` saves the passes that would find that out.
     """
 
     storage = "sparse"
@@ -159,9 +160,19 @@ class SparseWeights(Weights):
         shape: tuple[int, int],
         scale: float = 1,
         count_unit: float = 1,
+        symmetric: bool = False,
     ) -> None:
         self.starts, self.columns, self.values = starts, columns, values
         self.shape, self.scale, self._count_unit = shape, float(scale), float(count_unit)
+        self._is_known_symmetric = symmetric
+
+    @cached_property
+    def symmetric(self) -> bool:
+        return self._is_known_symmetric or super().symmetric
+
+    @cached_property
+    def column_sums(self) -> Array:
+        return self.row_sums if self._is_known_symmetric else super().column_sums
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "SparseWeights":
@@ -213,13 +224,9 @@ class SparseWeights(Weights):
         return self._scaled(product)
 
     def transposed_times(self, x: Array, threads: int) -> Array:
-        if self._at_once(x):
-            return self._scaled(
-                _core.transposed_sparse_product(self.rows, self.shape[1], x, threads)
-            )
         product = np.zeros((self.shape[1], x.shape[1]), x.dtype)
-        for rows, piece in self.pieces():
-            product += _core.transposed_sparse_product(piece, self.shape[1], x[rows], threads)
+        for rows, piece in [(slice(None), self.rows)] if self._at_once(x) else self.pieces():
+            _core.add_transposed_product(product, piece, x[rows], threads)
         return self._scaled(product)
 
     def _at_once(self, x: Array) -> bool:

@@ -13,7 +13,7 @@ from exactvec.support.archive import Format, pack_json, read_archive, unpack_key
 from exactvec.support.parts import pack_parts, unpack_parts
 from exactvec.support.types import Array, PathLike
 
-MODEL_FORMAT = Format("model", 4)
+MODEL_FORMAT = Format("model", 5)
 _Model = TypeVar("_Model")
 _KEYS = ("keys", "context_keys")
 # The fields of these are members or, if they are not arrays, in the header under this name.

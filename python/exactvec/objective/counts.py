@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import length, reciprocal, weighted_mean
+from exactvec.linalg.dense import add_to, length, reciprocal, transposed_product
 from exactvec.linalg.outliers import without_outliers
-from exactvec.matrices.weights import Weights, take_rows
+from exactvec.matrices.weights import Weights
 from exactvec.objective.light_pairs import Floors, LightPairs, Pieces, Survey, no_floors
 from exactvec.support.errors import InputError
 from exactvec.support.resources import Resources, check_fits
@@ -24,7 +24,7 @@ class Form(NamedTuple):
         own: Each row's own column, or −1. Its logit is often the row's highest, whether or not
             the pair occurred, so a far field treats it exactly too.
         mirrored: Whether N and w_i·c_j are both symmetric, so that a triangle stands for all.
-        most_pairs: About half the entries that a far field may carry. Lighter ones are left out.
+        most_pairs: About half the entries that a far field may carry. Lighter ones are streamed.
     """
 
     every_term: bool
@@ -41,7 +41,7 @@ class Counts:
     Attributes:
         entries: In the fit's float type, for a normaliser that takes every term.
         observed: The pairs that a far field treats exactly. A graph's edges have counts of zero.
-        light: What stands in for the pairs that were left out of those.
+        light: The other pairs. `times` takes a matrix of rank one in their place.
     """
 
     row_sums: Array
@@ -84,19 +84,16 @@ class Counts:
         if self.operator:
             return self.operator.transposed_times(self._scaled(x, threads), threads)
         if self.entries:
-            return _core.transposed_sparse_product(self.entries, self.shape[1], x, threads)
+            return transposed_product(self.entries, self.shape[1], x, threads)
         return self._observed_times(True, x, threads)
 
     def _observed_times(self, transposed: bool, x: Array, threads: int) -> Array:
         assert self.observed
-        product = self.observed.product(
-            False, transposed, x.astype(self.dtype, copy=False), threads
-        )
+        given, x = x.dtype, x.astype(self.dtype, copy=False)
+        product = self.observed.product(False, transposed, x, threads)
         if self.light:
-            sums = self.light.sums[::-1] if transposed else self.light.sums
-            mean = weighted_mean(x, sums[1], threads).astype(self.dtype)
-            _core.add_outer(product, sums[0], mean, threads)
-        return product.astype(x.dtype, copy=False)
+            self.light.add_rank_one(transposed, x, product, threads)
+        return product.astype(given, copy=False)
 
     def _scaled(self, x: Array, threads: int) -> Array:
         if self.row_scales is not None:
@@ -147,7 +144,8 @@ def weigh(
         return ((at, weighed(at, piece)) for at, piece in source.pieces())
 
     surplus = len(source.values) / 2 / form.most_pairs
-    survey = Survey(pieces(), weights.shape, len(source.values) if surplus > 1 else 0, threads)
+    surveyed = len(source.values) if surplus > 1 else 0
+    survey = Survey(pieces(), weights.shape, form.mirrored, surveyed, threads)
     counts = Counts(survey.row_sums, survey.column_sums, dtype, form.mirrored)
     if form.every_term:
         counts = replace(counts, entries=weighed(slice(None), source.rows, resources.allocate))
@@ -159,14 +157,27 @@ def weigh(
     if surplus <= 1:
         return counts
 
-    def row(at: int) -> SparseRows:
-        entries = weighed(slice(at, at + 1), take_rows(source.rows, slice(at, at + 1)))
-        source.release()
-        return entries
+    # Fixed-point counts fit any float, so they need no weighed copy unless a power is taken.
+    is_plain = power == 1 and source.values.dtype == np.uint64
+    factors = scales * source.scale if is_plain else np.ones(rows)
+
+    def light_product(transposed: bool, x: Array, threads: int) -> Array:
+        product = (counts.transposed_times if transposed else counts.times)(x, threads)
+        _core.combine([-1], [product.ravel()], product.ravel(), threads)
+        for at, piece in source.pieces() if is_plain else pieces():
+            part = x[at].copy() if transposed else _core.sparse_product(piece, x, threads)
+            _core.scale_rows(part, factors[at], None, threads)
+            if transposed:
+                _core.add_transposed_product(product, piece, part, threads)
+            else:
+                add_to(product[at], part, threads)
+        return product
 
     ones = np.ones((columns, 1)), np.ones((rows, 1))
     kept = counts.times(ones[0], threads)[:, 0], counts.transposed_times(ones[1], threads)[:, 0]
-    return replace(counts, light=LightPairs.of(survey, kept, floors, row, form.own))
+    sums = np.maximum(survey.row_sums - kept[0], 0), np.maximum(survey.column_sums - kept[1], 0)
+    is_any = sums[0].any() and sums[1].any()
+    return replace(counts, light=LightPairs(sums, light_product)) if is_any else counts
 
 
 def _grouped(

@@ -1,5 +1,6 @@
 """What a model stores of its objective, and the default of the penalty."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -31,7 +32,9 @@ class Definition:
         clusters: For the far field: each context's cluster, or −1 where it is always exact.
         unit: The weight that counts as one observation.
         signs: If W and C are tied, the ±1 for each axis that takes W to C.
-        inflation: The far field's factor on its covariance, which makes up for its tails.
+        block: In the far field, so many of the most frequent rows meet as many contexts exactly.
+        highest: And each row meets so many of the clustered contexts that it predicts most.
+        inflation: A factor on the far field's covariance. Only models from 0.3.0 have one.
     """
 
     method: str
@@ -44,12 +47,13 @@ class Definition:
     clusters: Array | None = None
     unit: float = 1.0
     signs: Array | None = None
+    block: int = 0
+    highest: int = 0
     inflation: float = 1.0
 
     def evidence(self, dim: int) -> float:
-        """From 0 to 1. λ² is about a row's observations; with under d, weak axes are only noise."""
-        observations = (self.penalty / self.unit) ** 2
-        return observations / (observations + dim)
+        """From 0 to 1. λ² is about a row's observations, until it reaches its limit."""
+        return min(self.penalty / self.unit / largest_penalty(dim), 1) ** 2
 
     def parameters(self, dim: int) -> Free | Tied:
         rows, columns = len(self.row_sums), len(self.column_sums)
@@ -72,10 +76,19 @@ class Definition:
         return weigh(weights, self.weighting, self.unit, dtype, form, resources)
 
 
-def default_penalty(counts: Counts, noise_share: float, threads: int) -> float:
-    """√(ΣN / n), the size of the counting noise, unless that would drown the signal."""
+def largest_penalty(dim: int) -> float:
+    """The penalty is a Gaussian prior, and this one expects logits of the size that data has."""
+    return tuning.PRIOR_PENALTY * math.sqrt(dim)
+
+
+def default_penalty(counts: Counts, noise_share: float, dim: int, threads: int) -> float:
+    """√(ΣN / n), the size of the counting noise, unless that would drown the signal.
+
+    It stops growing at `largest_penalty`, so that plenty of data outweighs it.
+    """
     sums = without_outliers(counts.row_sums)
-    noise = noise_share * np.sqrt(sums.sum() / np.count_nonzero(sums))
+    noise = np.sqrt(sums.sum() / np.count_nonzero(sums))
+    noise = min(noise_share * noise, max(noise_share, 1) * largest_penalty(dim))
     # Each candidate, and the share of the signal that it may be.
     wishes = (
         (noise, tuning.LARGEST_SHARE_OF_SIGNAL * max(noise_share, 1)),

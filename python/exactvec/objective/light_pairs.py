@@ -1,8 +1,8 @@
-"""Bounding the pairs that a fit carries.
+"""Fitting every pair in bounded memory.
 
-The lightest are left out, and a matrix of rank one with the same row and column sums stands in for
-them. A pair must also be light beside the typical pair of both its keys. So a rare key keeps its
-best pairs, and a matrix of ones keeps all.
+The lightest pairs stay with the counts, which may be on disk. They enter only the term
+Σ N_ij w_i·c_j, which changes slowly. So they are read a few times during a fit, and a matrix of
+low rank stands in for them in between.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,15 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import inner, reciprocal, weighted_mean
+from exactvec.linalg.dense import dot, gram, inner, pseudo_inverse, reciprocal, weighted_mean
 from exactvec.objective.factors import Factors, Gradients
 from exactvec.support.types import Array, SparseRows
+
+# Floors are a little lower than what sets them, so that rounding cannot part equal entries.
+BELOW = 1 - 1e-5
 
 Pieces = Iterable[tuple[slice, SparseRows]]
 
 
 class Floors(NamedTuple):
-    """A pair is light if it is under the floors of both its row and its column."""
+    """A pair is light if it is under the floors of both its row and its column.
+
+    No floor is above its key's typical pair. So a rare key keeps its best pairs, and a matrix of
+    ones keeps all.
+    """
 
     rows: Array
     columns: Array
@@ -30,26 +37,22 @@ def no_floors(rows: int, columns: int) -> Floors:
     return Floors(np.zeros(rows), np.zeros(columns))
 
 
-def sample_rows(row_sums: Array, size: int) -> tuple[Array, Array]:
-    """Rows evenly spaced in cumulative weight, and how often each was drawn.
-
-    The sample is fixed, and a mean over it estimates a mean over the pairs.
-    """
-    marks = (np.arange(size) + 0.5) / size * float(row_sums.sum())
-    return np.unique(np.searchsorted(np.cumsum(row_sums), marks), return_counts=True)
-
-
 class Survey:
     """One pass over a matrix for its sums and, given their number, a sample of its entries."""
 
-    def __init__(self, pieces: Pieces, shape: tuple[int, int], entries: int, threads: int) -> None:
+    def __init__(
+        self, pieces: Pieces, shape: tuple[int, int], symmetric: bool, entries: int, threads: int
+    ) -> None:
         self.row_sums, self.column_sums = np.zeros(shape[0]), np.zeros(shape[1])
         self._squares, self._sample = [np.zeros(size) for size in shape], []
         ones = np.ones((max(shape), 1))
 
         def add_up(piece: SparseRows, at: slice, by_row: Array, by_column: Array) -> None:
             by_row[at] = _core.sparse_product(piece, ones[: shape[1]], threads)[:, 0]
-            by_column += _core.transposed_sparse_product(piece, shape[1], ones[at], threads)[:, 0]
+            if symmetric:
+                by_column[at] = by_row[at]
+            else:
+                _core.add_transposed_product(by_column[:, None], piece, ones[at], threads)
 
         for at, (starts, columns, values) in pieces:
             add_up((starts, columns, values), at, self.row_sums, self.column_sums)
@@ -64,61 +67,135 @@ class Survey:
         rows, columns, values = map(np.concatenate, zip(*self._sample, strict=True))
         # Σ N² / Σ N is the weight of the pair that a typical unit of a key's weight is in.
         by_row, by_column = (
-            tuning.LIGHT_SHARE * squares * reciprocal(sums)
+            squares * reciprocal(sums) * BELOW
             for squares, sums in zip(self._squares, (self.row_sums, self.column_sums), strict=True)
         )
         heights = np.where(values < np.minimum(by_row[rows], by_column[columns]), values, np.inf)
-        # A little lower, so that equal entries stay together, whatever the rounding.
-        level = float(np.sort(heights)[int((1 - share) * (len(heights) - 1))]) * (1 - 1e-5)
+        level = float(np.sort(heights)[int((1 - share) * (len(heights) - 1))]) * BELOW
         return Floors(np.minimum(level, by_row), np.minimum(level, by_column))
 
 
 @dataclass(frozen=True)
 class LightPairs:
-    """
+    """L, the counts less those that are carried.
+
     Attributes:
-        sums: Theirs, by row and by column.
-        checked: All of them in the rows on which the true objective is checked.
+        sums: L's, by row and by column.
+        product: Takes `transposed`, x and threads, and streams the counts for L·x or Lᵀ·x.
     """
 
     sums: tuple[Array, Array]
-    checked: SparseRows
+    product: Callable[[bool, Array, int], Array]
 
-    @classmethod
-    def of(
-        cls,
-        survey: Survey,
-        kept: tuple[Array, Array],
-        floors: Floors,
-        row: Callable[[int], SparseRows],
-        own: Array | None,
-    ) -> "LightPairs | None":
-        """`kept` is the sums of the other pairs, and `row` gives one whole row."""
-        runs = []
-        for at in sample_rows(survey.row_sums, tuning.CHECKED_ROWS)[0].tolist():
-            _, columns, values = row(at)
-            is_light = values < np.minimum(floors.rows[at], floors.columns[columns])
-            is_light &= columns != (-1 if own is None else own[at])
-            runs.append((columns[is_light], values[is_light]))
-        starts = np.cumsum([0, *(len(columns) for columns, _ in runs)])
-        columns, values = map(np.concatenate, zip(*runs, strict=True))
-        sums = np.maximum(survey.row_sums - kept[0], 0), np.maximum(survey.column_sums - kept[1], 0)
-        return cls(sums, (starts, columns, values)) if sums[0].any() and sums[1].any() else None
+    def add_rank_one(
+        self, transposed: bool, x: Array, out: Array, threads: int, factor: float = 1
+    ) -> None:
+        """Adds the product with the matrix of rank one that has L's sums."""
+        own, other = self.sums[::-1] if transposed else self.sums
+        _core.add_outer(out, factor * own, weighted_mean(x, other, threads), threads)
 
-    def add_term(self, factors: Factors, gradients: Gradients, threads: int) -> float:
-        """The stand-in's Σ N_ij w_i·c_j. Its gradients are added."""
-        word = factors.signed(weighted_mean(factors.words, self.sums[0], threads))
-        context = weighted_mean(factors.contexts, self.sums[1], threads)
-        total = float(self.sums[0].sum())
-        _core.add_outer(gradients.words, self.sums[0], factors.signed(context), threads)
-        if gradients.contexts is not None:
-            shares = self.sums[1] * (total / self.sums[1].sum())
-            _core.add_outer(gradients.contexts, shares, word, threads)
-        return total * inner(word, context)
 
-    def shortfalls(self, factors: Factors, rows: Array, threads: int) -> Array:
-        """For each checked row, the light pairs' own Σ N_ij w_i·c_j less the stand-in's."""
-        pulls = _core.sparse_product(self.checked, factors.contexts, threads)
-        context = weighted_mean(factors.contexts, self.sums[1], threads)
-        _core.add_outer(pulls, -self.sums[0][rows], context, threads)
-        return _core.row_dots(factors.signed(factors.words[rows]), pulls, threads)
+class _Side(NamedTuple):
+    """What the stand-in holds for its rows, or for its columns.
+
+    Attributes:
+        basis: X, which is W or C at the origin.
+        sums: D, the light pairs' sums on this side.
+        inverse: (XᵀDX)⁺
+        product: G, which is R times the other side's basis.
+    """
+
+    basis: Array
+    sums: Array
+    inverse: Array
+    product: Array
+
+    def project(self, x: Array, threads: int) -> "_Projection":
+        overlap = _core.transposed_multiply(self.basis, self.sums, x, threads)
+        pulled = _core.transposed_multiply(self.product, None, x, threads).astype(float)
+        return _Projection(self.inverse @ overlap, pulled, weighted_mean(x, self.sums, threads))
+
+
+class _Projection(NamedTuple):
+    """Of a matrix x: its coordinates in the basis, Gᵀx, and its mean."""
+
+    coordinates: Array
+    pulled: Array
+    mean: Array
+
+
+class LowRankTerm:
+    """The light pairs' Σ L_ij w_i·c_j, with the true value and gradient at `origin`.
+
+    Let R be L less the matrix of rank one with the same sums. With W₀ and C₀ at the origin, one
+    pass gives G_w = R·C₀ and G_c = Rᵀ·W₀. With B = D·X·(XᵀDX)⁺ on each side and H = W₀ᵀ·G_w,
+
+        R ≈ G_w·B_cᵀ + B_w·(G_cᵀ − H·B_cᵀ)
+
+    That is exact for any C in the span of C₀, and for any W in the span of W₀.
+    """
+
+    def __init__(self, light: LightPairs, origin: Factors, mirrored: bool, threads: int) -> None:
+        self._light, self._mirrored, self._threads = light, mirrored, threads
+
+        def side(transposed: bool, basis: Array, other: Array) -> _Side:
+            product, sums = light.product(transposed, other, threads), light.sums[transposed]
+            light.add_rank_one(transposed, other, product, threads, -1)
+            return _Side(
+                basis, sums, pseudo_inverse(gram(basis, sums, threads), basis.dtype), product
+            )
+
+        self._rows = side(False, origin.words, origin.contexts)
+        self._columns = self._rows if mirrored else side(True, origin.contexts, origin.words)
+        self._inside = _core.transposed_multiply(
+            origin.words, None, self._rows.product, threads
+        ).astype(float)
+        if mirrored:
+            self._inside = (self._inside + self._inside.T) / 2
+
+    def add_to(self, factors: Factors, gradients: Gradients) -> float:
+        """Returns the value, and adds the gradients."""
+        words, contexts = self._project(factors)
+        # Where the matrix is symmetric, W pulls on C just as C does on W.
+        factor = 2 if self._mirrored else 1
+        self._pull(self._rows, self._inside, contexts, factors, factor, gradients.words)
+        if gradients.contexts is not None and not self._mirrored:
+            self._pull(self._columns, self._inside.T, words, factors, 1, gradients.contexts)
+        return self._value(words, contexts, factors)
+
+    def shortfall(self, factors: Factors) -> float:
+        """The true value less this one. It takes a pass over the counts."""
+        pull = self._light.product(False, factors.contexts, self._threads)
+        true = dot(pull, factors.signed(factors.words), self._threads)
+        return true - self._value(*self._project(factors), factors)
+
+    def _project(self, factors: Factors) -> tuple[_Projection, _Projection]:
+        words = self._rows.project(factors.words, self._threads)
+        if self._mirrored:
+            return words, words
+        return words, self._columns.project(factors.contexts, self._threads)
+
+    def _value(self, words: _Projection, contexts: _Projection, factors: Factors) -> float:
+        rest = contexts.pulled - self._inside @ contexts.coordinates
+        return (
+            inner(factors.signed(words.pulled), contexts.coordinates)
+            + inner(factors.signed(words.coordinates), rest)
+            + float(self._rows.sums.sum()) * inner(factors.signed(words.mean), contexts.mean)
+        )
+
+    def _pull(
+        self,
+        side: _Side,
+        inside: Array,
+        other: _Projection,
+        factors: Factors,
+        factor: float,
+        out: Array,
+    ) -> None:
+        def signed(x: Array) -> Array:
+            return np.ascontiguousarray(factor * factors.signed(x), out.dtype)
+
+        rest = side.inverse @ (other.pulled - inside @ other.coordinates)
+        _core.add_multiplied(out, None, side.product, signed(other.coordinates), self._threads)
+        _core.add_multiplied(out, side.sums, side.basis, signed(rest), self._threads)
+        _core.add_outer(out, side.sums, signed(other.mean), self._threads)

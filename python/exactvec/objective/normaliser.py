@@ -1,37 +1,40 @@
 """How the sum over the contexts is taken: with every term here, or by `far_field`."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
+from exactvec import tuning
 from exactvec.linalg.dense import add_to, inner
 from exactvec.linalg.partition import no_entries
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Columns, Factors, Gradients, RowBlock
-from exactvec.objective.shards import Placement, Shard, shard_blocks
+from exactvec.objective.shards import Placement, shard_blocks
 from exactvec.support.types import Array
 
 
 class Check(NamedTuple):
-    """A normaliser against the whole objective, on a sample of rows, in nats a pair.
+    """The true log Z less a normaliser's, on a sample of rows that stands for all the pairs."""
 
-    Attributes:
-        error, row_error: The mean of the true log Z less its own, and the mean size of that.
-        shortfall: What the light pairs truly add to the objective, beyond their stand-in.
-        inflation: The far field's, at which `error` would be zero.
-    """
-
-    error: float
-    row_error: float
-    shortfall: float
-    inflation: float
+    errors: Array
+    repeats: Array
 
     @property
-    def correction(self) -> float:
-        """From the value to the true one."""
-        return self.shortfall - self.error
+    def error(self) -> float:
+        return float(np.average(self.errors, weights=self.repeats))
+
+    @property
+    def row_error(self) -> float:
+        return float(np.average(abs(self.errors), weights=self.repeats))
+
+    def least_rise(self, before: "Check") -> float:
+        """How much the mean error has surely risen, allowing for the chance of the sample."""
+        rise = Check(self.errors - before.errors, self.repeats)
+        variance = np.average(np.square(rise.errors - rise.error), weights=self.repeats)
+        return rise.error - tuning.ERRORS_FOR_A_LOSS * math.sqrt(variance / self.repeats.sum())
 
 
 class Normaliser(ABC):
@@ -39,8 +42,8 @@ class Normaliser(ABC):
 
     name: str
 
-    def __init__(self, counts: Counts, shard: Shard, place: Placement, threads: int) -> None:
-        self._counts, self._evaluate, self._threads = counts, place(shard, threads), threads
+    def __init__(self, counts: Counts, threads: int) -> None:
+        self._counts, self._threads = counts, threads
         self._log_partition = np.zeros(counts.shape[0])
 
     @abstractmethod
@@ -51,12 +54,14 @@ class Normaliser(ABC):
         """`factors` are those of the last call. None if nothing is left out."""
         return None
 
-    def _sum(self, words: Array, columns: Columns, gradients: Gradients) -> tuple[float, Columns]:
-        """Writes the gradient of W, and leaves that of C ready to be added to."""
+    def shortfall(self, factors: Factors) -> float:
+        """What the light pairs truly add to the value, beyond their stand-in."""
+        return 0.0
+
+    def _clear_contexts(self, gradients: Gradients) -> None:
+        """Leaves the gradient of C ready to be added to, once that of W has been written."""
         if gradients.contexts is not None and gradients.contexts is not gradients.words:
             gradients.contexts[:] = 0
-        rows, of_columns = RowBlock(words, gradients.words, self._log_partition), columns.empty()
-        return self._evaluate(rows, columns, of_columns), of_columns
 
     def _bias_term(self, bias: Array) -> float:
         """Σ N_ij b_j"""
@@ -71,12 +76,15 @@ class EveryTerm(Normaliser):
         rows, loss = counts.shape[0], definition.loss
         entries = counts.entries or no_entries(rows, counts.dtype)
         make = loss.shard_maker(definition.column_sums, counts.dtype)
-        super().__init__(counts, make(counts.row_sums, entries, shard_blocks(rows)), place, threads)
+        super().__init__(counts, threads)
+        self._evaluate = place(make(counts.row_sums, entries, shard_blocks(rows)), threads)
         self.name = loss.name
 
     def __call__(self, factors: Factors, gradients: Gradients) -> float:
         columns = Columns(factors.signed(factors.contexts), factors.bias)
-        value, of_columns = self._sum(factors.words, columns, gradients)
+        self._clear_contexts(gradients)
+        rows = RowBlock(factors.words, gradients.words, self._log_partition)
+        value = self._evaluate(rows, columns, of_columns := columns.empty())
         if self._counts.entries is None:
             value += self._bias_term(factors.bias)
             of_columns.bias[:] += self._counts.column_sums

@@ -17,7 +17,8 @@ from exactvec.support.types import Array
 class Objective:
     """F, or J for sgns, as a function of a flat point, in units of `definition.unit`.
 
-    A far field holds its clustered contexts' bias at what it is in the first `point`.
+    A far field is built at `origin`, which must not change afterwards. It holds its clustered
+    contexts' bias at what it is there.
     """
 
     def __init__(
@@ -25,7 +26,7 @@ class Objective:
         counts: Counts,
         definition: Definition,
         parameters: Parameterisation,
-        point: Array,
+        origin: Array,
         resources: Resources,
         place: Placement = in_this_process,
     ) -> None:
@@ -35,7 +36,7 @@ class Objective:
         self.normaliser: Normaliser = (
             EveryTerm(counts, definition, place, self.threads)
             if definition.clusters is None
-            else FarField(counts, definition, self.factors(point).bias, place, resources)
+            else FarField(counts, definition, self.factors(origin), place, resources)
         )
 
     def __call__(self, point: Array, gradient: Array) -> float:

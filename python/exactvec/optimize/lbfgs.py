@@ -122,7 +122,8 @@ def maximize(
     """Climb on from `state`, which is changed in place, and shown to `observe` each iteration.
 
     `objective(point, gradient)` returns the value and fills in the gradient. `accept` is shown
-    each step straight after its evaluation; if it refuses one, the climb ends before that step.
+    each step straight after its evaluation. If it refuses one, and a shorter one too, the climb
+    ends before that step.
     """
     if not state.history:
         state.evaluate(objective)
@@ -153,6 +154,7 @@ class _Solver:
         # The direction is made here, and then each point that is tried.
         self._trial = np.empty_like(state.point)
         self._spare: list[Array] = []
+        self._refusals = 0  # In the last line search.
         self._step_slopes: Array  # s_p·g
         # s_p·y_q; only p <= q is used.
         self._curvatures = self._dots(state.steps, state.changes) if state.steps else np.eye(0)
@@ -173,12 +175,11 @@ class _Solver:
         state.search = state.search or self._begin_search()
         step, change, slope, _, state.evaluations = state.search
         length, value = self._search(step, slope)
-        is_taken = length != 0 and self._accept(self._trial, value)
         state.search = None
-        if not is_taken:
+        if not length:
             self._copy(change, state.gradient)
             self._spare += [step, change]
-            return REFUSED if length else NO_GAIN
+            return REFUSED if self._refusals else NO_GAIN
 
         if length != 1:
             _core.combine([length], [step], step, self._threads)
@@ -264,7 +265,7 @@ class _Solver:
         The trial point and the state's gradient are left at the last step that was tried.
         """
         state, value, threads = self._state, self._state.history[-1], self._threads
-        point, gradient = self._trial, state.gradient
+        point, gradient, self._refusals = self._trial, state.gradient, 0
         if not slope > 0:
             return 0, value
         rounding = tuning.TIE * float(np.finfo(point.dtype).eps) * abs(value)
@@ -284,8 +285,14 @@ class _Solver:
                     or too_long < math.inf
                     or trial == tuning.MOST_TRIALS
                 ):
-                    return step, new_value
-                too_short, step = step, step * tuning.GROWTH
+                    if self._accept(point, new_value):
+                        return step, new_value
+                    self._refusals += 1
+                    if self._refusals > 1:
+                        break
+                    too_short, too_long, step = 0, step, step / tuning.GROWTH
+                else:
+                    too_short, step = step, step * tuning.GROWTH
             else:
                 too_long = step
                 # The peak of the parabola through what we know, kept well inside the bracket.

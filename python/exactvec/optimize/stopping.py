@@ -8,6 +8,8 @@ import numpy as np
 
 from exactvec import tuning
 
+LEVELLED_OFF = "the gain levelled off"
+
 # Fits of text took 8 to 11 iterations to reach this tolerance.
 TYPICAL_COURSE = 10, 0.05
 
@@ -49,7 +51,7 @@ class Stopping:
         if gradient_norm <= self.gradient_tol:
             return "the gradient vanished"
         if shares and done >= self.min_iter and shares[0] < shares[1]:
-            return "the gain levelled off"
+            return LEVELLED_OFF
         return "the limit on iterations was reached" if done >= self.max_iter else None
 
     def expected_iterations(self) -> int:

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.partition import log_partition_of_few
+from exactvec.linalg.partition import log_partition_of_few, sample_rows
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.objective.light_pairs import sample_rows
 from exactvec.search.trials import Choice, Trials, noise_of
 from exactvec.solve.job import Job
 from exactvec.solve.plan import Plan

@@ -64,6 +64,9 @@ def replicate_points(
 ) -> Iterator[Array]:
     """Where each refit ends. All start at `point`, and keep its penalty and its clusters."""
     fitted, count, slope = objective.definition, plan.settings.bootstrap or 0, np.empty_like(point)
+    if fitted.highest:  # The replicates' far fields are drawn here, so the slope's must be too.
+        parts = objective.counts, fitted, objective.parameters
+        objective = Objective(*parts, point, job.resources, job.place)
     objective(point, slope)
     objective.parameters.split(slope).bias[:] *= reciprocal(objective.counts.column_sums)
     plan = replace(plan, settings=replace(plan.settings, penalty=fitted.penalty))
@@ -82,7 +85,9 @@ def replicate_points(
         def objective_of(at: Position) -> Objective:
             parts = (
                 counts,
-                replace(definition, clusters=at.clusters, inflation=fitted.inflation),
+                replace(
+                    definition, clusters=at.clusters, block=fitted.block, highest=fitted.highest
+                ),
                 objective.parameters,
             )
             return ReplicateObjective(slope, *parts, origin, job)

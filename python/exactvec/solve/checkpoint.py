@@ -23,17 +23,8 @@ logger = logging.getLogger(__name__)
 
 # Only files whose names begin like this are ever replaced or removed.
 PREFIX = "exactvec-checkpoint-"
-FORMAT = Format("checkpoint", 3)
-_FIELDS = (
-    "rough",
-    "drawn",
-    "redraws",
-    "inflation",
-    "check",
-    "corrections",
-    "outdated",
-    "inspected",
-)
+FORMAT = Format("checkpoint", 4)
+_FIELDS = ("rough", "drawn", "corrections", "outdated")
 # Saving may take this share of the time. It leaves room under 5% for one slow save.
 SAVING_SHARE = 0.03
 # Until a save has been timed.
@@ -45,13 +36,13 @@ class Position:
     """How far a climb has got.
 
     Attributes:
-        clusters, inflation: Those of the objective's far field.
+        clusters: Those of the objective's far field.
+        origin: The point at which that was drawn. None stands for the present one.
         signs: Those of a tied fit.
         rough: Whether that is the rough one of the early iterations.
         outdated: Whether the state's value and gradient are those of another objective.
-        drawn, redraws: The iteration at which the clusters were drawn, and how often they misled.
+        drawn: The iteration at which the far field was drawn.
         check: Of the far field at the point.
-        inspected: Whether that check has been acted on.
         corrections: For each iteration, what takes its value to the true one.
         gradient_norm, stop_reason: Set at the end.
     """
@@ -63,13 +54,17 @@ class Position:
     rough_iterations: int = 0
     outdated: bool = False
     drawn: int = 0
-    redraws: int = 0
-    inflation: float = 1.0
+    origin: Array | None = None
     check: Check | None = None
-    inspected: bool = False
     corrections: dict[int, float] = field(default_factory=dict)
     gradient_norm: float = 0.0
     stop_reason: str = ""
+
+    def far_origin(self) -> Array:
+        """A far field gets a copy of the point, since the solver reuses its memory."""
+        if self.origin is None and self.clusters is not None:
+            self.origin = self.state.point.copy()
+        return self.state.point if self.origin is None else self.origin
 
 
 class Checkpoint:
@@ -214,7 +209,10 @@ def _shown(value: object) -> str:
 def _flatten(at: Position) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header has "state" once the point has been evaluated, or "outcome" at the end."""
     state, header = at.state, {name: getattr(at, name) for name in _FIELDS}
-    parts = {"point": state.point, "clusters": at.clusters, "signs": at.signs}
+    parts = {"point": state.point, "clusters": at.clusters, "signs": at.signs, "origin": at.origin}
+    parts |= {
+        f"check_{name}": part for name, part in zip(Check._fields, at.check or (), strict=False)
+    }
     arrays = {name: part for name, part in parts.items() if part is not None}
     work = {"history": state.history, "evaluations": state.evaluations}
     work["rough_iterations"] = at.rough_iterations
@@ -240,10 +238,12 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
         state,
         arrays.get("clusters"),
         arrays.get("signs"),
+        origin=arrays.get("origin"),
         **{name: header[name] for name in _FIELDS if name in header},
     )
     at.corrections = {int(iteration): size for iteration, size in at.corrections.items()}
-    at.check = at.check and Check(*at.check)
+    if "check_errors" in arrays:
+        at.check = Check(arrays["check_errors"], arrays["check_repeats"])
     if work:
         state.history, state.evaluations = work["history"], work["evaluations"]
         at.rough_iterations = work.get("rough_iterations", 0)
@@ -257,6 +257,6 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
         )
     if "search" in header:
         state.search = Search(arrays["direction"], arrays["old_gradient"], *header["search"])
-    if header["version"] < 3:  # The objective has changed, so only the point carries over.
-        state.steps, state.changes, at.outdated = [], [], bool(work)
+    if header["version"] < 4:  # The objective has changed, so only the point carries over.
+        state.steps, state.changes, state.search, at.outdated = [], [], None, bool(work)
     return at

@@ -10,7 +10,7 @@ from exactvec.objective.far_field.clusters import EXACT, FarSize, choose_cluster
 from exactvec.objective.normaliser import Check
 from exactvec.objective.objective import Objective
 from exactvec.optimize.lbfgs import REFUSED, Outcome, State, maximize
-from exactvec.optimize.stopping import Stopping
+from exactvec.optimize.stopping import LEVELLED_OFF, Stopping
 from exactvec.solve.checkpoint import Position
 from exactvec.solve.job import Job
 from exactvec.solve.plan import Phase
@@ -18,16 +18,17 @@ from exactvec.support.progress import Stage, stage
 from exactvec.support.types import Array
 
 
-class _Drifted(Exception):
-    """The far field's error has passed its limit."""
+class _Stale(Exception):
+    """The far field is due to be drawn again."""
 
 
 class Climb:
     """Moves a position to the end of the last phase.
 
-    A far field can be climbed where the softmax is not. So each step on one is checked with every
-    term on a sample of rows. A step that truly loses is not taken, and a larger far field is drawn.
-    When its mean error drifts, its inflation is set again.
+    A far field is accurate near the point at which it was drawn. So it is drawn again each time
+    the iterations have doubled. Each step on it is also checked with every term, on a sample of
+    rows, and one that truly loses is not taken. If the true gain ends while the far field's own
+    goes on, it is drawn again early.
 
     Args:
         name: Labels the progress and the checkpoint.
@@ -39,7 +40,7 @@ class Climb:
     ) -> None:
         self._name, self._objective_of, self._at, self._job = name, objective_of, at, job
         self.objective = objective_of(at)
-        self._baseline, self._misled = self.objective.baseline(), False
+        self._baseline = self.objective.baseline()
 
     def run(self, phases: Sequence[Phase]) -> Objective:
         """Returns the last objective."""
@@ -60,51 +61,47 @@ class Climb:
                 at.rough, at.rough_iterations = False, at.state.iterations
                 self._draw(last.far)
             while not at.stop_reason:
-                self._finish_or_mend(last, shown)
+                self._finish_or_renew(last, shown)
         at.state.forget()
 
-    def _finish_or_mend(self, phase: Phase, shown: Stage) -> None:
+    def _finish_or_renew(self, phase: Phase, shown: Stage) -> None:
         at = self._at
-        self._evaluate()
-        if at.check and not at.inspected and self._has_drifted(phase):
-            at.inflation = at.check.inflation
-            self._renew()
-        at.inspected = True
         try:
             _, at.gradient_norm, reason = self._ascend(phase, phase, shown)
-        except _Drifted:
-            return
-        # The largest far field is drawn again only if it has gained since it last was.
-        has_gained = bool(phase.larger) and at.state.iterations > at.drawn
-        can_draw = at.redraws < len(phase.larger) or has_gained
-        if reason == REFUSED and self._misled and can_draw:
-            at.redraws += 1
-            self._draw(phase.larger[min(at.redraws, len(phase.larger)) - 1])
-        else:
-            at.stop_reason = "the far field could tell no more" if reason == REFUSED else reason
+        except _Stale:
+            return self._draw(phase.far)
+        if reason in (LEVELLED_OFF, REFUSED) and self._promises_more(phase):
+            # A new far field would do no better than one whose first steps gained nothing.
+            if at.state.iterations - at.drawn > (0 if reason == REFUSED else tuning.GAIN_WINDOW):
+                return self._draw(phase.far)
+            if reason == REFUSED and at.state.steps:  # They lead where an old far field gained.
+                at.state.steps, at.state.changes = [], []
+                return
+        at.stop_reason = "the far field could tell no more" if reason == REFUSED else reason
 
-    def _has_drifted(self, phase: Phase) -> bool:
-        check = self._at.check
-        if not (check and phase.larger):
-            return False
-        return abs(check.error) > tuning.ERROR_LIMIT and check.inflation != self._at.inflation
+    def _promises_more(self, phase: Phase) -> bool:
+        """Whether the far field's own value still gains fast, so that a new one is worth trying."""
+        state = self._at.state
+        shares = replace(self._stopping(phase), corrections={}).recent_share(state.history)
+        is_gaining = shares is None or shares[0] > tuning.STALE_GAIN * shares[1]
+        return phase.renews and is_gaining and state.iterations < phase.max_iter
 
     def _stopping(self, phase: Phase) -> Stopping:
-        scale = self.objective.counts.gradient_scale
-        stopping = phase.stopping(scale, self._baseline, self._at.rough_iterations)
-        return replace(stopping, corrections=self._at.corrections)
+        at, counts = self._at, self.objective.counts
+        # A new far field is given time to show what it can gain.
+        after = at.drawn + tuning.GAIN_WINDOW - 1 if phase.renews else at.rough_iterations
+        stopping = phase.stopping(counts.gradient_scale, self._baseline, after)
+        worthwhile = min(stopping.worthwhile, phase.worthwhile_a_pair * counts.total)
+        return replace(stopping, worthwhile=worthwhile, corrections=self._at.corrections)
 
     def _ascend(self, phase: Phase, last: Phase, shown: Stage) -> Outcome:
         at, objective, total = self._at, self.objective, self.objective.counts.total
 
         def accept(point: Array, value: float) -> bool:
-            if (check := objective.check(point)) and at.check:
-                gain = (value - at.state.history[-1]) / total + at.check.error - check.error
-                self._misled = gain < 0
-                if gain + check.shortfall < at.check.shortfall:
-                    return False
+            check, gain = objective.check(point), (value - at.state.history[-1]) / total
+            if check and at.check and gain < check.least_rise(at.check):
+                return False
             self._note(check, at.state.iterations + 1)
-            at.inspected = False
             return True
 
         def observe(state: State) -> None:
@@ -113,11 +110,20 @@ class Climb:
             if shares := self._stopping(last).recent_share(state.history):
                 note += ", gaining {:.2g}%, ends under {:.2g}%".format(*np.multiply(shares, 100))
             shown.reach(state.iterations, note)
-            if self._has_drifted(phase):
-                raise _Drifted
+            raise_if_stale(state)
+
+        def raise_if_stale(state: State) -> None:
+            due = at.drawn + max(at.drawn, tuning.GAIN_WINDOW)
+            if (
+                phase.renews
+                and state.iterations >= due
+                and not stopping.reason(state.history, np.inf)
+            ):
+                raise _Stale
 
         self._evaluate()
         stopping = self._stopping(phase)
+        raise_if_stale(at.state)  # A checkpoint may have been saved just before it was.
         return maximize(
             self._value, at.state, stopping, objective.threads, objective.metric, observe, accept
         )
@@ -136,21 +142,18 @@ class Climb:
     def _note(self, check: Check | None, iteration: int) -> None:
         """Gains are judged on the true values, so that a new far field is not taken for one."""
         self._at.check = check
-        self._at.corrections[iteration] = (
-            self.objective.counts.total * check.correction if check else 0
-        )
+        self._at.corrections[iteration] = -self.objective.counts.total * check.error if check else 0
 
     def _draw(self, size: FarSize | None) -> None:
         """Change to a far field on the vectors as they now are, or to every term."""
         at, sums = self._at, self.objective.counts.column_sums
-        was_exact = at.clusters == EXACT
-        contexts = self.objective.parameters.split(at.state.point).contexts
-        at.clusters = size and choose_clusters(contexts, sums, size, self.objective.threads)
-        at.drawn, at.inspected = at.state.iterations, False
-        if at.clusters is not None and np.any(was_exact & (at.clusters != EXACT)):
-            at.state.steps, at.state.changes = [], []  # They would move a bias that is now held.
-        self._renew()
-
-    def _renew(self) -> None:
+        parameters, threads = self.objective.parameters, self.objective.threads
         del self.objective  # Its memory goes before the next one's comes.
-        self.objective, self._at.outdated = self._objective_of(self._at), True
+        at.origin, at.drawn, at.outdated = None, at.state.iterations, True
+        contexts = parameters.split(at.state.point).contexts
+        clusters = size and choose_clusters(contexts, sums, size, threads)
+        if clusters is not None and np.any((at.clusters == EXACT) & (clusters != EXACT)):
+            at.state.steps, at.state.changes = [], []  # They would move a bias that is now held.
+        at.clusters = clusters
+        with self._job.whole(self._name, at):
+            self.objective = self._objective_of(at)

@@ -42,15 +42,18 @@ def fold_in(
     parameters = FixedContexts(
         len(words), contexts.shape[1], contexts, np.where(known, bias, 0).astype(dtype), spread
     )
-    objective, state = (
-        Objective(counts, definition, parameters, words.ravel(), resources),
-        State.at(words.ravel()),
-    )
     tolerance = tuning.FOLD_IN_TOLS[dtype.name] * counts.gradient_scale
-    maximize(
-        objective, state, Stopping(tuning.FOLD_IN_ITERATIONS, tolerance), threads, objective.metric
-    )
-    return parameters.words(state.point)
+    stopping, point = Stopping(tuning.FOLD_IN_ITERATIONS, tolerance), words.ravel()
+    # Every pair of these rows is carried, unless they are walks. Then the highest logits matter,
+    # and are known once the rows have been placed without them.
+    again = [definition.highest] if counts.operator and definition.highest else []
+    for highest in 0, *again:
+        defined = replace(definition, block=0, highest=highest)
+        objective = Objective(counts, defined, parameters, point, resources)
+        point = maximize(
+            objective, State.at(point), stopping, threads, objective.metric
+        ).state.point
+    return parameters.words(point)
 
 
 def _without_columns(weights: Weights, unwanted: Array) -> Weights:

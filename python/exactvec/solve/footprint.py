@@ -23,6 +23,8 @@ from exactvec.support.resources import (
 PROGRAM_BYTES = 50 << 20
 # The share of a row's pairs that are its first in a cluster, on text.
 FIRST_IN_CLUSTER = 0.3
+# The share of a row's highest logits that are not carried already.
+NEW_HIGHEST = 0.85
 # A key's sums and factors, and half of its string, as a row or as a column.
 BYTES_A_KEY = 100
 # Those that recur, in a word or an identifier.
@@ -43,10 +45,15 @@ def history_bytes(plan: Plan) -> int:
 
 
 def carried_pairs(plan: Plan) -> float:
-    """Those that a far field treats exactly, if the light ones can be left out."""
-    form, size = plan.form, plan.size
+    """Those that a far field treats exactly: the heavier pairs, and the highest logits."""
+    form, size, far = plan.form, plan.size, plan.phases[-1].far
     entries = size.observed if size.products_only else min(size.observed, 2 * form.most_pairs)
-    return entries / (2 if form.mirrored else 1) * form.far_field
+    highest = NEW_HIGHEST * size.rows * far.highest if far else 0
+    return entries / (2 if form.mirrored else 1) * form.far_field + highest
+
+
+def has_light_pairs(plan: Plan) -> bool:
+    return not plan.size.products_only and plan.size.observed > 2 * plan.form.most_pairs
 
 
 def least_bytes(plan: Plan) -> int:
@@ -55,7 +62,9 @@ def least_bytes(plan: Plan) -> int:
     contexts = size.columns * settings.dim * width
     # The point, its gradient, a trial point, and what an evaluation makes.
     copies = 3 * plan.form.every_term + 2 * size.products_only
-    climb: float = 3 * point + history_bytes(plan) + copies * contexts
+    # A far field keeps the point at which it was drawn, and the light pairs' product with it.
+    kept = (plan.form.far_field + has_light_pairs(plan)) * point
+    climb: float = 3 * point + kept + history_bytes(plan) + copies * contexts
     start = 3.5 * max(size.rows, size.columns) * (settings.dim + tuning.OVERSAMPLING) * width
     held = carried_pairs(plan) * (5 + 2 * width) + size.products_only * size.observed * width
     if settings.bootstrap:
@@ -64,7 +73,7 @@ def least_bytes(plan: Plan) -> int:
     # A piece of the counts is weighed, its groups are sorted, and later partners are listed.
     piece = min(size.observed, tuning.PIECE_ENTRIES)
     sorting = SORTING_BYTES * min(piece, SORTED_ROWS * size.observed / size.rows)
-    listing = 2 * point + history_bytes(plan) + 8 * carried_pairs(plan)
+    listing = 3 * point + history_bytes(plan) + 8 * carried_pairs(plan)
     grouping = max((8 + 2 * width) * piece + sorting, listing)
     solving = max(climb, start, grouping * plan.form.far_field) + held
     if plan.tunes:  # The best trial, the last one, and the counts without those held out.
@@ -100,7 +109,10 @@ def matrix_bytes(plan: Plan) -> int:
 def checkpoint_bytes(plan: Plan) -> int:
     """The counts, each replicate, and two states: while one is written, the last is still there."""
     points = (
-        4 + (plan.settings.bootstrap or 0) + plan.tunes * len(tuning.PENALTY_STRIDES)
+        4
+        + (plan.settings.bootstrap or 0)
+        + 2 * plan.form.far_field
+        + plan.tunes * len(tuning.PENALTY_STRIDES) * (1 + plan.form.far_field)
     ) * point_bytes(plan)
     return ENTRY_BYTES * plan.size.observed + points + 2 * history_bytes(plan)
 

@@ -1,5 +1,6 @@
 """How long a fit will take: its operations, at rates that are measured here and now."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,13 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.partition import blocked_partition
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.solve.footprint import NGRAMS_A_KEY, carried_pairs, history_bytes, point_bytes
+from exactvec.solve.footprint import (
+    NGRAMS_A_KEY,
+    carried_pairs,
+    has_light_pairs,
+    history_bytes,
+    point_bytes,
+)
 from exactvec.solve.plan import Phase, Plan
 
 PROBE_ROWS = 2048
@@ -57,6 +64,8 @@ def fit_seconds(plan: Plan, rates: Rates, recount_seconds: float) -> float:
         iterations = max(phase.stopping().expected_iterations() - done, min(done, 1))
         seconds += (1 + iterations) * _iteration(plan, phase, rates)
         done += iterations
+    # The far field is drawn again whenever the iterations have doubled.
+    seconds += has_light_pairs(plan) * (1 + math.log2(1 + done)) * rates.product
     climb = (1 + plan.replicate.stopping().expected_iterations()) * _iteration(
         plan, plan.replicate, rates
     )
@@ -88,9 +97,8 @@ def _iteration(plan: Plan, phase: Phase, rates: Rates) -> float:
     logits = size.rows * size.columns
     sparse = (2 - plan.form.mirrored) * rates.product if size.products_only else 0.0
     if phase.far:
-        logits = size.rows * (sum(phase.far) + dim) + size.columns * (
-            dim + tuning.CHECKED_ROWS // 3
-        )
+        logits = phase.far.logits(size.rows) + size.rows * dim
+        logits += size.columns * (dim + tuning.CHECKED_ROWS // 3)
         sparse += EVALUATION_PRODUCTS * _carried(plan, rates)
     return (
         logits * rates.logit

@@ -25,16 +25,18 @@ class Phase:
     Attributes:
         far: The size of its far field, or None for every term.
         max_iter: The most iterations, with those of the phases before it.
-        larger: The far fields to draw in turn, whenever the last one misleads. With none, it ends.
+        renews: Whether its far field is drawn again as the vectors move.
         worthwhile, least_tol: As in `Stopping`.
+        worthwhile_a_pair: A gain of so many nats a pair is worthwhile too.
     """
 
     far: FarSize | None
     tol: float
     max_iter: int
-    larger: tuple[FarSize, ...] = ()
+    renews: bool = False
     worthwhile: float = math.inf
     least_tol: float = 0.0
+    worthwhile_a_pair: float = math.inf
 
     def stopping(self, gradient_scale: float = 1, baseline: float = 0, after: int = 0) -> Stopping:
         """A tolerance under that of a vanished gradient asks for convergence, not for a gain."""
@@ -88,14 +90,15 @@ class Plan:
         is_tall = size.of_log and size.rows * size.contexts > tuning.FULL_LIMIT**2
         limit = tuning.FEWEST_CONTEXTS if is_tall else tuning.FULL_LIMIT
         large = expands and not settings.full and size.contexts > limit
-        far = FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS) if large else None
-        larger = tuple(far.times(*growth) for growth in tuning.FAR_GROWTH) if far else ()
+        far = _far_size(size, settings.dim) if large else None
         # The cheaper an evaluation is, the smaller the gain that is worth one.
-        work = size.rows * (sum(far) if far else size.contexts) * settings.dim
+        work = (far.logits(size.rows) if far else size.rows * size.contexts) * settings.dim
         worthwhile = tuning.NATS_A_KEY * size.rows * min(work / tuning.DEAR_WORK, 1)
-        usual = Phase(far, tuning.TOL, max_iter, larger, worthwhile, tuning.LEAST_TOL)
-        phases = [usual if settings.tol is None else Phase(far, settings.tol, max_iter, larger)]
-        rough = far or _rough_size(size.contexts)
+        usual = Phase(
+            far, tuning.TOL, max_iter, large, worthwhile, tuning.LEAST_TOL, tuning.NATS_A_PAIR
+        )
+        phases = [usual if settings.tol is None else Phase(far, settings.tol, max_iter, large)]
+        rough = FarSize(far.exact, far.clusters) if far else _rough_size(size.contexts)
         if expands and not start and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
             # Past the usual tolerance, its own error is all that a rough far field would fit. New
             # clusters cost no more than the old, so they come while there is still much to gain.
@@ -120,8 +123,7 @@ class Plan:
     @property
     def form(self) -> Form:
         first, last = self.phases[0].far, self.phases[-1].far
-        keys = (self.size.rows + self.size.columns) / 2
-        most = tuning.PAIRS_IN_ANY_CASE + tuning.PAIRS_A_KEY * keys if last else math.inf
+        most = _most_pairs(self.size) if last else math.inf
         mirrored = self.tied and self.weighting != "rows"
         return Form(not last, bool(first or last), None, mirrored, most)
 
@@ -139,12 +141,30 @@ class Plan:
             form = form._replace(own=np.arange(self.size.rows, dtype=np.int32))
         counts = weigh(weights, self.weighting, unit, self.dtype, form, resources)
         if (penalty := settings.penalty) is None:
-            penalty = unit * default_penalty(counts, self.size.noise_share, threads)
+            penalty = unit * default_penalty(counts, self.size.noise_share, settings.dim, threads)
         sums = unit * counts.row_sums, unit * counts.column_sums
         options: dict[str, Any] = {name: float(x) for name, x in vars(settings.loss).items()}
         return counts, Definition(
             settings.method, float(penalty), self.weighting, *sums, **options, unit=unit
         )
+
+
+def _most_pairs(size: Size) -> float:
+    return tuning.PAIRS_IN_ANY_CASE + tuning.PAIRS_A_KEY * (size.rows + size.columns) / 2
+
+
+def _far_size(size: Size, dim: int) -> FarSize:
+    # The more pairs there are, the further down the frequencies the counts are dense.
+    block = math.isqrt(round(tuning.BLOCK_TERMS_A_PAIR * size.observed))
+    block = min(block, size.rows, size.contexts // 2)
+    # The block's rows need an expansion of their own, which a small block does not repay.
+    block = block if block**2 > size.contexts * dim else 0
+    # Weight on a pair that is not carried raises its logit, and a cluster does not push back.
+    is_carried = not size.products_only and size.observed <= 2 * _most_pairs(size)
+    highest = int(
+        np.clip(size.observed / size.rows * tuning.HIGHEST_A_PAIR, *tuning.HIGHEST_LOGITS)
+    )
+    return FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS, block, 0 if is_carried else highest)
 
 
 def _rough_size(contexts: int) -> FarSize:
@@ -154,7 +174,10 @@ def _rough_size(contexts: int) -> FarSize:
 
 def _pays(rough: FarSize, size: Size, dim: int) -> bool:
     work = (
-        tuning.ENTRY_COST * size.observed + size.rows * (sum(rough) + dim) + 2 * size.contexts * dim
+        tuning.ENTRY_COST * size.observed
+        + size.rows * dim
+        + rough.logits(size.rows)
+        + 2 * size.contexts * dim
     )
     every_term = size.rows * size.contexts
     return size.contexts >= tuning.FEWEST_CONTEXTS and tuning.LEAST_SAVING * work < every_term

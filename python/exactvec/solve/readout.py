@@ -7,6 +7,7 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.dense import (
     gram,
+    inner,
     reciprocal,
     squared_lengths,
     transform,
@@ -33,16 +34,15 @@ class Readout:
     @classmethod
     def of(cls, words: Array, definition: Definition, alike: bool, threads: int) -> "Readout":
         """Centre W and whiten it in part, both with frequent rows weighing more."""
-        sums = without_outliers(definition.row_sums)
-        centre, weights = weighted_mean(words, sums, threads), sums**tuning.WHITENING_ROW_POWER
+        weights = without_outliers(definition.row_sums) ** tuning.WHITENING_ROW_POWER
+        centre = weighted_mean(words, weights, threads)
         centred, evidence = words - centre, definition.evidence(len(centre))
         variances, matrix = _core.symmetric_eigen(gram(centred, weights / weights.sum(), threads))
         if variances[0] > 0:
-            variances = np.maximum(variances, np.finfo(words.dtype).eps * variances[0])
-            gains = variances ** (-tuning.WHITENING * evidence**2)
-            matrix *= (
-                tuning.READOUT_SCALE * gains / np.sqrt(np.average(gains**2, weights=variances))
-            )
+            # Only the long axes are shortened. The short ones may hold nothing but noise.
+            ratios = np.clip(variances / variances.mean(), 1, tuning.MOST_WHITENED_RATIO)
+            gains = ratios ** (-tuning.WHITENING * evidence)
+            matrix *= tuning.READOUT_SCALE * gains / np.sqrt(inner(gains**2, variances))
         if definition.signs is not None:
             # Keys that meet lie apart on the −1 axes, so shorter ones bring them together.
             usual = 1 - tuning.NEGATIVE_SHORTENING * (1 - evidence)

@@ -24,8 +24,8 @@ class Report:
         history: The objective at the start and after each iteration.
         rough_iterations: How many of the iterations were on a rough far field. That many of the
             first values in `history` are that far field's.
-        true_objective: `objective`, corrected by every term and every pair of that sample.
-        light_share: The share of the weight that is in the light pairs, which the fit left out.
+        true_objective: `objective`, corrected by that error, and with the light pairs themselves.
+        light_share: The share of the weight that is in the light pairs, which the fit streamed.
         tuning: If settings were tried on held-out data: the `measure`, how many cases were
             `held_out`, the score of all the `trials`, what was `chosen`, its `score`, and that of
             `popularity`.
@@ -64,6 +64,8 @@ def report_on(objective: Objective, end: Position) -> Report:
     if definition.weighting != "none":
         solved += f", {definition.weighting} weighting"
     check, objective_value = end.check, unit * state.history[-1]
+    correction = objective.normaliser.shortfall(objective.factors(state.point))
+    correction -= counts.total * check.error if check else 0
     return Report(
         objective=objective_value,
         gradient_norm=unit * end.gradient_norm,
@@ -77,6 +79,6 @@ def report_on(objective: Objective, end: Position) -> Report:
         far_field_row_error=check.row_error if check else None,
         history=[unit * value for value in state.history],
         rough_iterations=end.rough_iterations,
-        true_objective=objective_value + (unit * counts.total * check.correction if check else 0),
+        true_objective=objective_value + unit * correction,
         light_share=float(counts.light.sums[0].sum()) / counts.total if counts.light else 0.0,
     )

@@ -26,8 +26,10 @@ def run(
 
     def objective_of(at: Position) -> Objective:
         clusters = at.clusters if counts.observed else None  # An older plan may have had some.
-        defined = replace(definition, clusters=clusters, signs=at.signs, inflation=at.inflation)
+        defined = replace(definition, clusters=clusters, signs=at.signs)
+        if clusters is not None and (far := plan.phases[0 if at.rough else -1].far):
+            defined = replace(defined, block=far.block, highest=far.highest)
         parameters = defined.parameters(plan.settings.dim)
-        return Objective(counts, defined, parameters, at.state.point, job.resources, job.place)
+        return Objective(counts, defined, parameters, at.far_origin(), job.resources, job.place)
 
     return Climb(name, objective_of, at, job).run(plan.phases), at

@@ -10,13 +10,12 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.dense import reciprocal, squared_lengths, weighted_mean
 from exactvec.linalg.outliers import without_outliers
-from exactvec.linalg.partition import log_partition_of_few
+from exactvec.linalg.partition import log_partition_of_few, sample_rows
 from exactvec.linalg.svd import Operator, eigen_factors, sparse_operator, svd_factors
 from exactvec.objective.counts import Counts, context_shares
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors
 from exactvec.objective.far_field.clusters import choose_clusters
-from exactvec.objective.light_pairs import sample_rows
 from exactvec.optimize.lbfgs import State
 from exactvec.solve.checkpoint import Position
 from exactvec.solve.plan import Plan

@@ -13,11 +13,32 @@ EXACT = -1
 
 
 class FarSize(NamedTuple):
+    """`Definition` explains the last two."""
+
     exact: int
     clusters: int
+    block: int = 0
+    highest: int = 0
 
-    def times(self, exact: int, clusters: int) -> "FarSize":
-        return FarSize(exact * self.exact, clusters * self.clusters)
+    def logits(self, rows: int) -> int:
+        """Those that an evaluation makes in the tile loop."""
+        return rows * (self.exact + self.clusters) + self.block**2
+
+
+def most_frequent(sums: Array, count: int) -> Array:
+    """A mask. Ties go to the earlier key, and an empty one is never taken."""
+    mask = np.zeros(len(sums), bool)
+    mask[np.argsort(-sums, kind="stable")[:count]] = True
+    return mask & (sums > 0)
+
+
+def with_exact(clusters: Array, is_exact: Array, sums: Array) -> Array:
+    """The clusters once these contexts have left them."""
+    is_exact = is_exact | (clusters == EXACT)
+    members, clusters = ~is_exact & (sums > 0), clusters.copy()
+    clusters[members] = _renumbered(clusters[members])
+    clusters[sums == 0], clusters[is_exact] = 0, EXACT
+    return clusters
 
 
 def choose_clusters(contexts: Array, column_sums: Array, size: FarSize, threads: int) -> Array:
@@ -41,12 +62,15 @@ def extend_clusters(
     if members.sum() <= is_new.sum():
         return choose_clusters(contexts, sums, size, threads)
 
-    # A cluster that has lost all its members gives up its number.
-    labels = np.unique(clusters[members], return_inverse=True)[1]
+    clusters[sums == 0], clusters[members] = 0, (labels := _renumbered(clusters[members]))
     centres = centres_of(contexts[members], labels, sums[members], threads)
-    clusters[members], clusters[sums == 0] = labels, 0
     if is_new.any():
         clusters[is_new] = nearest_centres(contexts[is_new], centres, threads)
     frequent = np.argsort(-sums, kind="stable")[: size.exact]
     clusters[frequent[is_new[frequent]]] = EXACT
     return clusters
+
+
+def _renumbered(labels: Array) -> Array:
+    """A cluster that has lost all its members gives up its number."""
+    return np.unique(labels, return_inverse=True)[1]

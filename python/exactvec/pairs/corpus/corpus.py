@@ -30,7 +30,7 @@ BUDGET_BYTES_PER_TOKEN = 32
 # The index holds 32-bit places.
 MOST_CHUNK_TOKENS = 1 << 30
 # Ctrl-C waits for the row being made, so no row of a chunk may take more than a few seconds.
-MOST_ROW_WORK = 1 << 30
+MOST_ROW_WORK = 1 << 32
 # A checkpoint saves each chunk, so that a kill loses only the few seconds that this many take.
 SAVED_TOKENS_A_THREAD = 1 << 23
 _DROPPED = -2
@@ -209,7 +209,9 @@ def as_pairs(
         [first for first, _ in vocabulary.phrases or ()],
         [second for _, second in vocabulary.phrases or ()],
     )
-    weights = SparseWeights(*run, (len(keys), len(keys)), rule.scale)
+    weights = SparseWeights(
+        *run, (len(keys), len(keys)), rule.scale, symmetric=options.side == "both"
+    )
     return Pairs(keys, keys, weights, options.kind, settings, summary, parts=rules.as_parts())
 
 

@@ -1,6 +1,7 @@
 """Runs: square matrices of fixed-point counts, built and added up within a memory budget."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -60,15 +61,24 @@ def build_run(
     buffers: list[Array] = [np.empty(room, np.int32), np.empty(room, np.uint64)]
     spools: list[Spool] = []
     row = used = 0
-    while row < size:
-        end = source.fill(row, starts, *(buffer[used : used + wave] for buffer in buffers))
-        row, used = end, used + int(starts[end] - starts[row])
-        if spools or used + wave > room:
-            spools = spools or [Spool(buffer.dtype, resources.temp_dir) for buffer in buffers]
-            for spool, buffer in zip(spools, buffers, strict=True):
-                spool.append(buffer[:used])
-            used = 0
-        reached(row)
+    with ThreadPoolExecutor(1) as writer:
+        writes: list[Future[None]] = []
+        while row < size:
+            end = source.fill(row, starts, *(buffer[used : used + wave] for buffer in buffers))
+            row, used = end, used + int(starts[end] - starts[row])
+            if spools or used + wave > room:
+                if not spools:
+                    spools = [Spool(buffer.dtype, resources.temp_dir) for buffer in buffers]
+                    spare = [np.empty(wave, buffer.dtype) for buffer in buffers]
+                for write in writes:
+                    write.result()
+                # One wave is written while the next is made.
+                filled = zip(spools, buffers, strict=True)
+                writes = [writer.submit(spool.append, buffer[:used]) for spool, buffer in filled]
+                buffers, spare, used = spare, buffers, 0
+            reached(row)
+        for write in writes:
+            write.result()
     if spools:
         return Run(on_disk(starts, resources), spools[0].mapped(), spools[1].mapped())
     for buffer in buffers:

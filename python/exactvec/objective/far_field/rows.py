@@ -1,0 +1,62 @@
+"""The normaliser of rows that share one expansion of the contexts."""
+
+from dataclasses import dataclass
+
+from exactvec import _core
+from exactvec.objective.factors import Columns, Factors, Gradients, RowBlock
+from exactvec.objective.far_field.anchors import Expansion
+from exactvec.objective.shards import Placement, Shard, shard_blocks
+from exactvec.support.types import Array, SparseRows
+
+
+class ExpandedRows:
+    """−Σ r_i log Z_i. `log_unseen` is the log of a cluster's share that is not exact for a row."""
+
+    def __init__(
+        self,
+        expansion: Expansion,
+        row_sums: Array,
+        log_unseen: SparseRows,
+        inflation: float,
+        place: Placement,
+        threads: int,
+    ) -> None:
+        shard = FarShard(row_sums, log_unseen, shard_blocks(len(row_sums)), expansion.exact)
+        self._expansion, self._evaluate = expansion, place(shard, threads)
+        self._inflation, self._threads = inflation, threads
+
+    def evaluate(self, rows: RowBlock, factors: Factors, gradients: Gradients) -> float:
+        """The gradient in `rows` is overwritten, and then those of C and b are added to."""
+        far, threads = self._expansion, self._threads
+        anchors = far.anchors(factors.contexts, factors.bias, threads)
+        columns = Columns(self._as_met(anchors.vectors, factors), anchors.bias)
+        value = self._evaluate(rows, columns, of_columns := columns.empty())
+        if gradients.contexts is not None and gradients.bias is not None:
+            of_anchors = self._as_met(of_columns.vectors, factors)
+            far.add_gradient(
+                factors.contexts, anchors.vectors, of_anchors, gradients.contexts, threads
+            )
+            gradients.bias[far.is_exact] += of_columns.bias[: far.exact]
+        return value
+
+    def _as_met(self, anchors: Array, factors: Factors) -> Array:
+        """With the signs, which Σ takes on both sides, and its inflation. A gradient goes alike."""
+        anchors, dim = factors.signed(anchors).copy(), anchors.shape[1]
+        anchors[-dim:] = self._inflation * factors.signed(anchors[-dim:].T).T
+        return anchors
+
+
+@dataclass(frozen=True)
+class FarShard(Shard):
+    """Its entries are the logs of the clusters' unseen shares."""
+
+    exact: int
+
+    def evaluate(
+        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
+    ) -> float:
+        out = rows.of_words, of_columns.vectors, of_columns.bias
+        sums = self.row_sums, rows.log_partition
+        return _core.far_softmax(
+            rows.words, *columns, self.exact, self.entries, *sums, out, self.blocks, threads
+        )
