@@ -23,8 +23,8 @@ from exactvec.model.evaluation import evaluate_labels
 # Wikipedia's edges are themselves counts within a window, and the published figures take one step.
 WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1, "cora": 10, "citeseer": 10, "dblp": 10}
 # NetMF's dense matrix does not fit in memory for these. They have so many labelled nodes that a few
-# splits are enough.
-LARGE, LARGE_SPLITS = ("dblp",), 2
+# splits are enough. DeepWalk's walks are half as long, and still take over half an hour.
+LARGE, LARGE_SPLITS, LARGE_WALK_LENGTH = ("dblp",), 2, 40
 # The share of the nodes that is labelled, where it is not a tenth.
 LABELLED = {"cora": 0.5, "citeseer": 0.5}
 METHODS = ("exactvec", "deepwalk", "netmf", "prone", "cleora")
@@ -48,9 +48,10 @@ def command_for(method, graph, edges, output, dim, options):
     # PecanPy's quickest modes for p = q = 1.
     weighted = edges.read_text().partition("\n")[0].count("\t") == 2
     mode = "PreCompFirstOrder --weighted" if weighted else "FirstOrderUnweighted"
+    length = LARGE_WALK_LENGTH if graph in LARGE else WALK_LENGTH
     settings = (
         f"--mode {mode} --dimensions {dim} --window-size {window} "
-        f"--num-walks {WALKS} --walk-length {WALK_LENGTH} --workers {options.threads}"
+        f"--num-walks {WALKS} --walk-length {length} --workers {options.threads}"
     )
     return [options.pecanpy, "--input", edges, "--output", output, *settings.split()]
 

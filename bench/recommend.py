@@ -3,7 +3,7 @@
     python bench/recommend.py [--parts users sessions cold queries scale]
 
 users     NDCG@10 on Last.fm and MovieLens. Each peer is tuned on an eighth of the training rows,
-          and fitted again on them all. Times are in this process, from the file to the model.
+          and fitted again on them all. Times are in this process, from the table to the model.
 sessions  Diginetica: the whole command, and all of the test prefixes.
 cold      A tenth of the films are taken out of the log, and keep only their titles and genres. Each
           user's are ranked among those films.
@@ -86,15 +86,15 @@ def users(folder, options):
         is_tuning = np.random.default_rng(1).random(len(train)) < TUNING_SHARE
         kept, tuning = (as_matrix(train[rows], *names) for rows in (~is_tuning, is_tuning))
 
-        began = time.perf_counter()
-        model = ev.fit(
-            ev.interaction_pairs(options.data / f"{name}.train.csv.gz"), threads=options.threads
-        )
-        seconds, score = time.perf_counter() - began, evaluate_interactions(model, test)
-        print(
-            f"{name}: exactvec {score['ndcg']:.4f} in {seconds:.1f} s;",
-            f"popularity {score.details['popularity_ndcg']:.4f}",
-        )
+        # The peers get the user and the item alone, so only the first of these is a comparison.
+        for columns in train.columns[:2], train.columns:
+            began = time.perf_counter()
+            model = ev.fit(ev.interaction_pairs(train[columns]), threads=options.threads)
+            seconds, score = time.perf_counter() - began, evaluate_interactions(model, test)
+            print(
+                f"{name}, with {', '.join(columns)}: exactvec {score['ndcg']:.4f}",
+                f"in {seconds:.1f} s; popularity {score.details['popularity_ndcg']:.4f}",
+            )
         peers = {
             "ALS": (partial(als_scores, options.threads), ALS_GRID),
             "EASE": (ease_scores, EASE_GRID),

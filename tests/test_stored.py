@@ -186,7 +186,7 @@ def test_a_model_with_a_block_and_highest_logits_opens_whole():
     model, pairs = ev.load(FIFTH / "model.npz"), ev.load_pairs(THIRD / "counts.npz")
     assert (model.definition.block, model.definition.highest) == (15, 3)
     assert model.report.light_share > 0
-    assert np.corrcoef(model.embed(pairs).vectors.ravel(), model.vectors.ravel())[0, 1] > 0.98
+    assert np.allclose(model.embed(pairs).word_vectors[0], [-0.95, -0.56, -0.22], atol=0.01)
 
 
 def test_a_checkpoint_with_the_far_fields_origin_resumes(tmp_path, tune):

@@ -1,6 +1,7 @@
 """Taking the solver through the phases of a plan."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -66,9 +67,11 @@ class Climb:
 
     def _finish_or_renew(self, phase: Phase, shown: Stage) -> None:
         at = self._at
-        try:
+        reason = None
+        # The exception holds the solver's arrays, so nothing is drawn until it is gone.
+        with suppress(_Stale):
             _, at.gradient_norm, reason = self._ascend(phase, phase, shown)
-        except _Stale:
+        if reason is None:
             return self._draw(phase.far)
         if reason in (LEVELLED_OFF, REFUSED) and self._promises_more(phase):
             # A new far field would do no better than one whose first steps gained nothing.

@@ -48,7 +48,7 @@ def fold_in(
     # and are known once the rows have been placed without them.
     again = [definition.highest] if counts.operator and definition.highest else []
     for highest in 0, *again:
-        defined = replace(definition, block=0, highest=highest)
+        defined = replace(definition, highest=highest)
         objective = Objective(counts, defined, parameters, point, resources)
         point = maximize(
             objective, State.at(point), stopping, threads, objective.metric

@@ -21,7 +21,7 @@ from exactvec.objective.factors import Factors, Gradients, RowBlock
 from exactvec.objective.far_field.anchors import Expansion
 from exactvec.objective.far_field.clusters import most_frequent, with_exact
 from exactvec.objective.far_field.rows import ExpandedRows
-from exactvec.objective.light_pairs import LowRankTerm
+from exactvec.objective.light_pairs import BELOW, LowRankTerm
 from exactvec.objective.normaliser import Check, Normaliser
 from exactvec.objective.shards import Placement
 from exactvec.support.resources import Resources
@@ -44,6 +44,10 @@ class FarField(Normaliser):
         self._observed = counts.observed
         clusters, sums = definition.clusters, (counts.row_sums, definition.column_sums)
         rows, columns = (most_frequent(x, definition.block) for x in sums)
+        if definition.block:  # A new row joins the block only if it is as heavy as the model's do.
+            rows &= (
+                definition.unit * sums[0] >= BELOW * np.sort(definition.row_sums)[-definition.block]
+            )
         self._block = rows, columns
         self._far = far = Expansion(clusters, sums[1], origin.bias)
         if definition.highest:
