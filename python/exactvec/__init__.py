@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Each public name and its module. They load on first use, which keeps `import exactvec` quick.
 _HOMES = {

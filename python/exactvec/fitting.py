@@ -71,7 +71,8 @@ def fit(
         dim: The length of each vector: 100, or that of `start`.
         method: "softmax" maximises word2vec's real objective, "sgns" the exact expectation of
             negative sampling, and "spectral" stops at the point that both start from.
-        penalty: λ in the term −λ/2 (|W|² + |C|²). By default, the size of the counting noise.
+        penalty: λ in the term −λ/2 (|W|² + |C|²). By default, the size of the counting noise,
+            up to a limit that depends on `dim`.
         weighting: "none"; "damped", the counts to the power 0.75; or "rows", each row rescaled
             to the square root of its sum.
         full: Keep every term of the softmax, however many contexts there are.

@@ -21,7 +21,7 @@ RESULT_SHARE = 1 / 2
 WAVE_SHARE = 1 / 12
 # Enough for the threads to share; more only costs memory.
 MOST_WAVE_ENTRIES = 1 << 22
-# A larger result goes to a file whatever the budget: a fit reads it once, and keeps far less.
+# A larger result goes to a file whatever the budget: a fit streams it, and keeps far less.
 MOST_HELD_ENTRIES = 1 << 23
 # Merging this many runs at a time bounds the open files, and the disk that repeated pairs take.
 FAN_IN = 16
