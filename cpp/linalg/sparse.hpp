@@ -131,6 +131,18 @@ void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, i
   parallel_runs(matrix, threads, begin, add, [](Index) {});
 }
 
+// out += matrixᵀ·x for a vector x, in the columns from `low` to `high`.
+template <typename Real, typename Value>
+void add_transposed_band(SparseRows<Value> matrix, const Real* x, Index low, Index high,
+                         Real* out) {
+  for (Index row = 0; row < matrix.rows; ++row) {
+    const std::int32_t* end = matrix.columns + matrix.starts[row + 1];
+    const std::int32_t* at = std::lower_bound(matrix.columns + matrix.starts[row], end, low);
+    for (; at != end && *at < high; ++at)
+      out[*at] += Real(matrix.values[at - matrix.columns]) * x[row];
+  }
+}
+
 // out += matrixᵀ·x
 //
 // Each thread owns a band of columns and goes through the rows in order. A column's sum is the same
@@ -151,14 +163,8 @@ void add_transposed_product(SparseRows<Value> matrix, Matrix<const Real> x, Matr
   const Index bands = Index(cuts.size()) - 1;
   parallel_for(bands, threads, [&](Index task, int) {
     const Index low = cuts[bands - 1 - task], high = std::min(cuts[bands - task], out.rows);
-    for (Index row = 0; row < matrix.rows && x.columns == 1; ++row) {
-      const auto *from = matrix.columns + matrix.starts[row],
-                 *to = matrix.columns + matrix.starts[row + 1];
-      for (from = std::lower_bound(from, to, low); from != to && *from < high; ++from) {
-        out.data[*from] += Real(matrix.values[from - matrix.columns]) * x.data[row];
-      }
-    }
-    for (Index group = 0; group + 1 < Index(groups.size()) && x.columns > 1; ++group) {
+    if (x.columns == 1) return add_transposed_band(matrix, x.data, low, high, out.data);
+    for (Index group = 0; group + 1 < Index(groups.size()); ++group) {
       for_runs(matrix, groups[group], groups[group + 1], low, high, add);
     }
   });

@@ -73,7 +73,7 @@ BLOCK_TERMS_A_PAIR = 0.5
 # most 96.
 HIGHEST_A_PAIR = 1 / 32
 HIGHEST_LOGITS = (32, 96)
-# The search reads one list for every so many that it finds. Four times the lists gained nothing.
+# The search reads one list for every so many that it finds. Four times the lists gained little.
 FOUND_A_LIST = 10
 # Each step is checked on so many rows, which takes about a twentieth of an iteration. It is
 # refused if it loses by so many standard errors.
@@ -95,7 +95,7 @@ LEAST_SAVING = 3
 # Light pairs
 
 # A far field carries about so many unordered pairs, and so many more for each key. On Wikipedia,
-# 14 million in all gained about 0.01 on analogies, in a third more time, and 1.8 million lost that.
+# 14 million in all gained about 0.01 on analogies, in a third more time.
 PAIRS_IN_ANY_CASE = 2_000_000
 PAIRS_A_KEY = 16
 # The level under which pairs are light is found on about so many.
@@ -105,9 +105,11 @@ SURVEYED_ENTRIES = 1 << 19
 
 # word2vec's power on the context frequencies. Taken as it is.
 PMI_SMOOTHING = 0.75
-# Rows and columns of PMI are weighted by their sums to this power. At 0 the novels got 3 negative
-# axes and lost 0.1 on analogies. At 0.3 each corpus loses about 0.01 on the syntactic ones.
-START_ROW_POWER = 0.4
+# Rows and columns of PMI are weighted by their sums to this power. In a tied fit it also decides
+# the negative axes, and the second holds. At 0 the novels got 3 of those and lost 0.1 on analogies.
+# At 0.3 each corpus loses about 0.01 on the syntactic ones.
+START_ROW_POWER = 0.3
+TIED_START_ROW_POWER = 0.4
 # For products alone, the sums are raised by this multiple of their median. It gains Cora 2 points
 # at d = 16, and 3 or 10 gain no more.
 RAISED_SUMS = 1.0
@@ -132,7 +134,8 @@ EXAMPLES_A_FEATURE = 16
 
 # A default fit stops at a recent gain of so many nats a key, or less in proportion where an
 # evaluation takes under so many multiplications; but at a share of the whole gain between the two
-# tolerances. On the suite, the novels and d = 16 need this much, and no score rises with more.
+# tolerances. On the suite, the novels and d = 16 need this much. Half as many iterations
+# again gain Wikipedia under 0.01.
 NATS_A_KEY = 3.0
 DEAR_WORK = 1e10
 # Where keys have few observations, as in a sparse graph, a gain of so many nats a pair is climbed
@@ -179,8 +182,8 @@ LONGEST_STEP = 0.5
 # The readout
 
 # With full evidence, each principal axis longer than the mean is scaled by its variance to the
-# power −WHITENING. Rows are weighted by their sums to the second power. From 0.15 to 0.35, the
-# first trades 0.015 of Wikipedia's syntactic analogies for 0.003 of similarity.
+# power −WHITENING. Rows are weighted by their sums to the second power. At 0.35, the first
+# trades 0.007 of Wikipedia's syntactic analogies for 0.002 of similarity.
 WHITENING = 0.25
 WHITENING_ROW_POWER = 0.75
 # A variance counts as at most so many times the mean, as Wikipedia's longest is. A longer axis is
@@ -190,9 +193,9 @@ MOST_WHITENED_RATIO = 5.0
 # it, and at 0.5 Wikipedia loses 1.6 points. In baskets they keep only the second.
 NEGATIVE_SHORTENING = 0.35
 ALIKE_NEGATIVE_SHARE = 0.4
-# Lengths are scaled to this root mean square, and then taken to the power, which no cosine sees.
+# Lengths are scaled to this mean, and then taken to the power, which no cosine sees.
 # That gains about a point in node classification on BlogCatalog and Wikipedia.
-READOUT_SCALE = 2.5
+READOUT_SCALE = 2.4
 READOUT_LENGTH_POWER = 0.5
 # The rows in which each axis's largest entry is sought, to fix its sign. Any number would do.
 ROWS_THAT_SET_THE_SIGNS = 4096

@@ -7,7 +7,6 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.dense import (
     gram,
-    inner,
     reciprocal,
     squared_lengths,
     transform,
@@ -41,13 +40,15 @@ class Readout:
         if variances[0] > 0:
             # Only the long axes are shortened. The short ones may hold nothing but noise.
             ratios = np.clip(variances / variances.mean(), 1, tuning.MOST_WHITENED_RATIO)
-            gains = ratios ** (-tuning.WHITENING * evidence)
-            matrix *= tuning.READOUT_SCALE * gains / np.sqrt(inner(gains**2, variances))
+            matrix *= ratios ** (-tuning.WHITENING * evidence)
         if definition.signs is not None:
             # Keys that meet lie apart on the −1 axes, so shorter ones bring them together.
             usual = 1 - tuning.NEGATIVE_SHORTENING * (1 - evidence)
             share = tuning.ALIKE_NEGATIVE_SHARE if alike else usual
             matrix *= np.where(definition.signs < 0, share, 1)[:, None]
+        lengths = np.sqrt(squared_lengths(transform(centred, matrix, threads), threads))
+        if (usual_length := lengths[weights > 0].mean()) > 0:
+            matrix *= tuning.READOUT_SCALE / usual_length
         return cls(centre, with_fixed_signs(matrix, centred, threads), tuning.READOUT_LENGTH_POWER)
 
     def vectors(self, words: Array, contexts: Array | None, threads: int) -> Array:

@@ -41,7 +41,8 @@ def _directions(
 ) -> tuple[Array, Array | None]:
     """A point whose rows are about 1 long, and its signs."""
     threads, dim, signs = resources.threads, plan.settings.dim, None
-    operator = _near_zero(counts, definition.penalty / definition.unit, resources)
+    power = tuning.TIED_START_ROW_POWER if plan.tied else tuning.START_ROW_POWER
+    operator = _near_zero(counts, definition.penalty / definition.unit, power, resources)
     if plan.tied:
         favour = tuning.LEAST_NEGATIVE_FAVOUR
         favour += 0 if plan.size.alike else tuning.NEGATIVE_FAVOUR * definition.evidence(dim)
@@ -59,7 +60,7 @@ def _directions(
     return np.concatenate([*(x.ravel() for x in matrices), bias], dtype=counts.dtype), signs
 
 
-def _near_zero(counts: Counts, penalty: float, resources: Resources) -> Operator:
+def _near_zero(counts: Counts, penalty: float, power: float, resources: Resources) -> Operator:
     """A matrix whose singular vectors point as W and C should."""
     threads, sums = resources.threads, (counts.row_sums, counts.column_sums)
     if counts.operator:
@@ -81,7 +82,7 @@ def _near_zero(counts: Counts, penalty: float, resources: Resources) -> Operator
 
     # That overshoots on sparse counts, so they take its log. As in the objective, frequent keys
     # weigh more, which finds the axes of grammar.
-    scales = [(x / x.max()) ** tuning.START_ROW_POWER for x in map(without_outliers, sums)]
+    scales = [(x / x.max()) ** power for x in map(without_outliers, sums)]
     scaled = _positive_pmi(counts, resources).scaled(scales[0], scales[1], threads)
     # What all keys share would take an axis, and at d = 1 the only one.
     return scaled.without(scales[0], scales[1], threads)

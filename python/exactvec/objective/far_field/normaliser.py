@@ -43,12 +43,7 @@ class FarField(Normaliser):
         super().__init__(counts, threads := resources.threads)
         self._observed = counts.observed
         clusters, sums = definition.clusters, (counts.row_sums, definition.column_sums)
-        rows, columns = (most_frequent(x, definition.block) for x in sums)
-        if definition.block:  # A new row joins the block only if it is as heavy as the model's do.
-            rows &= (
-                definition.unit * sums[0] >= BELOW * np.sort(definition.row_sums)[-definition.block]
-            )
-        self._block = rows, columns
+        self._block = rows, columns = _block_of(counts, definition)
         self._far = far = Expansion(clusters, sums[1], origin.bias)
         if definition.highest:
             self._observed.set_extra(self._highest(origin, definition.highest), threads)
@@ -106,10 +101,8 @@ class FarField(Normaliser):
     def _highest(self, origin: Factors, count: int) -> Array:
         """For each row, the contexts that it predicts most, among those not yet exact."""
         (rows, columns), file = self._block, InvertedFile(origin.contexts, self._threads)
-        words, bias = (
-            origin.signed(origin.words),
-            np.where(self._far.is_exact, -np.inf, origin.bias),
-        )
+        words = origin.signed(origin.words)
+        bias = np.where(self._far.is_exact, -np.inf, origin.bias)
         highest = file.search(words, bias, count)
         if rows.any():
             highest[rows] = file.search(words[rows], np.where(columns, -np.inf, bias), count)
@@ -134,6 +127,17 @@ class FarField(Normaliser):
         if gradients.bias is not None:
             gradients.bias[~self._far.is_exact] = 0
         return value
+
+
+def _block_of(counts: Counts, definition: Definition) -> tuple[Array, Array]:
+    """Masks of the block's rows and columns."""
+    rows = most_frequent(counts.row_sums, definition.block)
+    if counts.mirrored:  # One triangle stands for both, so rounding must not part them.
+        return rows, rows
+    if definition.block:  # A new row joins only if it is as heavy as the model's own that did.
+        least = BELOW * np.sort(definition.row_sums)[-definition.block]
+        rows &= definition.unit * counts.row_sums >= least
+    return rows, most_frequent(definition.column_sums, definition.block)
 
 
 def _sizes_in_words(far: Expansion, definition: Definition) -> str:
