@@ -1,6 +1,6 @@
 """Word vectors beside gensim's and fastText's: whole commands, from the corpus to a file.
 
-    python bench/text.py CORPUS [--every 10] [--repeats 3] [--plot docs/images/text.png]
+    python bench/text.py CORPUS [--every 10] [--repeats 3] [--plot text.png]
 
 The programs whose ratios we quote are repeated in turn, and get their median time and scores.
 """

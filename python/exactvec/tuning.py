@@ -142,7 +142,10 @@ DEAR_WORK = 1e10
 # for too. At 0.02, DBLP stops 0.3 points lower.
 NATS_A_PAIR = 0.012
 TOL = 0.05
-LEAST_TOL = 0.001
+LEAST_TOL = 0.002
+# A far field's gains come in bursts, as it is drawn again. On Wikipedia's 30,000 most frequent
+# words, this gains 0.01 on semantic analogies.
+LEAST_FAR_TOL = 0.001
 # The clusters of the start are left at this tolerance. Not searched.
 ROUGH_TOL = 0.15
 # On text, 0.1 gave a replicate 80% of the spread between disjoint samples, and this 93%.

@@ -94,9 +94,8 @@ class Plan:
         # The cheaper an evaluation is, the smaller the gain that is worth one.
         work = (far.logits(size.rows) if far else size.rows * size.contexts) * settings.dim
         worthwhile = tuning.NATS_A_KEY * size.rows * min(work / tuning.DEAR_WORK, 1)
-        usual = Phase(
-            far, tuning.TOL, max_iter, large, worthwhile, tuning.LEAST_TOL, tuning.NATS_A_PAIR
-        )
+        least_tol = tuning.LEAST_FAR_TOL if large else tuning.LEAST_TOL
+        usual = Phase(far, tuning.TOL, max_iter, large, worthwhile, least_tol, tuning.NATS_A_PAIR)
         phases = [usual if settings.tol is None else Phase(far, settings.tol, max_iter, large)]
         rough = FarSize(far.exact, far.clusters) if far else _rough_size(size.contexts)
         if expands and not start and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
