@@ -40,12 +40,14 @@ def test_a_clustered_contexts_bias_stays_at_its_frequency(pairs):
 
 
 @pytest.mark.parametrize("warm", [False, True])
-def test_more_iterations_are_never_truly_worse(pairs, warm):
+@pytest.mark.parametrize(("clusters", "least_gain"), [(8, 0.04), (32, 0.05)])
+def test_more_iterations_are_never_truly_worse(pairs, tune, warm, clusters, least_gain):
+    tune(CLUSTERS=clusters)
     start = ev.fit(pairs, 20, max_iter=1) if warm else None
     limits = 2, 4, 8, 16, 32, 64
     models = [ev.fit(pairs, 20, tol=1e-4, max_iter=limit, start=start) for limit in limits]
     values = [true_objective(model, pairs) for model in models]
-    assert np.diff(values).min() > -1e-5 and values[-1] > values[0] + 0.05
+    assert np.diff(values).min() > -1e-5 and values[-1] > values[0] + least_gain
 
 
 @pytest.fixture
