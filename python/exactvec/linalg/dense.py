@@ -47,6 +47,12 @@ def squared_lengths(x: Array, threads: int) -> Array:
     return _core.row_dots(x, x, threads)
 
 
+def normalise_rows(x: Array, threads: int) -> Array:
+    """Scale each row to length 1, in place, and return x. A row of zeros stays so."""
+    _core.scale_rows(x, reciprocal(np.sqrt(squared_lengths(x, threads))), None, threads)
+    return x
+
+
 def dot(a: Array, b: Array, threads: int) -> float:
     return float(_core.dots([a.ravel()], [b.ravel()], threads)[0, 0])
 

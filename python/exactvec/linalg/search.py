@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import reciprocal, squared_lengths
+from exactvec.linalg.dense import normalise_rows
 from exactvec.linalg.kmeans import centres_of, k_means
 from exactvec.support.types import Array
 
@@ -15,9 +15,9 @@ class InvertedFile:
 
     def __init__(self, points: Array, threads: int) -> None:
         self._points, self._threads = points, threads
-        directions, ones = _unit(points.copy(), threads), np.ones(len(points))
+        directions, ones = normalise_rows(points.copy(), threads), np.ones(len(points))
         self._labels = k_means(directions, ones, math.isqrt(len(points)), threads)
-        self._centres = _unit(centres_of(directions, self._labels, ones, threads), threads)
+        self._centres = normalise_rows(centres_of(directions, self._labels, ones, threads), threads)
 
     def search(self, queries: Array, bias: Array, count: int) -> Array:
         """For each query, `count` points with about the highest q·p + bias.
@@ -37,8 +37,3 @@ class InvertedFile:
         )
         file = np.concatenate([[0], sizes.cumsum()]), members, bias[members]
         return _core.search_lists(queries, self._points, file, probes, count, threads)
-
-
-def _unit(x: Array, threads: int) -> Array:
-    _core.scale_rows(x, reciprocal(np.sqrt(squared_lengths(x, threads))), None, threads)
-    return x

@@ -52,10 +52,6 @@ def carried_pairs(plan: Plan) -> float:
     return entries / (2 if form.mirrored else 1) * form.far_field + highest
 
 
-def has_light_pairs(plan: Plan) -> bool:
-    return not plan.size.products_only and plan.size.observed > 2 * plan.form.most_pairs
-
-
 def least_bytes(plan: Plan) -> int:
     """What must be in memory: the solver's arrays, and the pairs that it carries."""
     size, settings, point, width = plan.size, plan.settings, point_bytes(plan), plan.dtype.itemsize
@@ -63,7 +59,7 @@ def least_bytes(plan: Plan) -> int:
     # The point, its gradient, a trial point, and what an evaluation makes.
     copies = 3 * plan.form.every_term + 2 * size.products_only
     # A far field keeps the point at which it was drawn, and the light pairs' product with it.
-    kept = (plan.form.far_field + has_light_pairs(plan)) * point
+    kept = (plan.form.far_field + plan.has_light_pairs) * point
     climb: float = 3 * point + kept + history_bytes(plan) + copies * contexts
     start = 3.5 * max(size.rows, size.columns) * (settings.dim + tuning.OVERSAMPLING) * width
     held = carried_pairs(plan) * (5 + 2 * width) + size.products_only * size.observed * width

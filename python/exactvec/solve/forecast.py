@@ -10,13 +10,7 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.partition import blocked_partition
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.solve.footprint import (
-    NGRAMS_A_KEY,
-    carried_pairs,
-    has_light_pairs,
-    history_bytes,
-    point_bytes,
-)
+from exactvec.solve.footprint import NGRAMS_A_KEY, carried_pairs, history_bytes, point_bytes
 from exactvec.solve.plan import Phase, Plan
 
 PROBE_ROWS = 2048
@@ -65,7 +59,7 @@ def fit_seconds(plan: Plan, rates: Rates, recount_seconds: float) -> float:
         seconds += (1 + iterations) * _iteration(plan, phase, rates)
         done += iterations
     # The far field is drawn again whenever the iterations have doubled.
-    seconds += has_light_pairs(plan) * (1 + math.log2(1 + done)) * rates.product
+    seconds += plan.has_light_pairs * (1 + math.log2(1 + done)) * rates.product
     climb = (1 + plan.replicate.stopping().expected_iterations()) * _iteration(
         plan, plan.replicate, rates
     )

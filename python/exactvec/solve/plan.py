@@ -120,6 +120,10 @@ class Plan:
         return np.dtype(self.settings.dtype)
 
     @property
+    def has_light_pairs(self) -> bool:
+        return self.phases[-1].far is not None and _has_light_pairs(self.size)
+
+    @property
     def form(self) -> Form:
         first, last = self.phases[0].far, self.phases[-1].far
         most = _most_pairs(self.size) if last else math.inf
@@ -152,6 +156,10 @@ def _most_pairs(size: Size) -> float:
     return tuning.PAIRS_IN_ANY_CASE + tuning.PAIRS_A_KEY * (size.rows + size.columns) / 2
 
 
+def _has_light_pairs(size: Size) -> bool:
+    return not size.products_only and size.observed > 2 * _most_pairs(size)
+
+
 def _far_size(size: Size, dim: int) -> FarSize:
     # The more pairs there are, the further down the frequencies the counts are dense.
     block = math.isqrt(round(tuning.BLOCK_TERMS_A_PAIR * size.observed))
@@ -159,7 +167,7 @@ def _far_size(size: Size, dim: int) -> FarSize:
     # The block's rows need an expansion of their own, which a small block does not repay.
     block = block if block**2 > size.contexts * dim else 0
     # Weight on a pair that is not carried raises its logit, and a cluster does not push back.
-    is_carried = not size.products_only and size.observed <= 2 * _most_pairs(size)
+    is_carried = not (size.products_only or _has_light_pairs(size))
     highest = int(
         np.clip(size.observed / size.rows * tuning.HIGHEST_A_PAIR, *tuning.HIGHEST_LOGITS)
     )

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import reciprocal, squared_lengths, weighted_mean
+from exactvec.linalg.dense import normalise_rows, reciprocal, squared_lengths, weighted_mean
 from exactvec.linalg.outliers import without_outliers
 from exactvec.linalg.partition import log_partition_of_few, sample_rows
 from exactvec.linalg.svd import Operator, eigen_factors, sparse_operator, svd_factors
@@ -52,7 +52,7 @@ def _directions(
     del operator
     for x, sums in zip(matrices, (counts.row_sums, counts.column_sums), strict=False):
         # The singular vectors are right about directions, but make some rows far too long.
-        _core.scale_rows(x, reciprocal(np.sqrt(squared_lengths(x, threads))), None, threads)
+        normalise_rows(x, threads)
         # What all rows share belongs in the bias; what all contexts share, the softmax ignores.
         centre = weighted_mean(x, without_outliers(sums), threads)
         _core.scale_rows(x, (sums > 0).astype(float), centre, threads)

@@ -66,8 +66,7 @@ def extend_clusters(
     centres = centres_of(contexts[members], labels, sums[members], threads)
     if is_new.any():
         clusters[is_new] = nearest_centres(contexts[is_new], centres, threads)
-    frequent = np.argsort(-sums, kind="stable")[: size.exact]
-    clusters[frequent[is_new[frequent]]] = EXACT
+    clusters[most_frequent(sums, size.exact) & is_new] = EXACT
     return clusters
 
 
