@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 namespace exactvec {
 
@@ -11,6 +12,25 @@ using Index = std::int64_t;
 template <typename T>
 struct Matrix {
   T* data;
+  Index rows;
+  Index columns;
+};
+
+// The upper half of a float.
+using Bfloat16 = std::uint16_t;
+
+// Numbers that are held as Real or, where that pointer is null, as bfloat16.
+template <typename Real>
+struct Numbers {
+  using Half = std::conditional_t<std::is_const_v<Real>, const Bfloat16, Bfloat16>;
+  Real* whole;
+  Half* half;
+};
+
+// A row-major matrix of such numbers, from which sparse rows pick.
+template <typename Real>
+struct Table {
+  Numbers<const Real> data;
   Index rows;
   Index columns;
 };

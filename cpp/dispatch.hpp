@@ -27,4 +27,9 @@ const Kernels<Real>& kernels() {
   }
 }
 
+template <typename Real>
+Upcoming upcoming(const Real* first, Index count) {
+  return {first, count * Index(sizeof(Real))};
+}
+
 }  // namespace exactvec

@@ -19,7 +19,6 @@ WITHOUT_A_CALL = {
     "use_instruction_set",
     "peak_loop",
     "TokenTable.text_size",
-    "PairGroups.size",
     "RowSource.size",
     "RowSource.most_entries",
 }
@@ -75,8 +74,8 @@ def sound_calls(real):
             words, anchors, dense(ANCHORS), EXACT, sparse(EXACT + CLUSTERS), sums, doubles(WORDS),
             gradients(ANCHORS), 1, THREADS),
         "add_cluster_gradient": (
-            contexts, slots, dense(CONTEXTS), dense(CONTEXTS), anchors, dense(ANCHORS, DIM),
-            dense(CONTEXTS, DIM), THREADS),
+            dense(CONTEXTS, DIM), contexts, slots, doubles(CONTEXTS), dense(EXACT + CLUSTERS, DIM),
+            dense(DIM, DIM), THREADS),
         "sgns": (
             words, contexts, counts, sums, dense(CONTEXTS), gradients(CONTEXTS, False), 1, THREADS),
         "highest_logits": (words, contexts, bias, THREADS),
@@ -84,18 +83,21 @@ def sound_calls(real):
             sparse(CONTEXTS, np.uint64), CONTEXTS, sums, 0.5, np.dtype(real), np.empty, THREADS),
         "positive_logs": (counts, sums, doubles(CONTEXTS) * 99, np.empty, THREADS),
         "add_outer": (words, sums, dense(DIM), THREADS),
-        "PairGroups": (WORDS, CONTEXTS, False, np.dtype(real)),
-        "PairGroups.append": (counts, own, sums, doubles(CONTEXTS), THREADS),
-        "PairGroups.set_extra": (indices, THREADS),
-        "PairGroups.take_logs": (sums, doubles(CONTEXTS), THREADS),
-        "PairGroups.product": (False, False, contexts, THREADS),
-        "PairGroups.exponentiate": (
-            words, contexts, dense(DIM), doubles(CONTEXTS), some_rows, some_columns,
+        "scale_columns": (words, dense(DIM), dense(WORDS, DIM), THREADS),
+        "heavy_entries": (counts, own, sums, doubles(CONTEXTS), np.empty, THREADS),
+        "transpose": (counts, CONTEXTS, np.empty, THREADS),
+        "new_pairs": (indices, counts, CONTEXTS, False, np.empty, THREADS),
+        "exponentiate_pairs": (
+            counts, dense(2 * WORDS), words, contexts, doubles(CONTEXTS), some_rows, some_columns,
             doubles(WORDS), THREADS),
-        "PairGroups.add_gradients": (
-            words, contexts, dense(DIM), sums, doubles(CONTEXTS), *gradients(CONTEXTS)[:2],
-            THREADS),
-        "PairGroups.log_unseen_shares": (some_rows, slots, doubles(CONTEXTS), np.empty, THREADS),
+        "add_pair_gradient": (
+            words, counts, dense(2 * WORDS), contexts, 2.0, dense(WORDS, 2, dtype="d"),
+            dense(CONTEXTS, 2, dtype="d"), THREADS),
+        "log_unseen_shares": (
+            [counts, sparse(CONTEXTS)], some_rows, slots, doubles(CONTEXTS), np.empty, THREADS),
+        "find_ngrams": (
+            np.array([0, 2, 3]), np.int32([7, 8, 7]), np.array([7, 8, 1 << 21 | 8]),
+            np.array([0, 2, 3, 3, 3]), dense(3, dtype="f"), np.empty, THREADS),
         "interpolated_partition": (doubles(WORDS) - 0.5, doubles(CONTEXTS), THREADS, True),
         "interpolation_nodes": (30.0,),
         "decimal_lines": ([b"key "] * WORDS, words, " ", THREADS),
@@ -126,11 +128,6 @@ def function(name, real):
         "matrix_sum": lambda *arguments: _fill(_core.matrix_sum(*arguments)),
         "RowSource.fill": _counter().fill,
     }
-    if name.startswith("PairGroups."):
-        groups = _core.PairGroups(WORDS, CONTEXTS, False, np.dtype(real))
-        if name != "PairGroups.append":
-            groups.append(*sound_calls(real)["PairGroups.append"])
-        return getattr(groups, name.removeprefix("PairGroups."))
     return drivers.get(name) or getattr(_core, name)
 
 

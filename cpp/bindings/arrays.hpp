@@ -99,6 +99,33 @@ auto with_real_type(const py::array& array, const Body& body) {
   return body(double{});
 }
 
+// NumPy has no bfloat16, so it is held as uint16. It goes with float alone.
+inline bool is_half(const py::array& array) {
+  return array.dtype().equal(py::dtype::of<Bfloat16>());
+}
+
+// Like with_real_type, for an array that may hold bfloat16.
+template <typename Body>
+auto with_widened_type(const py::array& array, const Body& body) {
+  return is_half(array) ? body(float{}) : with_real_type(array, body);
+}
+
+template <typename Real>
+Numbers<Real> numbers_of(const py::array& array, const char* name, int dimensions) {
+  if (sizeof(Real) == sizeof(float) && is_half(array)) {
+    return {nullptr, data_of<typename Numbers<Real>::Half>(array, name, dimensions)};
+  }
+  return {data_of<Real>(array, name, dimensions), nullptr};
+}
+
+template <typename Real>
+Table<Real> table_of(const py::array& array, const char* name, Index columns = kAnySize) {
+  const Numbers<const Real> data = numbers_of<const Real>(array, name, 2);
+  require(array.size() > 0 && (columns == kAnySize || array.shape(1) == columns),
+          std::string(name) + " has the wrong shape");
+  return {data, array.shape(0), array.shape(1)};
+}
+
 // The Poll for a call that has released the GIL.
 inline void check_signals() {
   py::gil_scoped_acquire gil;

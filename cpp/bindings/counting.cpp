@@ -4,7 +4,8 @@
 #include <limits>
 #include <optional>
 
-#include "bindings/arrays.hpp"
+#include "bindings/sparse_arrays.hpp"
+#include "counting/ngrams.hpp"
 #include "counting/token_table.hpp"
 #include "counting/window_counter.hpp"
 
@@ -15,8 +16,8 @@ using namespace counting;
 
 constexpr Index kLargestId = std::numeric_limits<std::int32_t>::max();
 constexpr Index kLargestStart = std::numeric_limits<Index>::max() / 2;
-// With these, one pair's count fits 63 bits.
-constexpr double kMostLevels = 0x1p26, kMostCountsPerLevel = 0x1p26, kMostGain = 0x1p10;
+// With these, twice one pair's count fits 63 bits.
+constexpr double kMostLevels = 0x1p26, kMostCountsPerLevel = 0x1p26, kMostGain = 0x1p9;
 
 template <typename T, typename Bound>
 void require_within(const T* values, Index count, Bound least, Bound most, const char* name) {
@@ -97,8 +98,7 @@ py::object matrix_sum(const py::tuple& terms, Index size, int threads) {
     };
     const Index entries = part(1).size();
     const auto* starts = vector_of<const std::int64_t>(part(0), "starts", size + 1);
-    require(starts[0] >= 0 && starts[size] <= entries && std::is_sorted(starts, starts + size + 1),
-            "starts is out of order");
+    check_starts(starts, size, entries);
     views.push_back({starts, vector_of<const std::int32_t>(part(1), "columns"),
                      vector_of<const Count>(part(2), "values", entries), size});
   }
@@ -122,6 +122,23 @@ Index fill(RowSource& source, Index begin, const py::array& starts, const py::ar
   return source.fill(begin, buffer, check_signals);
 }
 
+py::tuple bound_find_ngrams(const py::array& starts, const py::array& characters,
+                            const py::array& codes, const py::array& children,
+                            const py::array& scales, const py::function& allocate, int threads) {
+  check_threads(threads);
+  const Index rows = starts.size() - 1, size = codes.size();
+  const SparseRows<float> words{
+      vector_of<const std::int64_t>(starts, "starts"),
+      indices_of(characters, "characters", kAnySize, 0, 1 << NgramTrie::kCharacterBits), nullptr,
+      rows};
+  check_starts(words.starts, rows, characters.size());
+  const NgramTrie trie{vector_of<const std::int64_t>(codes, "codes"),
+                       vector_of<const std::int64_t>(children, "children", size + 2), size};
+  const float* by_place = vector_of<const float>(scales, "scales", size);
+  return derived<float>(rows, allocate,
+                        [&](const auto& out) { find_ngrams(words, trie, by_place, out, threads); });
+}
+
 }  // namespace
 
 void bind_counting(py::module_& module) {
@@ -139,6 +156,7 @@ void bind_counting(py::module_& module) {
       .def("most_entries", &most_entries)
       .def("fill", &fill);
   module.def("window_counter", &window_counter);
+  module.def("find_ngrams", &bound_find_ngrams);
   module.def("matrix_sum", &matrix_sum);
 }
 

@@ -7,15 +7,6 @@
 namespace exactvec::bindings {
 namespace {
 
-// Calls body(rows) with a view of float or double entries.
-template <typename Body>
-py::tuple with_real_rows(const SparseArrays& arrays, Index columns, int threads, const Body& body) {
-  check_threads(threads);
-  return with_real_type(std::get<2>(arrays), [&](auto real) {
-    return body(real, sparse_rows_of<decltype(real)>(arrays, kAnySize, columns, threads));
-  });
-}
-
 py::tuple bound_reweigh(const SparseArrays& arrays, Index columns, const py::array& row_scales,
                         double power, const py::dtype& dtype, const py::function& allocate,
                         int threads) {
@@ -44,10 +35,35 @@ py::tuple bound_positive_logs(const SparseArrays& arrays, const py::array& row_f
   });
 }
 
+py::tuple bound_heavy_entries(const SparseArrays& arrays, const py::array& own,
+                              const py::array& row_floors, const py::array& column_floors,
+                              const py::function& allocate, int threads) {
+  const Index columns = column_floors.size();
+  const double* of_columns = vector_of<const double>(column_floors, "column floors");
+  return with_real_rows(arrays, columns, threads, [&](auto real, auto source) {
+    const auto* owned = indices_of(own, "own", source.rows, -1, columns);
+    const double* of_rows = vector_of<const double>(row_floors, "row floors", source.rows);
+    return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
+      heavy_entries(source, owned, of_rows, of_columns, out, threads);
+    });
+  });
+}
+
+py::tuple bound_transpose(const SparseArrays& arrays, Index columns, const py::function& allocate,
+                          int threads) {
+  check_columns(columns);
+  return with_real_rows(arrays, columns, threads, [&](auto real, auto source) {
+    return derived<decltype(real)>(
+        columns, allocate, [&](const auto& out) { transpose(source, columns, out, threads); });
+  });
+}
+
 }  // namespace
 
 void bind_entries(py::module_& module) {
   module.def("reweigh", &bound_reweigh);
+  module.def("heavy_entries", &bound_heavy_entries);
+  module.def("transpose", &bound_transpose);
   module.def("positive_logs", &bound_positive_logs);
 }
 

@@ -99,28 +99,27 @@ void bound_add_outer(const py::array& x, const py::array& left, const py::array&
   });
 }
 
-// NumPy has no bfloat16, so it is held as uint16.
-bool is_half(const py::array& array) { return array.dtype().equal(py::dtype::of<std::uint16_t>()); }
-
-// Like with_real_type. bfloat16 goes with float.
-template <typename Body>
-auto with_long_type(const py::array& array, const Body& body) {
-  return is_half(array) ? body(float{}) : with_real_type(array, body);
-}
-
-template <typename Real>
-LongVector<Real> long_vector_of(const py::array& array, const char* name, Index size) {
-  using Half = std::remove_pointer_t<decltype(LongVector<Real>::half)>;
-  if (sizeof(Real) == sizeof(float) && is_half(array))
-    return {nullptr, vector_of<Half>(array, name, size)};
-  return {vector_of<Real>(array, name, size), nullptr};
+void bound_scale_columns(const py::array& x, const py::array& factors, const py::array& out,
+                         int threads) {
+  check_threads(threads);
+  with_real_type(x, [&](auto real) {
+    using Real = decltype(real);
+    const auto rows = matrix_of<const Real>(x, "x");
+    const Real* by = vector_of<const Real>(factors, "factors", rows.columns);
+    const auto to = numbers_of<Real>(out, "out", 2);
+    require(out.shape(0) == rows.rows && out.shape(1) == rows.columns, "out has the wrong shape");
+    py::gil_scoped_release released;
+    scale_columns(rows, by, to, threads);
+  });
 }
 
 template <typename Real>
 LongVectors<Real> vectors_of(const std::vector<py::array>& arrays, Index size) {
   LongVectors<Real> vectors;
-  for (const py::array& array : arrays)
-    vectors.push_back(long_vector_of<const Real>(array, "term", size));
+  for (const py::array& array : arrays) {
+    vectors.push_back(numbers_of<const Real>(array, "term", 1));
+    require(array.size() == size, "term has the wrong length");
+  }
   return vectors;
 }
 
@@ -128,7 +127,7 @@ py::array bound_dots(const std::vector<py::array>& left, const std::vector<py::a
                      int threads) {
   check_threads(threads);
   require(!right.empty(), "there is nothing to multiply by");
-  return with_long_type(right[0], [&](auto real) {
+  return with_widened_type(right[0], [&](auto real) {
     using Real = decltype(real);
     const Index size = right[0].size();
     const auto a = vectors_of<Real>(left, size), b = vectors_of<Real>(right, size);
@@ -141,9 +140,9 @@ void bound_combine(const std::vector<double>& factors, const std::vector<py::arr
                    const py::array& out, int threads) {
   check_threads(threads);
   require(!terms.empty() && terms.size() == factors.size(), "each term needs one factor");
-  with_long_type(out, [&](auto real) {
+  with_widened_type(out, [&](auto real) {
     using Real = decltype(real);
-    const auto to = long_vector_of<Real>(out, "out", kAnySize);
+    const auto to = numbers_of<Real>(out, "out", 1);
     const Index size = out.size();
     const auto vectors = vectors_of<Real>(terms, size);
     py::gil_scoped_release released;
@@ -164,9 +163,9 @@ py::tuple bound_symmetric_eigen(const py::array& array) {
 py::array bound_sparse_product(const SparseArrays& arrays, const py::array& x, int threads) {
   check_threads(threads);
   return with_value_type(arrays, [&](auto value) {
-    return with_real_type(x, [&](auto real) {
+    return with_widened_type(x, [&](auto real) {
       using Real = decltype(real);
-      const auto dense = filled_matrix_of<const Real>(x, "x");
+      const auto dense = table_of<Real>(x, "x");
       const auto matrix = sparse_rows_of<decltype(value)>(arrays, kAnySize, dense.rows, threads);
       return new_matrix<Real>(matrix.rows, dense.columns, [&](Real* out) {
         sparse_product<Real>(matrix, dense, out, threads);
@@ -234,6 +233,7 @@ void bind_linalg(py::module_& module) {
   module.def("search_lists", &bound_search_lists);
   module.def("row_dots", &bound_row_dots);
   module.def("scale_rows", &bound_scale_rows);
+  module.def("scale_columns", &bound_scale_columns);
   module.def("add_outer", &bound_add_outer);
   module.def("dots", &bound_dots);
   module.def("combine", &bound_combine);

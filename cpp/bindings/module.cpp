@@ -12,7 +12,7 @@ namespace exactvec::bindings {
 void bind_linalg(pybind11::module_& module);
 void bind_objective(pybind11::module_& module);
 void bind_entries(pybind11::module_& module);
-void bind_pair_groups(pybind11::module_& module);
+void bind_pairs(pybind11::module_& module);
 void bind_counting(pybind11::module_& module);
 void bind_formats(pybind11::module_& module);
 void bind_interpolation(pybind11::module_& module);
@@ -37,7 +37,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_linalg(module);
   bindings::bind_objective(module);
   bindings::bind_entries(module);
-  bindings::bind_pair_groups(module);
+  bindings::bind_pairs(module);
   bindings::bind_interpolation(module);
   bindings::bind_counting(module);
   bindings::bind_formats(module);

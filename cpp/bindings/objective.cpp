@@ -71,7 +71,8 @@ double far_softmax(const py::array& words, const py::array& anchors, const py::a
                    int threads) {
   return with_real_type(words, [&](auto real) {
     using Real = decltype(real);
-    const Tiles<Real> tiles(words, anchors, anchor_bias, out, threads);
+    Tiles<Real> tiles(words, anchors, anchor_bias, out, threads);
+    tiles.anchors.end_with_spread = true;
     const Index rows = tiles.words.rows, dim = tiles.words.columns;
     require(exact >= 0 && exact < tiles.count() - dim, "the anchors hold no cluster");
     const std::vector<std::int64_t> no_entries(rows + 1);
@@ -87,24 +88,21 @@ double far_softmax(const py::array& words, const py::array& anchors, const py::a
   });
 }
 
-void add_cluster_gradient(const py::array& contexts, const py::array& slots,
-                          const py::array& cluster_shares, const py::array& far_shares,
-                          const py::array& anchors, const py::array& anchor_gradient,
-                          const py::array& context_gradient, int threads) {
+void bound_add_cluster_gradient(const py::array& out, const py::array& contexts,
+                                const py::array& clusters, const py::array& masses,
+                                const py::array& of_first, const py::array& of_second,
+                                int threads) {
   check_threads(threads);
   with_real_type(contexts, [&](auto real) {
     using Real = decltype(real);
     const auto c = filled_matrix_of<const Real>(contexts, "contexts");
-    const auto a = matrix_of<const Real>(anchors, "anchors", kAnySize, c.columns);
-    const Clusters<Real> clusters{c, indices_of(slots, "slots", c.rows, 0, a.rows - c.columns),
-                                  vector_of<const Real>(cluster_shares, "cluster shares", c.rows),
-                                  vector_of<const Real>(far_shares, "far shares", c.rows), a};
-    const Real* of_anchors =
-        matrix_of<const Real>(anchor_gradient, "anchor gradient", a.rows, a.columns).data;
-    Real* of_contexts =
-        matrix_of<Real>(context_gradient, "context gradient", c.rows, c.columns).data;
+    const auto first = matrix_of<const Real>(of_first, "first moments", kAnySize, c.columns);
+    const auto second = matrix_of<const Real>(of_second, "second moment", c.columns, c.columns);
+    const auto* labels = indices_of(clusters, "clusters", c.rows, 0, first.rows);
+    const double* weights = vector_of<const double>(masses, "masses", c.rows);
+    Real* to = matrix_of<Real>(out, "out", c.rows, c.columns).data;
     py::gil_scoped_release released;
-    clusters.add_gradient(of_anchors, of_contexts, threads);
+    add_cluster_gradient(c, labels, weights, first.data, second.data, to, threads);
   });
 }
 
@@ -140,7 +138,7 @@ void bind_objective(py::module_& module) {
   module.attr("BLOCK_ROWS") = kBlockRows;
   module.def("softmax", &softmax);
   module.def("far_softmax", &far_softmax);
-  module.def("add_cluster_gradient", &add_cluster_gradient);
+  module.def("add_cluster_gradient", &bound_add_cluster_gradient);
   module.def("sgns", &sgns);
   module.def("highest_logits", &highest_logits);
 }

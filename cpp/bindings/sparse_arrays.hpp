@@ -13,6 +13,12 @@ namespace exactvec::bindings {
 
 using SparseArrays = std::tuple<py::array, py::array, py::array>;
 
+inline void check_starts(const std::int64_t* starts, Index rows, Index entries) {
+  require(rows >= 0 && starts[0] >= 0 && starts[rows] <= entries &&
+              std::is_sorted(starts, starts + rows + 1),
+          "the sparse row starts are out of order or out of range");
+}
+
 // Every index is checked, since the arrays may come straight from a file.
 template <typename Value>
 SparseRows<Value> sparse_rows_of(const SparseArrays& arrays, Index rows, Index columns,
@@ -23,18 +29,22 @@ SparseRows<Value> sparse_rows_of(const SparseArrays& arrays, Index rows, Index c
   const Index entries = column_array.size(), count = start_array.size() - 1;
   const auto* values = vector_of<const Value>(value_array, "values", entries);
   require(count >= 0 && (rows == kAnySize || count == rows), "starts has the wrong length");
-  require(starts[0] >= 0 && starts[count] <= entries && std::is_sorted(starts, starts + count + 1),
-          "the sparse row starts are out of order or out of range");
+  check_starts(starts, count, entries);
 
   std::atomic<bool> sound{true};
-  parallel_ranges(count, 256, threads, [&](Index begin, Index end, int) {
-    int faults = 0;
-    for (Index row = begin; row < end; ++row) {
+  const std::vector<Index> cuts = task_cuts<Value>({starts, indices, values, count});
+  parallel_for(Index(cuts.size()) - 1, threads, [&](Index task, int) {
+    // One loop over all the task's entries is fastest. It may find a fall only where a row ends.
+    const Index begin = starts[cuts[task]], end = starts[cuts[task + 1]];
+    std::uint32_t falls = 0;
+    for (Index e = begin; e + 1 < end; ++e) falls += indices[e] >= indices[e + 1];
+    for (Index row = cuts[task]; row < cuts[task + 1]; ++row) {
       const Index first = starts[row], last = starts[row + 1] - 1;
-      if (first <= last) faults |= indices[first] < 0 || indices[last] >= columns;
-      for (Index e = first; e < last; ++e) faults |= indices[e] >= indices[e + 1];
+      if (first > last) continue;
+      if (indices[first] < 0 || indices[last] >= columns) sound = false;
+      falls -= last + 1 < end && indices[last] >= indices[last + 1];
     }
-    if (faults) sound = false;
+    if (falls) sound = false;
   });
   require(sound, "the sparse column indices are out of order or out of range");
   return {starts, indices, values, count};
@@ -46,6 +56,20 @@ auto with_value_type(const SparseArrays& arrays, const Body& body) {
   const py::array& values = std::get<2>(arrays);
   if (values.dtype().equal(py::dtype::of<std::uint64_t>())) return body(std::uint64_t{});
   return with_real_type(values, body);
+}
+
+// Calls body(rows) with a view of float or double entries.
+template <typename Body>
+py::tuple with_real_rows(const SparseArrays& arrays, Index columns, int threads, const Body& body) {
+  check_threads(threads);
+  return with_real_type(std::get<2>(arrays), [&](auto real) {
+    return body(real, sparse_rows_of<decltype(real)>(arrays, kAnySize, columns, threads));
+  });
+}
+
+inline void check_columns(Index columns) {
+  require(columns > 0 && columns <= std::numeric_limits<std::int32_t>::max(),
+          "the number of columns is out of range");
 }
 
 // Calls derive(output) without the GIL, and returns the (starts, columns, values) that it made.

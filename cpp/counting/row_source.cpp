@@ -8,8 +8,9 @@ namespace {
 
 // Rows differ greatly in cost, so each thread takes many small tasks.
 constexpr Index kTasksPerThread = 512;
-// A large vocabulary's row does not fit the cache, so its sums are fetched this far ahead.
-constexpr Index kPrefetchEntries = 32;
+
+// A row is dense if it may get this many additions for each column. A window's bound is loose.
+constexpr Index kDenseAdditions = 8;
 
 // Calls visit(first + b) for each set bit b, from the lowest, and clears the word.
 template <typename Visit>
@@ -23,24 +24,33 @@ void drain_bits(std::uint64_t& word, std::size_t first, const Visit& visit) {
 
 void RowSums::add(const std::int32_t* columns, const Count* amounts, Index count) {
   Count* sums = sums_.data();
-  std::uint64_t *used = used_.data(), *used_words = used_words_.data();
   const std::size_t width = sums_.size();
+  bool overflowed = false;
   for (Index at = 0; at < count; ++at) {
     const std::size_t column = static_cast<std::uint32_t>(columns[at]);
     if (column >= width) throw std::invalid_argument("a column is out of range");
-    const std::size_t soon = columns[std::min(at + kPrefetchEntries, count - 1)];
-    __builtin_prefetch(sums + std::min(soon, width));
-    const Count before = sums[column], after = before + amounts[at];
-    if (after < before) {
-      throw std::range_error("a count overflowed; make the vocabulary from the whole corpus");
-    }
-    sums[column] = after;
-    used[column / 64] |= std::uint64_t{1} << (column % 64);
-    used_words[column / (64 * 64)] |= std::uint64_t{1} << (column / 64 % 64);
+    overflowed |= __builtin_add_overflow(sums[column], amounts[at], &sums[column]);
   }
+  if (overflowed) {
+    throw std::range_error("a count overflowed; make the vocabulary from the whole corpus");
+  }
+  for (Index at = 0; !is_dense_ && at < count; ++at) mark(columns[at]);
+}
+
+void RowSums::mark(std::size_t column) {
+  used_[column / 64] |= std::uint64_t{1} << (column % 64);
+  used_words_[column / (64 * 64)] |= std::uint64_t{1} << (column / 64 % 64);
 }
 
 void RowSums::move_to(Entries& entries) {
+  for (std::size_t first = 0; is_dense_ && first < sums_.size(); first += 64) {
+    std::uint64_t bits = 0;
+    for (std::size_t column = first; column < std::min(first + 64, sums_.size()); ++column) {
+      bits |= std::uint64_t{sums_[column] != 0} << (column - first);
+    }
+    mark(first);
+    used_[first / 64] = bits;
+  }
   for (std::size_t group = 0; group < used_words_.size(); ++group) {
     drain_bits(used_words_[group], 64 * group, [&](std::size_t word) {
       drain_bits(used_[word], 64 * word, [&](std::size_t column) {
@@ -74,6 +84,7 @@ Index RowSource::fill(Index begin, const RowBuffer& buffer, const Poll& poll) {
     for (Index row = first; row < last; ++row) {
       if (most_additions(begin + row) == 0) continue;
       const std::size_t before = entries.values.size();
+      sums.set_dense(most_additions(begin + row) > kDenseAdditions * size_);
       add_row(begin + row, sums);
       sums.move_to(entries);
       offsets[row + 1] = static_cast<Index>(entries.values.size() - before);

@@ -22,12 +22,18 @@ class RowSums {
   explicit RowSums(Index columns)
       : sums_(columns), used_(ceil_div(columns, 64)), used_words_(ceil_div(columns, 64 * 64)) {}
 
+  // A dense row is scanned once at the end, which costs less than marking each addition.
+  void set_dense(bool is_dense) { is_dense_ = is_dense; }
+
   void add(const std::int32_t* columns, const Count* amounts, Index count);
 
   // Appends the sums that are not zero, and leaves the row empty.
   void move_to(Entries& entries);
 
  private:
+  void mark(std::size_t column);
+
+  bool is_dense_ = false;
   std::vector<Count> sums_;
   std::vector<std::uint64_t> used_, used_words_;
 };

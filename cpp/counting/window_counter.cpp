@@ -4,57 +4,21 @@
 #include <utility>
 
 #include "counting/token_table.hpp"
+#include "dispatch.hpp"
 
 namespace exactvec::counting {
 namespace {
 
-// A key's occurrences are scattered, so fetch their surroundings this many turns early.
-constexpr Index kPrefetchTurns = 4;
 constexpr Index kIdsPerCacheLine = 16;
-constexpr int kLongestShortWindow = 10;
-// In levels: far above a walk's rounding error, and small enough that few pairs fall within it.
-constexpr double kNearTie = 1.0 / 2048;
-// Also in levels. A long window's tail would decay into subnormal numbers, which are very slow.
+// In levels. A long window's tail would decay into subnormal numbers, which are very slow.
 constexpr double kNegligible = 1e-12;
 
-// Only the frequent keys are thinned. One entry serves all the rest, so the table stays in cache.
-class Survival {
+// It holds g_k = E[f(k + K)] for the tokens passed so far, so g_0 is the one wanted. Passing a
+// token that survives with chance s makes it (1 - s) g_k + s g_(k+1). A sure survivor only shifts
+// g, so plain counts cost the same at any width.
+class Factor {
  public:
-  explicit Survival(const std::vector<double>& table)
-      : table_(table.data()), last_(static_cast<std::int32_t>(table.size() - 1)) {}
-  double operator()(std::int32_t id) const { return table_[std::min(id, last_)]; }
-
- private:
-  const double* table_;
-  std::int32_t last_;
-};
-
-// Both factors hold g_k = E[f(k + K)] for the tokens passed so far, so g_0 is the one wanted.
-// Passing a token that survives with chance s makes it (1 - s) g_k + s g_(k+1).
-
-// For a short window, in registers.
-template <int kWidth>
-class ShortFactor {
- public:
-  ShortFactor(const std::vector<double>& profile, std::vector<double>&) {
-#pragma GCC unroll 16
-    for (int k = 0; k < kWidth; ++k) g_[k] = profile[k];
-  }
-  double value() const { return g_[0]; }
-  void pass(double s) {
-#pragma GCC unroll 16
-    for (int k = 0; k + 1 < kWidth; ++k) g_[k] = (1 - s) * g_[k] + s * g_[k + 1];
-    g_[kWidth - 1] *= 1 - s;
-  }
-
- private:
-  double g_[kWidth];
-};
-
-// For any window. A sure survivor only shifts g, so plain counts cost the same at any width.
-class LongFactor {
- public:
-  LongFactor(const std::vector<double>& profile, std::vector<double>& storage) {
+  Factor(const std::vector<double>& profile, std::vector<double>& storage) {
     storage = profile;
     g_ = &storage.front();
     last_ = &storage.back();
@@ -77,10 +41,14 @@ class LongFactor {
 
 // Pairs wait here to be added together: in a loop of their own, the cache misses overlap.
 struct WindowCounter::Pending {
-  static constexpr Index kRoom = 512;
+  static constexpr Index kEnough = 512, kRoom = 2048;
   Index size = 0;
-  std::int32_t columns[kRoom];
-  Count amounts[kRoom];
+  std::int32_t columns[kEnough + kRoom];
+  Count amounts[kEnough + kRoom];
+
+  void add_if_enough(RowSums& sums) {
+    if (size >= kEnough) sums.add(columns, amounts, std::exchange(size, 0));
+  }
 };
 
 WindowCounter::WindowCounter(const Chunk& chunk, std::vector<double> survival, Window window,
@@ -91,7 +59,8 @@ WindowCounter::WindowCounter(const Chunk& chunk, std::vector<double> survival, W
       window_(std::move(window)),
       width_(window_.profile.size()),
       places_(chunk.last - chunk.first) {
-  window_.profile.resize(std::max<std::size_t>(width_, kLongestShortWindow) + 1);
+  window_.profile.resize(std::max<std::size_t>(width_, kShortWindow) + 1);
+  // Only the frequent keys are thinned. One entry serves all the rest, so the table stays in cache.
   while (!survival_.empty() && survival_.back() == 1) survival_.pop_back();
   survival_.push_back(1);
   build_index(threads);
@@ -125,69 +94,82 @@ Index WindowCounter::most_additions(Index row) const {
 }
 
 void WindowCounter::add_row(Index row, RowSums& sums) const {
-  if (width_ <= 5) return add_occurrences<ShortFactor<5>>(row, sums);
-  if (width_ <= kLongestShortWindow)
-    return add_occurrences<ShortFactor<kLongestShortWindow>>(row, sums);
-  add_occurrences<LongFactor>(row, sums);
-}
-
-template <typename Factor>
-void WindowCounter::add_occurrences(Index row, RowSums& sums) const {
+  const auto exact_level = [](const void* self, Index a, Index b) {
+    return double(static_cast<const WindowCounter*>(self)->level_between(a, b));
+  };
+  const Walks walks{chunk_.ids,
+                    chunk_.gains,
+                    survival_.data(),
+                    std::uint32_t(survival_.size() - 1),
+                    window_.profile.data(),
+                    Index(width_),
+                    window_.reach,
+                    double(window_.least_level),
+                    window_.counts_per_level,
+                    exact_level,
+                    this};
+  const Index lanes = kernels<double>().lanes, reach = window_.reach;
+  const bool is_short = width_ <= kShortWindow && lanes * reach <= Pending::kRoom;
   std::vector<double> storage;
-  Pending pending{};
-  for (Index turn = starts_[row], end = starts_[row + 1]; turn < end; ++turn) {
-    if (turn + kPrefetchTurns < starts_.back()) {
-      const Index soon = places_[turn + kPrefetchTurns];
-      __builtin_prefetch(chunk_.ids + std::max<Index>(soon - kIdsPerCacheLine, 0));
-      __builtin_prefetch(chunk_.ids + soon);
-      __builtin_prefetch(chunk_.ids + std::min(soon + kIdsPerCacheLine, chunk_.length));
+  Pending pending;
+  for (Index turn = starts_[row], end = starts_[row + 1], count; turn < end; turn += count) {
+    const bool together = is_short && turn + lanes <= end && places_[turn] >= reach &&
+                          places_[turn + lanes - 1] + reach < chunk_.length;
+    count = together ? lanes : 1;
+    // A key's occurrences are scattered, so their surroundings are fetched a turn early.
+    for (Index at = turn + lanes; at < std::min<Index>(turn + lanes + count, starts_.back());
+         ++at) {
+      __builtin_prefetch(chunk_.ids + std::max<Index>(places_[at] - kIdsPerCacheLine, 0));
+      __builtin_prefetch(chunk_.ids + places_[at]);
+      __builtin_prefetch(chunk_.ids + std::min(places_[at] + kIdsPerCacheLine, chunk_.length));
     }
-    if (window_.left) walk<-1, Factor>(places_[turn], storage, pending, sums);
-    if (window_.right) walk<1, Factor>(places_[turn], storage, pending, sums);
+    for (const int step : {-1, 1}) {
+      if (!(step < 0 ? window_.left : window_.right)) continue;
+      if (together) {
+        pending.size +=
+            kernel_set().walk(walks, places_ + turn, step, pending.columns + pending.size,
+                              pending.amounts + pending.size);
+        pending.add_if_enough(sums);
+      } else {
+        walk(places_[turn], step, storage, pending, sums);
+      }
+    }
   }
   sums.add(pending.columns, pending.amounts, pending.size);
 }
 
-template <int kStep, typename Factor>
-[[gnu::always_inline]] inline void WindowCounter::walk(Index centre, std::vector<double>& storage,
-                                                       Pending& pending, RowSums& sums) const {
-  const std::int32_t* ids = chunk_.ids;
-  const float* gains = chunk_.gains;
-  const Survival survival(survival_);
-  const double own = survival(ids[centre]), counts_per_level = window_.counts_per_level;
-  const Index least_level = window_.least_level;
-  const Index steps = std::min(window_.reach, kStep < 0 ? centre : chunk_.length - 1 - centre);
+void WindowCounter::walk(Index centre, int step, std::vector<double>& storage, Pending& pending,
+                         RowSums& sums) const {
+  const double own = survival(centre);
+  const Index steps = std::min(window_.reach, step < 0 ? centre : chunk_.length - 1 - centre);
   Factor factor(window_.profile, storage);
-  Index size = pending.size;
-  for (Index at = centre + kStep, end = at + kStep * steps; at != end; at += kStep) {
-    const std::int32_t id = ids[at];
-    if (id == kBreak) break;
-    const Index earlier = kStep < 0 ? at : centre, later = kStep < 0 ? centre : at;
+  for (Index at = centre + step, end = at + step * steps; at != end; at += step) {
+    if (chunk_.ids[at] == kBreak) break;
     Index level = static_cast<Index>(factor.value() + (0.5 - kNearTie));
-    if (__builtin_expect(level != static_cast<Index>(factor.value() + (0.5 + kNearTie)), 0)) {
-      level = level_between(earlier, later);
+    if (level != static_cast<Index>(factor.value() + (0.5 + kNearTie))) {
+      level = level_between(centre, at);
     }
-    if (level < least_level) break;
-    const double other = survival(id);
-    double count = (own * other) * (static_cast<double>(level) * counts_per_level);
-    if (gains != nullptr) count *= gains[earlier];
-    pending.columns[size] = id;
-    pending.amounts[size] = static_cast<Index>(count + 0.5);
-    if (__builtin_expect(++size == Pending::kRoom, 0)) {
-      sums.add(pending.columns, pending.amounts, std::exchange(size, 0));
-    }
+    if (level < window_.least_level) break;
+    const double other = survival(at);
+    double count = (own * other) * (static_cast<double>(level) * window_.counts_per_level);
+    if (chunk_.gains != nullptr) count *= chunk_.gains[std::min(centre, at)];
+    pending.columns[pending.size] = chunk_.ids[at];
+    pending.amounts[pending.size++] = (static_cast<Count>(static_cast<Index>(2 * count)) + 1) / 2;
+    pending.add_if_enough(sums);
     factor.pass(other);
   }
-  pending.size = size;
+}
+
+double WindowCounter::survival(Index place) const {
+  return survival_[std::min<std::size_t>(chunk_.ids[place], survival_.size() - 1)];
 }
 
 // The walks from a pair's two ends multiply in opposite orders, so they differ in the last bits.
 // Where that could change the level, both ask here, which keeps the matrix exactly symmetric.
-[[gnu::noinline, gnu::cold]] Index WindowCounter::level_between(Index earlier, Index later) const {
+[[gnu::noinline, gnu::cold]] Index WindowCounter::level_between(Index a, Index b) const {
   std::vector<double> storage;
-  const Survival survival(survival_);
-  LongFactor factor(window_.profile, storage);
-  for (Index at = earlier + 1; at < later; ++at) factor.pass(survival(chunk_.ids[at]));
+  Factor factor(window_.profile, storage);
+  for (Index at = std::min(a, b) + 1; at < std::max(a, b); ++at) factor.pass(survival(at));
   return std::llround(factor.value());
 }
 

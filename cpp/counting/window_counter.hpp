@@ -39,11 +39,10 @@ class WindowCounter final : public RowSource {
   void build_index(int threads);
   Index most_additions(Index row) const override;
   void add_row(Index row, RowSums& sums) const override;
-  template <typename Factor>
-  void add_occurrences(Index row, RowSums& sums) const;
-  template <int kStep, typename Factor>
-  void walk(Index centre, std::vector<double>& storage, Pending& pending, RowSums& sums) const;
-  Index level_between(Index earlier, Index later) const;
+  void walk(Index centre, int step, std::vector<double>& storage, Pending& pending,
+            RowSums& sums) const;
+  double survival(Index place) const;
+  Index level_between(Index a, Index b) const;
 
   Chunk chunk_;
   std::vector<double> survival_;

@@ -20,20 +20,71 @@ EXACTVEC_INLINE double sum_over_run(Index whole, const Term& term) {
 }
 
 template <typename Real>
-double dot(const Real* a, const Real* b, Index count) {
+double dot(Numbers<const Real> left, Numbers<const Real> right, Index count) {
   const Index whole = count - count % kLanes<Real>;
-  double total = sum_over_run<Real>(whole, [=](Index at) { return load(a + at) * load(b + at); });
-  for (Index at = whole; at < count; ++at) total += double(a[at]) * b[at];
+  double total = 0;
+  with_stored(left, [&](auto* a) {
+    with_stored(right, [&](auto* b) {
+      total = sum_over_run<Real>(whole, [=](Index at) { return load(a + at) * load(b + at); });
+      for (Index at = whole; at < count; ++at) total += double(widen(a[at])) * widen(b[at]);
+    });
+  });
   return total;
 }
 
 template <typename Real>
-void mix(Real a_factor, const Real* a, Real b_factor, const Real* b, Index count, Real* out) {
-  Index at = 0;
-  for (; at + kLanes<Real> <= count; at += kLanes<Real>) {
-    store(out + at, a_factor * load(a + at) + b_factor * load(b + at));
+void combine(const Real* factors, const Numbers<const Real>* terms, Index count, Index begin,
+             Index end, Numbers<Real> out) {
+  constexpr int kVectors = 8, lanes = kLanes<Real>;
+  Index at = begin;
+  for (; at + kVectors * lanes <= end; at += kVectors * lanes) {
+    Vector<Real> sums[kVectors] = {};
+    for (Index p = 0; p < count; ++p) {
+      with_stored(terms[p], [&](auto* x) {
+        EXACTVEC_UNROLL
+        for (int v = 0; v < kVectors; ++v) sums[v] += factors[p] * load(x + at + v * lanes);
+      });
+    }
+    with_stored(out, [&](auto* to) {
+      EXACTVEC_UNROLL
+      for (int v = 0; v < kVectors; ++v) store(to + at + v * lanes, sums[v]);
+    });
   }
-  for (; at < count; ++at) out[at] = a_factor * a[at] + b_factor * b[at];
+  for (; at < end; ++at) {
+    Real sum = 0;
+    for (Index p = 0; p < count; ++p) {
+      with_stored(terms[p], [&](auto* x) { sum += factors[p] * widen(x[at]); });
+    }
+    with_stored(out, [&](auto* to) { store_one(to + at, sum); });
+  }
+}
+
+template <typename Real>
+void scale_columns(Matrix<const Real> x, const Real* factors, Numbers<Real> out) {
+  with_stored(out, [&](auto* to) {
+    for (const Real* row = x.data; row != x.data + x.rows * x.columns; row += x.columns) {
+      Index k = 0;
+      for (; k + kLanes<Real> <= x.columns; k += kLanes<Real>) {
+        store(to + k, load(row + k) * load(factors + k));
+      }
+      for (; k < x.columns; ++k) store_one(to + k, row[k] * factors[k]);
+      to += x.columns;
+    }
+  });
+}
+
+template <typename Real>
+void mix(Real a_factor, const Real* a, Real b_factor, const Real* b, Index count, Real* out) {
+  const Index last = count - kLanes<Real>;
+  if (last < 0) {
+    for (Index at = 0; at < count; ++at) out[at] = a_factor * a[at] + b_factor * b[at];
+    return;
+  }
+  const auto mixed = [=](Index at) { return a_factor * load(a + at) + b_factor * load(b + at); };
+  // The last vector overlaps the one before, so it is read before that is written.
+  const Vector<Real> end = mixed(last);
+  for (Index at = 0; at < last; at += kLanes<Real>) store(out + at, mixed(at));
+  store(out + last, end);
 }
 
 template <typename Real>

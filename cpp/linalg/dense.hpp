@@ -1,7 +1,6 @@
 // Dense algebra on tall matrices and long vectors. No result depends on the thread count.
 #pragma once
 
-#include <type_traits>
 #include <vector>
 
 #include "common.hpp"
@@ -34,16 +33,12 @@ void scale_rows(Matrix<Real> x, const double* factors, const Real* centre, int t
 template <typename Real>
 void add_outer(Matrix<Real> x, const double* left, const Real* right, int threads);
 
-// A long vector: of Real or, where that is null, of bfloat16, the upper half of a float.
-template <typename Real, typename Half = std::conditional_t<std::is_const_v<Real>,
-                                                            const std::uint16_t, std::uint16_t>>
-struct LongVector {
-  Real* whole;
-  Half* half;
-};
+// out_ik = x_ik factors_k
+template <typename Real>
+void scale_columns(Matrix<const Real> x, const Real* factors, Numbers<Real> out, int threads);
 
 template <typename Real>
-using LongVectors = std::vector<LongVector<const Real>>;
+using LongVectors = std::vector<Numbers<const Real>>;
 
 // out_pq = left_p·right_q, in one pass over memory.
 template <typename Real>
@@ -53,6 +48,6 @@ void dots(const LongVectors<Real>& left, const LongVectors<Real>& right, Index s
 // out = Σ_p factors_p terms_p, in one pass over memory. out may be one of the terms.
 template <typename Real>
 void combine(const std::vector<double>& factors, const LongVectors<Real>& terms, Index size,
-             LongVector<Real> out, int threads);
+             Numbers<Real> out, int threads);
 
 }  // namespace exactvec

@@ -106,15 +106,32 @@ class Bins {
   }
 
   void write_best(Index place, Index wanted, std::int32_t* out) const {
-    std::pair<Real, std::int32_t> best[kBlockRows];  // Negated, so that the best sort first.
-    Index count = 0;
-    for (Index lane = 0, at = place * kBlockRows; lane < kBlockRows; ++lane, ++at) {
-      if (!(peaks_[at] > kNone)) continue;
-      best[count++] = {-peaks_[at], panels_.points[Index(winners_[at]) * kBlockRows + lane]};
+    const Real *peaks = peaks_ + place * kBlockRows, *winners = winners_ + place * kBlockRows;
+    // Bisection counts the peaks above a level. Unlike a selection, it mispredicts no branch.
+    Real low = std::numeric_limits<Real>::max(), high = kNone;
+    for (Index lane = 0; lane < kBlockRows; ++lane) {
+      low = std::min(low, peaks[lane] > kNone ? peaks[lane] : low);
+      high = std::max(high, peaks[lane]);
     }
-    const Index kept = std::min(wanted, count);
-    std::nth_element(best, best + kept, best + count);
-    for (Index k = 0; k < wanted; ++k) out[k] = k < kept ? best[k].second : -1;
+    for (int count = kBlockRows; count != wanted;) {
+      const Real middle = low / 2 + high / 2;
+      if (!(low < middle && middle < high)) break;
+      count = 0;
+      for (Index lane = 0; lane < kBlockRows; ++lane) count += peaks[lane] >= middle;
+      (count >= wanted ? low : high) = middle;
+    }
+    std::int32_t best[kBlockRows + 1];
+    Index count = 0;
+    for (Index lane = 0; lane < kBlockRows; ++lane) {
+      best[count] = std::int32_t(lane);
+      count += peaks[lane] >= low;
+    }
+    if (count > wanted) {  // There are ties at the level.
+      std::stable_sort(best, best + count, [&](int a, int b) { return peaks[a] > peaks[b]; });
+    }
+    for (Index k = 0; k < wanted; ++k) {
+      out[k] = k < count ? panels_.points[Index(winners[best[k]]) * kBlockRows + best[k]] : -1;
+    }
   }
 
  private:

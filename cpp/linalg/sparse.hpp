@@ -23,13 +23,29 @@ std::vector<Index> row_cuts(SparseRows<Value> matrix, Index size, Index row_cost
   return cuts;
 }
 
-// Runs body(row, thread) for every row, in tasks of about equal work.
+// Runs of rows that are about equal work, and small enough to stay in the cache.
+template <typename Value>
+std::vector<Index> task_cuts(SparseRows<Value> matrix) {
+  return row_cuts(matrix, 1 << 14, 4);
+}
+
+// Runs body(row, thread) for every row.
 template <typename Value, typename Body>
 void parallel_rows(SparseRows<Value> matrix, int threads, const Body& body) {
-  const std::vector<Index> cuts = row_cuts(matrix, 1 << 15, 4);
+  const std::vector<Index> cuts = task_cuts(matrix);
   parallel_for(Index(cuts.size()) - 1, threads, [&](Index task, int thread) {
     for (Index row = cuts[task]; row < cuts[task + 1]; ++row) body(row, thread);
   });
+}
+
+// Calls body(first_entry, picks) on a row's entries, in runs that keep a sum in Real accurate.
+template <typename Value, typename Body>
+void for_picks(SparseRows<Value> matrix, Index row, const Body& body) {
+  const Index end = matrix.starts[row + 1];
+  for (Index at = matrix.starts[row]; at < end; at += kLongestRun) {
+    const Index count = std::min(kLongestRun, end - at);
+    body(at, Picks{matrix.columns + at, count, matrix.starts[matrix.rows] - at});
+  }
 }
 
 // Cuts the columns into bands that hold about equal numbers of the entries from `begin` to `end`.
@@ -46,13 +62,13 @@ std::vector<Index> column_cuts(SparseRows<Value> matrix, Index begin, Index end,
   return cuts;
 }
 
-// Sparse products wait on memory. So a group of rows is worked through together, one band of
-// columns after another, and the band's dense rows are fetched once for the whole group.
+// Adding to scattered rows waits on memory. So a group of rows is worked through together, one band
+// of columns after another, and the band's dense rows are fetched once for the whole group.
 constexpr Index kGroupEntries = 1 << 19;
 constexpr Index kGroupRowCost = 512;  // So at most 1,024 rows.
 constexpr Index kRunEntries = 48;     // of one row in one band, on average
 
-// Calls body(row, first_entry, count) on the rows from `first` to `last`, in the columns from `low`
+// Calls body(row, first_entry, picks) on the rows from `first` to `last`, in the columns from `low`
 // to `high`. Each row's entries come in order, and so do each column's.
 template <typename Value, typename Body>
 void for_runs(SparseRows<Value> matrix, Index first, Index last, Index low, Index high,
@@ -72,31 +88,19 @@ void for_runs(SparseRows<Value> matrix, Index first, Index last, Index low, Inde
     next[row - first] = (low > 0 ? std::lower_bound(from, to, low) : from) - matrix.columns;
   }
 
-  for (const Index cut :
-       column_cuts(matrix, begin, end, (end - begin) / (last - first) / kRunEntries)) {
+  const Index bands = (end - begin) / (last - first) / kRunEntries;
+  for (const Index cut : column_cuts(matrix, begin, end, bands)) {
     if (cut <= low) continue;
     for (Index row = first; row < last; ++row) {
       Index& at = next[row - first];
       const Index stop = seek(row, at, std::min(cut, high));
-      for (; at < stop; at = std::min(stop, at + kLongestRun))
-        body(row, at, std::min(kLongestRun, stop - at));
+      for (Index count; at < stop; at += count) {
+        count = std::min(kLongestRun, stop - at);
+        body(row, at, Picks{matrix.columns + at, count, count});
+      }
     }
     if (cut >= high) break;
   }
-}
-
-// Calls body(row, first_entry, count) on every entry. One task has all of a row; it calls
-// prepare(row) before and finish(row) after.
-template <typename Value, typename Prepare, typename Body, typename Finish>
-void parallel_runs(SparseRows<Value> matrix, int threads, const Prepare& prepare, const Body& body,
-                   const Finish& finish) {
-  const std::vector<Index> cuts = row_cuts(matrix, kGroupEntries, kGroupRowCost);
-  parallel_for(Index(cuts.size()) - 1, threads, [&](Index task, int) {
-    const Index first = cuts[task], last = cuts[task + 1];
-    for (Index row = first; row < last; ++row) prepare(row);
-    for_runs(matrix, first, last, 0, std::numeric_limits<Index>::max(), body);
-    for (Index row = first; row < last; ++row) finish(row);
-  });
 }
 
 // A run's values as Real; `room` holds them if they need converting.
@@ -105,30 +109,32 @@ const Real* as_real(const Value* values, Index count, Real (&room)[kLongestRun])
   if constexpr (std::is_same_v<Real, Value>) {
     return values;
   } else {
-    std::copy_n(values, count, room);
+    // A count is under 2^63, and a signed number converts far faster.
+    using Signed = std::conditional_t<std::is_integral_v<Value>, std::int64_t, Value>;
+    for (Index e = 0; e < count; ++e) room[e] = Real(Signed(values[e]));
     return room;
   }
 }
 
 // out = matrix·x
 template <typename Real, typename Value>
-void sparse_product(SparseRows<Value> matrix, Matrix<const Real> x, Real* out, int threads) {
-  if (x.columns == 1) {  // A vector stays in the cache, and needs no bands.
+void sparse_product(SparseRows<Value> matrix, Table<Real> x, Real* out, int threads) {
+  if (x.columns == 1 && x.data.whole) {
     return parallel_rows(matrix, threads, [&](Index row, int) {
       double sum = 0;
       for (Index e = matrix.starts[row]; e < matrix.starts[row + 1]; ++e) {
-        sum += double(matrix.values[e]) * x.data[matrix.columns[e]];
+        sum += double(matrix.values[e]) * x.data.whole[matrix.columns[e]];
       }
       out[row] = Real(sum);
     });
   }
-  const auto begin = [&](Index row) { std::fill_n(out + row * x.columns, x.columns, Real(0)); };
-  const auto add = [&](Index row, Index first, Index count) {
-    Real room[kLongestRun];
-    kernels<Real>().gather_sum(as_real(matrix.values + first, count, room), matrix.columns + first,
-                               count, x, out + row * x.columns);
-  };
-  parallel_runs(matrix, threads, begin, add, [](Index) {});
+  parallel_rows(matrix, threads, [&](Index row, int) {
+    Real room[kLongestRun], *sum = out + row * x.columns;
+    std::fill_n(sum, x.columns, Real(0));
+    for_picks(matrix, row, [&](Index first, Picks picks) {
+      kernels<Real>().gather_sum(as_real(matrix.values + first, picks.count, room), picks, x, sum);
+    });
+  });
 }
 
 // out += matrixᵀ·x for a vector x, in the columns from `low` to `high`.
@@ -150,11 +156,10 @@ void add_transposed_band(SparseRows<Value> matrix, const Real* x, Index low, Ind
 template <typename Real, typename Value>
 void add_transposed_product(SparseRows<Value> matrix, Matrix<const Real> x, Matrix<Real> out,
                             int threads) {
-  const auto add = [&](Index row, Index first, Index count) {
+  const auto add = [&](Index row, Index first, Picks picks) {
     Real room[kLongestRun];
-    const Real* factors = as_real(matrix.values + first, count, room);
-    const std::int32_t* columns = matrix.columns + first;
-    kernels<Real>().scatter_add(factors, columns, count, x.data + row * x.columns, out);
+    kernels<Real>().scatter_add(as_real(matrix.values + first, picks.count, room), picks,
+                                x.data + row * x.columns, out);
   };
   const std::vector<Index> groups = row_cuts(matrix, kGroupEntries, kGroupRowCost);
   // Rare columns cost more an entry, so there are more bands than threads, and those go first.

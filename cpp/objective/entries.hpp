@@ -52,6 +52,60 @@ void reweigh(SparseRows<Value> source, const double* row_scales, double power,
   });
 }
 
+// The entries that reach the floor of their row or of their column. Row i always has the column
+// own_i, unless that is −1.
+template <typename Real>
+void heavy_entries(SparseRows<Real> source, const std::int32_t* own, const double* row_floors,
+                   const double* column_floors, SparseOutput<Real> out, int threads) {
+  derive_rows(source, out, threads, [&](Index i, int, const auto& emit) {
+    const auto emit_heavy = [&](Index begin, Index end) {
+      for (Index e = begin; e < end; ++e) {
+        const Real count = source.values[e];
+        if (count < row_floors[i] && count < column_floors[source.columns[e]]) continue;
+        emit(source.columns[e], [&] { return count; });
+      }
+    };
+    const Index begin = source.starts[i], end = source.starts[i + 1];
+    const Index at =
+        std::lower_bound(source.columns + begin, source.columns + end, own[i]) - source.columns;
+    const bool has_own = at < end && source.columns[at] == own[i];
+    emit_heavy(begin, at);
+    if (own[i] >= 0) emit(own[i], [&] { return has_own ? source.values[at] : 0; });
+    emit_heavy(at + has_own, end);
+  });
+}
+
+// A counting sort. A row of `source` may be in any order, and a column of −1 is passed over.
+// With null values, only the pattern is written.
+template <typename Real>
+void transpose(SparseRows<Real> source, Index columns, SparseOutput<Real> out, int threads) {
+  const Index entries = source.starts[source.rows] - source.starts[0];
+  // Few enough parts that their tallies stay small beside the matrix.
+  const Index parts = std::clamp<Index>(entries / (4 * columns + 1), 1, threads);
+  const std::vector<Index> cuts = row_cuts(source, ceil_div(entries + 1, parts), 0);
+  std::vector<std::vector<Index>> next(cuts.size() - 1, std::vector<Index>(columns));
+  const auto for_entries = [&](const auto& visit) {
+    parallel_for(Index(next.size()), threads, [&](Index part, int) {
+      for (Index i = cuts[part]; i < cuts[part + 1]; ++i) {
+        for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
+          if (source.columns[e] >= 0) visit(next[part][source.columns[e]], i, e);
+        }
+      }
+    });
+  };
+  for_entries([](Index& tally, Index, Index) { ++tally; });
+  out.starts[0] = 0;
+  for (Index j = 0, total = 0; j < columns; ++j) {
+    for (auto& part : next) total += std::exchange(part[j], total);
+    out.starts[j + 1] = total;
+  }
+  const std::pair<std::int32_t*, Real*> arrays = out.allocate(out.starts[columns]);
+  for_entries([&](Index& at, Index i, Index e) {
+    if (source.values) arrays.second[at] = source.values[e];
+    arrays.first[at++] = std::int32_t(i);
+  });
+}
+
 // log(N_ij · row_factors_i · column_factors_j), where that is positive.
 template <typename Real>
 void positive_logs(SparseRows<Real> source, const double* row_factors, const double* column_factors,

@@ -35,7 +35,10 @@ struct SoftmaxLink {
     const Index first_spread = exact + clusters;
     Real* spread = block.logits + first_spread * kBlockRows;
     block.for_chunks(first_spread, first_spread + dim, [](Real*, Index, Index) {});
-    for_spread([&](Index at, Index i) { half_variance[i] += spread[at] * block.words[at] / 2; });
+    for (Index at = 0; at < dim * kBlockRows; at += kBlockRows) {
+      for (Index i = 0; i < kBlockRows; ++i)
+        half_variance[i] += spread[at + i] * block.words[at + i] / 2;
+    }
 
     // The peak of a few logits is nearly always near enough the true one, and costs no pass.
     find_levels(block, std::min(exact, kGlance), 0, half_variance, levels);
@@ -65,7 +68,9 @@ struct SoftmaxLink {
     if (clusters == 0) return value;
     // This gives W its gradient through w·Σw / 2, and Σ twice its own.
     std::copy_n(sums.far, kBlockRows, far_mass);
-    for_spread([&](Index at, Index i) { spread[at] = far_mass[i] * block.words[at]; });
+    kernels<Real>().scale_columns({spread, dim, kBlockRows}, far_mass,
+                                  {block.spread_pull, nullptr});
+    kernels<Real>().scale_columns({block.words, dim, kBlockRows}, far_mass, {spread, nullptr});
     return value;
   }
 
@@ -120,14 +125,6 @@ struct SoftmaxLink {
       entries.up_to(first + count, [](Index, Real& logit, Real offset) { logit += offset; });
       visit(x, first, count);
     });
-  }
-
-  // Calls visit(position, lane) over the lines of Σ.
-  template <typename Visit>
-  void for_spread(const Visit& visit) const {
-    for (Index k = 0; k < dim; ++k) {
-      for (Index i = 0; i < kBlockRows; ++i) visit(k * kBlockRows + i, i);
-    }
   }
 };
 

@@ -32,6 +32,7 @@ class Panel {
         blocks_(block_count(threads)),
         slots_(std::min(2 * blocks_, ceil_div(words.rows, kBlockRows))),
         shard_blocks_(shard_blocks),
+        threads_(threads),
         logits_by_slot_(shares_logits_ || slots_ <= threads),
         logits_((logits_by_slot_ ? slots_ : threads) * count_ * kBlockRows),
         transposed_(2 * threads * dim_ * kBlockRows),
@@ -57,15 +58,14 @@ class Panel {
     const Index rows = std::min(kBlockRows, words_.rows - first_row);
     Real* words = transposed_ + 2 * thread * dim_ * kBlockRows;
     if (rows < kBlockRows) std::fill_n(words, dim_ * kBlockRows, Real(0));
-    for (Index i = 0; i < rows; ++i) {
-      const Real* word = words_.data + (first_row + i) * dim_;
-      for (Index k = 0; k < dim_; ++k) words[k * kBlockRows + i] = word[k];
-    }
+    kernels<Real>().transpose({words_.data + first_row * dim_, rows, dim_}, dim_, words,
+                              kBlockRows);
     Real* factors = factors_ + thread * kBlockRows;
     std::fill_n(factors, kBlockRows, Real(1));
     return {logits(logits_by_slot_ ? slot : thread, 0),
             words,
             factors,
+            words + dim_ * kBlockRows,
             first_row,
             rows,
             anchors_,
@@ -73,32 +73,45 @@ class Panel {
   }
 
   // gradient(W)ᵀ = Aᵀ·G. The rows' factors go on the result here, and on W for the last product.
-  void write_word_gradient(int thread, const Block<Real>& block, Real* gradient) {
+  void write_word_gradient(const Block<Real>& block, Real* gradient) {
     const Index first = block.first_row * dim_, slot = block.first_row / kBlockRows % slots_;
     for (Index i = 0; i < block.rows; ++i) {
       const Real *word = words_.data + first + i * dim_, factor = block.factors[i];
       Real* scaled = scaled_words_ + (slot * kBlockRows + i) * width_;
-      for (Index k = 0; k < dim_; ++k) scaled[k] = factor * word[k];
+      kernels<Real>().mix(factor, word, 0, word, dim_, scaled);
       std::fill(scaled + dim_, scaled + width_, factor);
     }
-    Real* sums = transposed_ + (2 * thread + 1) * dim_ * kBlockRows;
+    Real* sums = block.spread_pull;
+    const Index plain = count_ - anchors_.end_with_spread * dim_;
     for (Index j = 0; j < count_; j += kChunk) {
       const Index count = std::min(kChunk, count_ - j), next = std::min(kChunk, count_ - j - count);
       const Real* g = block.logits + j * kBlockRows;
-      Product<Real> product{dim_, count,      kBlockRows, anchor(j),  1,    stride_,
-                            g,    kBlockRows, sums,       kBlockRows, j > 0};
+      Product<Real> product{dim_,
+                            std::min(count, plain - j),
+                            kBlockRows,
+                            anchor(j),
+                            1,
+                            stride_,
+                            g,
+                            kBlockRows,
+                            sums,
+                            kBlockRows,
+                            j > 0 || plain < count_};
       product.upcoming[0] = upcoming(anchor(j + count), next * stride_);
       product.upcoming[1] = upcoming(g + count * kBlockRows, next * kBlockRows);
-      kernels<Real>().multiply(product);
+      if (j == 0) {  // This block's rows of the gradient, and the W that this thread may get next.
+        const Index ahead = std::min(block.first_row + threads_ * kBlockRows, words_.rows);
+        product.upcoming[0] = upcoming(gradient + first, block.rows * dim_);
+        product.upcoming[1] = upcoming(words_.data + ahead * dim_, block.rows * dim_);
+      }
+      if (j < plain) kernels<Real>().multiply(product);
       if (shares_logits_) continue;
       product = anchor_product(slot, block.rows, g, count, part(slot, j));
       product.upcoming[0] = upcoming(part(slot, j + count), next * width_);
       kernels<Real>().multiply(product);
     }
-    for (Index i = 0; i < block.rows; ++i) {
-      Real* out = gradient + first + i * dim_;
-      for (Index k = 0; k < dim_; ++k) out[k] = block.factors[i] * sums[k * kBlockRows + i];
-    }
+    kernels<Real>().scale_columns({sums, dim_, kBlockRows}, block.factors, {sums, nullptr});
+    kernels<Real>().transpose({sums, dim_, block.rows}, kBlockRows, gradient + first, dim_);
   }
 
   // gradient(A) += G·W, for the blocks from `first` to `last` and the anchors from `begin` to `end`
@@ -170,7 +183,7 @@ class Panel {
   const Index dim_, count_, stride_, width_;
   const bool shares_logits_;    // Whether the second step reads G, or the blocks' parts.
   const Index blocks_, slots_;  // Blocks in one panel, and in the two that are held.
-  const Index shard_blocks_;
+  const Index shard_blocks_, threads_;
   const bool logits_by_slot_;  // If not, each thread has one block of them.
   Buffer<Real> logits_, transposed_, factors_, scaled_words_, parts_, anchor_sums_, earlier_shards_,
       spaced_anchors_;
@@ -195,7 +208,7 @@ double tile_loop(Matrix<const Real> words, Anchors<Real> anchors, const Link<Rea
                    if (made + task < next) {
                      const Block<Real> block = panel.block(made + task, thread);
                      values[made + task] = link(block);
-                     if (gradients.words) panel.write_word_gradient(thread, block, gradients.words);
+                     if (gradients.words) panel.write_word_gradient(block, gradients.words);
                      return;
                    }
                    const Index begin = (made + task - next) * anchors_in_task;

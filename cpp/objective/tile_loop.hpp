@@ -23,6 +23,9 @@ template <typename Real>
 struct Anchors {
   Matrix<const Real> vectors;
   const Real* bias;  // May be null.
+  // Whether the last d are the rows of a symmetric Σ. Their logits are Σw, so the link can write
+  // their part of W's gradient with no further product.
+  bool end_with_spread = false;
 };
 
 // Anchors in one call of the product: their logits and vectors then stay in the nearest caches.
@@ -31,15 +34,11 @@ constexpr Index kChunk = 96;
 constexpr Index kDeepest = 160;
 
 template <typename Real>
-Upcoming upcoming(const Real* first, Index count) {
-  return {first, count * Index(sizeof(Real))};
-}
-
-template <typename Real>
 struct Block {
   Real* logits;       // anchors × kBlockRows. Lanes past `rows` belong to rows of zeros.
   const Real* words;  // d × kBlockRows: these rows of W, transposed.
   Real* factors;      // One for each row, at first 1. G is what the link leaves, times these.
+  Real* spread_pull;  // d × kBlockRows: the part of the gradient in W that comes through Σ.
   Index first_row, rows;
   Anchors<Real> anchors;  // Its rows may be padded: only the first `dim` numbers count.
   Index dim;

@@ -31,6 +31,7 @@ def search_lists(
 ) -> Array: ...
 def row_dots(a: Array, b: Array, threads: int, /) -> Array: ...
 def scale_rows(x: Array, factors: Array, centre: Array | None, threads: int, /) -> None: ...
+def scale_columns(x: Array, factors: Array, out: Array, threads: int, /) -> None: ...
 def add_outer(x: Array, left: Array, right: Array, threads: int, /) -> None: ...
 def dots(left: Sequence[Array], right: Sequence[Array], threads: int, /) -> Array: ...
 def combine(
@@ -71,13 +72,12 @@ def far_softmax(
     /,
 ) -> float: ...
 def add_cluster_gradient(
+    out: Array,
     contexts: Array,
-    slots: Array,
-    cluster_shares: Array,
-    far_shares: Array,
-    anchors: Array,
-    anchor_gradient: Array,
-    context_gradient: Array,
+    clusters: Array,
+    masses: Array,
+    of_first: Array,
+    of_second: Array,
     threads: int,
     /,
 ) -> None: ...
@@ -111,45 +111,62 @@ def positive_logs(
     threads: int,
     /,
 ) -> SparseRows: ...
+def heavy_entries(
+    matrix: SparseRows,
+    own: Array,
+    row_floors: Array,
+    column_floors: Array,
+    allocate: _Allocate,
+    threads: int,
+    /,
+) -> SparseRows: ...
+def transpose(
+    matrix: SparseRows, columns: int, allocate: _Allocate, threads: int, /
+) -> SparseRows: ...
 
-class PairGroups:
-    def __init__(
-        self, rows: int, columns: int, triangle: bool, dtype: np.dtype[Any], /
-    ) -> None: ...
-    def size(self) -> int: ...
-    def append(
-        self, rows: SparseRows, own: Array, row_floors: Array, column_floors: Array, threads: int, /
-    ) -> None: ...
-    def set_extra(self, extra: Array, threads: int, /) -> None: ...
-    def take_logs(self, row_factors: Array, column_factors: Array, threads: int, /) -> None: ...
-    def product(self, of_terms: bool, transposed: bool, x: Array, threads: int, /) -> Array: ...
-    def exponentiate(
-        self,
-        words: Array,
-        contexts: Array,
-        signs: Array | None,
-        masses: Array,
-        block_rows: Array,
-        block_columns: Array,
-        sums: Array,
-        threads: int,
-        /,
-    ) -> float: ...
-    def add_gradients(
-        self,
-        words: Array,
-        contexts: Array,
-        signs: Array | None,
-        rates: Array,
-        masses: Array,
-        of_words: Array,
-        of_contexts: Array | None,
-        threads: int,
-        /,
-    ) -> None: ...
-    def log_unseen_shares(
-        self, wanted: Array, slots: Array, shares: Array, allocate: _Allocate, threads: int, /
-    ) -> SparseRows: ...
+# A far field's exact pairs
+
+def new_pairs(
+    found: Array,
+    held: SparseRows,
+    columns: int,
+    mirrored: bool,
+    allocate: _Allocate,
+    threads: int,
+    /,
+) -> SparseRows: ...
+def exponentiate_pairs(
+    terms: SparseRows,
+    counts: Array | None,
+    words: Array,
+    contexts: Array,
+    masses: Array,
+    block_rows: Array,
+    block_columns: Array,
+    sums: Array,
+    threads: int,
+    /,
+) -> float: ...
+def add_pair_gradient(
+    out: Array,
+    terms: SparseRows,
+    counts: Array | None,
+    contexts: Array,
+    count_factor: float,
+    row_rates: Array,
+    column_rates: Array,
+    threads: int,
+    /,
+) -> None: ...
+def log_unseen_shares(
+    parts: Sequence[SparseRows],
+    wanted: Array,
+    slots: Array,
+    shares: Array,
+    allocate: _Allocate,
+    threads: int,
+    /,
+) -> SparseRows: ...
 
 # Scalar interpolation
 def interpolated_partition(
@@ -190,6 +207,16 @@ def window_counter(
     window: Window,
     threads: int,
 ) -> RowSource: ...
+def find_ngrams(
+    starts: Array,
+    characters: Array,
+    codes: Array,
+    children: Array,
+    scales: Array,
+    allocate: _Allocate,
+    threads: int,
+    /,
+) -> SparseRows: ...
 def matrix_sum(
     terms: tuple[tuple[Array, Array, Array], ...], size: int, threads: int
 ) -> RowSource: ...

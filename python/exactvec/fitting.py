@@ -22,12 +22,12 @@ from exactvec.search.logs import LogFit
 from exactvec.search.trials import Choice
 from exactvec.solve.bootstrap import replicate_points
 from exactvec.solve.footprint import check_room, resources_for
-from exactvec.solve.job import Job, open_job
+from exactvec.solve.job import Job, open_job, using_device
 from exactvec.solve.plan import Plan
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import report_on
 from exactvec.solve.run import run
-from exactvec.solve.settings import Settings
+from exactvec.solve.settings import Settings, device_type
 from exactvec.solve.warm import WarmStart
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
@@ -58,6 +58,7 @@ def fit(
     subwords: bool | None = None,
     tune: bool | None = None,
     start: Embedding | None = None,
+    device: Any = None,
     checkpoint: PathLike | None = None,
     client: Any = None,
     memory: int | str | None = None,
@@ -89,6 +90,8 @@ def fit(
         tune: Choose settings by trials on held-out data: by ranking for interactions and sessions,
             where it is the default, and the penalty by likelihood for any other input.
         start: A model to continue from, in its coordinates. Keys may be new.
+        device: A PyTorch device, such as "cuda", on which to keep every term and every pair.
+            The string "cpu" is the C++ core, which is the default.
         checkpoint: A folder in which to save the work, and from which to resume it.
         client: A dask client, or a scheduler's address, whose workers evaluate the objective.
         memory, temp_dir: Matrices beyond this budget, such as "4G", go to files in this folder.
@@ -116,11 +119,15 @@ def fit(
         bootstrap=bootstrap,
         subwords=subwords,
         tune=tune,
+        device=device_type(device),
     )
     check_pairs("fit", pairs)
     resources = Resources.resolve(threads, memory, temp_dir)
     record = partial(settings_record, settings, start, resources.threads)
-    with open_job(record, resources, checkpoint, client, progress) as job:
+    with (
+        using_device(device, settings, resources, client) as resources,
+        open_job(record, resources, checkpoint, client, progress) as job,
+    ):
         return fit_on(job, pairs, settings, start)
 
 
@@ -132,6 +139,7 @@ def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) 
             "count text, tokens or baskets with keep_documents=True"
         )
     untied = job.checkpoint is not None and job.checkpoint.holds_two_matrices(FITTING)
+    pairs.weights.threads = job.resources.threads
     plan = Plan.of(settings, pairs.size, start.definition if start else None, untied)
     check_room(plan, job.resources)
     job, threads = replace(job, resources=resources_for(plan, job.resources)), job.resources.threads
@@ -196,6 +204,7 @@ def _solved(
         for index, refit in enumerate(map(objective.parameters.split, points)):
             turn = best_rotation(refit.matrices, [words, contexts], threads, at.signs)
             replicates[index] = readout.vectors(*_turned(refit, turn, threads), threads)
+    report = report_on(objective, at, settings.device)
     return Embedding(
         keys=pairs.model_keys,
         vectors=readout.vectors(shown, contexts, threads),
@@ -204,7 +213,7 @@ def _solved(
         context_vectors=contexts,
         bias=bias,
         definition=definition,
-        report=replace(report_on(objective, at), tuning=choice.record),
+        report=replace(report, tuning=choice.record),
         replicates=replicates,
         readout=readout,
     )
@@ -240,7 +249,7 @@ def _turned(factors: Factors, turn: Array, threads: int) -> tuple[Array, Array]:
 
 def _state_cost(plan: Plan) -> None:
     rows, columns, dim = plan.size.rows, plan.size.columns, plan.settings.dim
-    if plan.phases[-1].far is None and columns > tuning.FULL_LIMIT:
+    if plan.phases[-1].far is None and columns > tuning.FULL_LIMIT and not plan.settings.device:
         logger.warning(
             f"all {rows:,} × {columns:,} terms are kept: "
             f"each evaluation costs {6e-12 * rows * columns * dim:.2g} TFLOP"

@@ -7,6 +7,7 @@ from scipy import sparse
 import reference
 from exactvec import tuning
 from exactvec.linalg.ridge import Ridge
+from exactvec.linalg.sparse import TwoSided
 from exactvec.matrices.features import FeatureWeights
 from exactvec.matrices.walks import WalkWeights
 from exactvec.matrices.weights import SparseWeights
@@ -24,7 +25,7 @@ def sparse_values(random, rows, columns, share):
 def ridge_on(features, weights, threads=1):
     rows = sparse.csr_array(features.astype(np.float32))
     arrays = rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data
-    return Ridge(arrays, features.shape[1], weights, 0.5, threads)
+    return Ridge(TwoSided(arrays, features.shape[1], Resources(threads)), weights, 0.5)
 
 
 @pytest.mark.parametrize(

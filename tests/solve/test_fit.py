@@ -29,9 +29,9 @@ def topics():
     return ev.token_pairs(topic_lines(1500, words=400), min_count=1)
 
 
-def test_the_report_gives_the_objective_of_the_stored_vectors(random):
+def test_the_report_gives_the_objective_of_the_stored_vectors(random, device):
     N = random.poisson(3, (30, 40)) * 2.5
-    model = ev.fit(ev.matrix_pairs(N), dim=4, penalty=3)
+    model = ev.fit(ev.matrix_pairs(N), dim=4, device=device, penalty=3)
     assert model.report.objective == pytest.approx(
         reference.softmax_objective(N, *parameters(model), 3), rel=1e-6
     )
@@ -40,9 +40,17 @@ def test_the_report_gives_the_objective_of_the_stored_vectors(random):
     assert model.report.stop_reason == "the gain levelled off"
 
 
-def test_a_tight_tolerance_reaches_a_stationary_point(random):
+def test_a_tight_tolerance_reaches_a_stationary_point(random, device):
     N = random.poisson(3, (12, 9)).astype(float)
-    model = ev.fit(ev.matrix_pairs(N), dim=2, penalty=1, dtype="float64", tol=1e-10, max_iter=2000)
+    model = ev.fit(
+        ev.matrix_pairs(N),
+        dim=2,
+        device=device,
+        penalty=1,
+        dtype="float64",
+        tol=1e-10,
+        max_iter=2000,
+    )
     words, contexts, bias = parameters(model)
     direction = random.normal(size=words.shape)
     assert model.report.converged
@@ -63,8 +71,11 @@ def test_an_unbounded_problem_is_never_called_converged():
     assert "no maximum" in report.stop_reason
 
 
-def test_spectral_stops_at_the_start_and_the_solver_improves_on_it(topics):
-    start, fitted = ev.fit(topics, dim=8, method="spectral"), ev.fit(topics, dim=8)
+def test_spectral_stops_at_the_start_and_the_solver_improves_on_it(topics, device):
+    start, fitted = (
+        ev.fit(topics, dim=8, device=device, method="spectral"),
+        ev.fit(topics, dim=8, device=device),
+    )
     assert start.report.iterations == 0
     assert start.report.objective == fitted.report.history[0] < fitted.report.objective
 
@@ -87,10 +98,10 @@ def test_scaling_the_weights_changes_nothing(random, weighting, factor):
 
 
 @pytest.mark.parametrize("weighting", ["damped", "rows"])
-def test_a_weighting_is_the_fit_of_the_weighted_counts(topics, weighting):
+def test_a_weighting_is_the_fit_of_the_weighted_counts(topics, weighting, device):
     N = topics.matrix.toarray()
     N = N**0.75 if weighting == "damped" else N / np.sqrt(N.sum(axis=1, keepdims=True))
-    model = ev.fit(topics, dim=4, weighting=weighting, penalty=2)
+    model = ev.fit(topics, dim=4, device=device, weighting=weighting, penalty=2)
     assert model.report.objective == pytest.approx(
         reference.softmax_objective(N, *parameters(model), 2), rel=1e-6
     )
@@ -100,10 +111,12 @@ def test_a_weighting_is_the_fit_of_the_weighted_counts(topics, weighting):
 @pytest.mark.parametrize("method", ["softmax", "sgns", "spectral"])
 @pytest.mark.parametrize("form", [np.asarray, aslinearoperator])
 @pytest.mark.parametrize("rows", [70, 80])
-def test_empty_rows_and_columns_get_zero_vectors(random, small_far_field, method, form, rows):
+def test_empty_rows_and_columns_get_zero_vectors(
+    random, small_far_field, method, form, rows, device
+):
     N = random.poisson(0.5, (rows, 80)).astype(float)
     N[3], N[:, :9] = 0, 0
-    model = ev.fit(ev.matrix_pairs(form(N)), dim=5, method=method)
+    model = ev.fit(ev.matrix_pairs(form(N)), dim=5, device=device, method=method)
     assert np.flatnonzero(~model.word_vectors.any(axis=1)).tolist() == [3]
     assert np.flatnonzero(~model.context_vectors.any(axis=1)).tolist() == list(range(9))
     assert np.all(model.bias[:9] == -np.inf)

@@ -11,9 +11,15 @@ from scipy import sparse
 import exactvec as ev
 import reference
 from exactvec import _core
+from exactvec.linalg.dense import scaled_columns
 from exactvec.linalg.partition import blocked_partition
 from exactvec.linalg.search import InvertedFile
+from exactvec.linalg.sparse import TwoSided
 from exactvec.matrices.weights import SparseWeights
+from exactvec.objective.factors import Factors, Gradients
+from exactvec.objective.far_field.pairs import ExactPairs
+from exactvec.support.resources import Resources
+from exactvec.support.types import BFLOAT16
 from reference import relative_error
 
 TOLERANCES = {"float32": 1e-5, "float64": 1e-12}
@@ -157,43 +163,72 @@ def test_the_environment_chooses_the_instruction_set():
 
 
 @pytest.mark.parametrize("width", [1, 7, 8, 17, 100])
-@pytest.mark.parametrize("triangle", [False, True])
-def test_pair_groups_match_numpy_at_any_thread_count(random, dtype, width, triangle):
+@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize("rounds", [False, True])
+def test_exact_pairs_match_numpy_at_any_thread_count(random, dtype, width, symmetric, rounds):
     N = random.random((900, 900)) * (random.random((900, 900)) < np.linspace(0.2, 0, 900))
-    N = (N + N.T if triangle else N[:, :700]).astype(dtype)
-    w, v = (random.normal(0, 0.3, (size, width)).astype(dtype) for size in N.shape)
-    v, signs = w if triangle else v, random.choice([-1, 1], width).astype(dtype)
+    N[0] = random.random(900)  # It is longer than a run.
+    N = (N + N.T if symmetric else N[:, :700]).astype(dtype)
+    w, v = (random.normal(0.1, 0.3, (size, width)).astype(dtype) for size in N.shape)
+    if rounds:  # Numbers that bfloat16 holds exactly, so that the result is as accurate.
+        w, v = (np.clip(np.round(128 * x), -255, 255) / 128 for x in (w, v))
+    v, signs = w if symmetric else v, random.choice([-1, 1], width).astype(dtype)
     rates, masses = random.random(900), random.random(N.shape[1])
     block = np.arange(900) % 3 == 0, np.arange(N.shape[1]) % 3 == 0
     extra = random.integers(-1, N.shape[1], (900, 3), np.int32)
     held = N > 0
     held[np.nonzero(extra >= 0)[0], extra[extra >= 0]] = True
-    held = held | held.T if triangle else held
-    groups, matrix = _core.PairGroups(*N.shape, triangle, N.dtype), sparse.csr_array(N)
-    for part in matrix[:301], matrix[301:]:
-        rows, size = (part.indptr.astype(np.int64), part.indices, part.data), part.shape[0]
-        groups.append(rows, np.full(size, -1, np.int32), np.zeros(size), 0 * masses, 2)
-    groups.set_extra(extra[::-1].copy(), 2)
-    groups.set_extra(extra, 2)
+    held = held | held.T if symmetric else held
 
     def results(threads):
+        carried = TwoSided(rows_of(N), N.shape[1], Resources(threads), symmetric, rounds)
+        pairs, factors = ExactPairs(carried, extra, masses, block), Factors(w, v, None, signs)
         sums, of_w, of_v = np.empty(900), np.zeros_like(w), np.zeros_like(v)
-        linear = groups.exponentiate(w, v, signs, masses, *block, sums, threads)
-        groups.add_gradients(w, v, signs, rates, masses, of_w, of_w if triangle else of_v, threads)
-        groups.take_logs(2 + 0 * rates, 1 + 0 * masses, threads)
-        products = groups.product(False, True, w, threads), groups.product(True, False, v, threads)
-        return np.array(linear), sums, of_w, of_v, *products
+        linear, table = pairs.exponentiate(factors, sums)
+        assert (table.dtype == BFLOAT16) == (rounds and w.dtype == "float32")
+        pairs.add_gradients(factors, table, rates, Gradients(of_w, of_w if symmetric else of_v))
+        return np.array(linear), sums, of_w, of_v, carried.times(w, True), carried.times(v)
 
     logits = w.astype(float) * signs @ v.T
     odds = np.exp(logits) * held * ~np.outer(*block)
     G = N - rates[:, None] * masses * odds
     of_w, of_v = G @ v * signs, G.T @ w * signs
-    gradients = (of_w + of_v, 0 * of_v) if triangle else (of_w, of_v)
-    logs = np.log(np.maximum(2.0 * N, 1))
-    expected = (N * logits).sum(), odds @ masses, *gradients, N.T.astype(float) @ w, logs @ v
+    gradients = (of_w + of_v, 0 * of_v) if symmetric else (of_w, of_v)
+    products = N.T.astype(float) @ w, N.astype(float) @ v
+    expected = (N * logits).sum(), odds @ masses, *gradients, *products
     for found, wanted in zip(results(1), expected, strict=True):
         assert relative_error(found, wanted) < TOLERANCES[dtype]
     assert len({b"".join(x.tobytes() for x in results(threads)) for threads in (1, 2, 3, 8)}) == 1
+
+
+def rows_of(N):
+    matrix = sparse.csr_array(N)
+    return matrix.indptr.astype(np.int64), matrix.indices, matrix.data
+
+
+def test_heavy_entries_reach_a_floor_or_are_their_rows_own(random, dtype):
+    N = (random.random((60, 50)) * (random.random((60, 50)) < 0.5)).astype(dtype)
+    by_row, by_column, own = random.random(60), random.random(50), random.integers(-1, 50, 60, "i4")
+    starts, columns, values = _core.heavy_entries(rows_of(N), own, by_row, by_column, np.empty, 2)
+    kept = (np.minimum.outer(by_row, by_column) <= N) | (np.arange(50) == own[:, None])
+    assert np.array_equal(starts[1:], kept.sum(axis=1).cumsum())
+    assert np.array_equal(columns, kept.nonzero()[1]) and np.array_equal(values, N[kept])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_sparse_transpose_is_scipys(random, dtype, threads):
+    N = (random.random((300, 20)) * (random.random((300, 20)) < 0.4)).astype(dtype)
+    N[:, 7] = N[-5:] = 0
+    found = _core.transpose(rows_of(N), 20, np.empty, threads)
+    assert all(map(np.array_equal, found, rows_of(N.T)))
+
+
+@pytest.mark.parametrize("width", [1, 16, 37])
+def test_columns_are_scaled_and_rounded_to_the_nearest_bfloat16(random, width):
+    x, factors = random.normal(size=(600, width)).astype("f"), random.random(width).astype("f")
+    assert np.array_equal(scaled_columns(x, factors, 2), x * factors)
+    widened = (scaled_columns(x, factors, 2, BFLOAT16).astype(np.uint32) << 16).view("f")
+    assert abs(widened / (x * factors) - 1).max() <= 2**-8
 
 
 def test_an_outer_product_is_added(random, dtype):

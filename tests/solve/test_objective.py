@@ -1,5 +1,7 @@
 """Each objective against its formula, and each gradient against finite differences."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -10,6 +12,7 @@ from corpora import topic_lines
 from exactvec.objective.counts import Form, weigh
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
+from exactvec.objective.shards import in_this_process
 from exactvec.support.resources import Resources
 
 PENALTY = 0.7
@@ -21,13 +24,14 @@ def counts_of(random, rows=131, columns=307):
     return random.poisson(3 * random.random((rows, 1)) ** 3 + 0.02, (rows, columns)).astype(float)
 
 
-def objective_of(weights, dim, point, method="softmax", reflexive=False, **definition):
+def objective_of(weights, dim, point, method="softmax", reflexive=False, device=None, **definition):
     own = np.arange(weights.shape[0], dtype=np.int32) if reflexive else None
     far, mirrored = "clusters" in definition, "signs" in definition and weights.symmetric
     form = Form(not far, far, own, mirrored, definition.pop("most_pairs", np.inf))
-    counts = weigh(weights, "none", 1, point.dtype, form, Resources(2))
+    resources, place = Resources(2, device=device), device.place if device else in_this_process
+    counts = weigh(weights, "none", 1, point.dtype, form, resources)
     defined = Definition(method, PENALTY, "none", counts.row_sums, counts.column_sums, **definition)
-    return Objective(counts, defined, defined.parameters(dim), point, Resources(2))
+    return Objective(counts, defined, defined.parameters(dim), point, resources, place)
 
 
 def check(random, weights, dim, formula, size=1.0, **definition):
@@ -64,18 +68,19 @@ def clusters_of(random, columns, exact, count):
 
 
 @pytest.mark.parametrize("dim", [1, 5, 32])
-def test_the_softmax_matches_its_formula(random, dim):
+def test_the_softmax_matches_its_formula(random, dim, opened_device):
     N = counts_of(random)
     check(
         random,
         ev.matrix_pairs(N).weights,
         dim,
         lambda *p: reference.softmax_objective(N, *p, PENALTY),
+        device=opened_device,
     )
 
 
 @pytest.mark.parametrize("dim", [1, 5, 32])
-def test_negative_sampling_matches_its_formula(random, dim):
+def test_negative_sampling_matches_its_formula(random, dim, opened_device):
     N = counts_of(random)
 
     def formula(words, contexts, bias):
@@ -90,6 +95,7 @@ def test_negative_sampling_matches_its_formula(random, dim):
         method="sgns",
         negative=3,
         smoothing=0.75,
+        device=opened_device,
     )
 
 
@@ -130,12 +136,13 @@ def test_a_far_field_of_single_contexts_is_the_full_softmax(random):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_a_graph_is_an_operator_with_its_edges_exact(random, directed):
+def test_a_graph_is_an_operator_with_its_edges_exact(random, directed, opened_device):
     edges = np.roll(np.eye(90), 1, axis=1) + (random.random((90, 90)) < 0.03)
     edges = edges if directed else edges + edges.T
     pairs = ev.graph_pairs(sparse.csr_array(edges), window=4, directed=directed)
     N, clusters = pairs.matrix @ np.eye(90), clusters_of(random, 90, 10, 8)
-    check(random, pairs.weights, 6, lambda *p: reference.softmax_objective(N, *p, PENALTY))
+    whole = partial(reference.softmax_objective, N, penalty=PENALTY)
+    check(random, pairs.weights, 6, whole, device=opened_device)
 
     def formula(*parameters):
         return reference.far_objective(N, edges + edges.T > 0, *parameters, clusters, PENALTY)
@@ -145,13 +152,14 @@ def test_a_graph_is_an_operator_with_its_edges_exact(random, directed):
 
 @pytest.mark.parametrize("dim", [3, 21])
 @pytest.mark.parametrize("form", ["symmetric", "lopsided", "walks"])
-def test_a_tied_objective_matches_its_formula(random, form, dim):
+def test_a_tied_objective_matches_its_formula(random, form, dim, opened_device):
     N = counts_of(random, 150, 150)
     N = N if form == "lopsided" else N + N.T
     pairs = ev.graph_pairs(N, window=3) if form == "walks" else ev.matrix_pairs(N)
     exact, N = (N > 0) | np.eye(150, dtype=bool), pairs.matrix @ np.eye(150)
     tie, clusters = {"signs": random.choice([-1.0, 1], dim)}, clusters_of(random, 150, 10, 12)
-    check(random, pairs.weights, dim, lambda *p: reference.softmax_objective(N, *p, PENALTY), **tie)
+    whole = partial(reference.softmax_objective, N, penalty=PENALTY)
+    check(random, pairs.weights, dim, whole, device=opened_device, **tie)
 
     def formula(*parameters):
         return reference.far_objective(N, exact, *parameters, clusters, PENALTY)
@@ -169,8 +177,8 @@ def skewed(random, form):
 
 def exact_pairs(objective):
     """The pairs whose terms of Z the last evaluation took one by one."""
-    counts = objective.counts
-    return counts.observed.product(True, False, np.eye(counts.shape[1]), 2) > 0
+    shape, patterns = objective.counts.shape, objective.normaliser._pairs.patterns
+    return sum(sparse.csr_array(terms[::-1], shape) for terms in patterns).toarray() > 0
 
 
 FORMS = ["free", "lopsided", "symmetric"]
@@ -220,10 +228,8 @@ def test_the_carried_and_the_light_pairs_add_up_to_the_counts(tune, weighting, t
     form = Form(False, True, most_pairs=np.count_nonzero(N) / 4)
     counts = weigh(pairs.weights, weighting, 1, np.dtype(float), form, Resources(2))
     light = counts.light.product(transposed, unit, 2)
-    assert counts.observed.size() == pytest.approx(np.count_nonzero(N) / 2, rel=0.05)
-    assert np.allclose(
-        light + counts.observed.product(False, transposed, unit, 2), N.T if transposed else N
-    )
+    assert len(counts.observed.rows[1]) == pytest.approx(np.count_nonzero(N) / 2, rel=0.05)
+    assert np.allclose(light + counts.observed.times(unit, transposed), N.T if transposed else N)
     assert np.allclose(light.sum(axis=1), counts.light.sums[transposed])
 
 
@@ -232,8 +238,9 @@ def test_every_pair_counts_where_the_far_field_is_drawn(random, form):
     N, weights, tie = skewed(random, form)
     clusters, own = clusters_of(random, 300, 10, 12), np.arange(300, dtype=np.int32)
     carried = Form(False, True, own, form == "symmetric", 4500)
-    groups = weigh(weights, "none", 1, np.dtype(float), carried, Resources(2)).observed
-    heavy = groups.product(False, False, np.eye(300), 2)
+    heavy = weigh(weights, "none", 1, np.dtype(float), carried, Resources(2)).observed.times(
+        np.eye(300)
+    )
     exact = (heavy > 0) | np.eye(300, dtype=bool)
     assert np.array_equal(heavy, N * (heavy > 0)) and heavy.sum() < 0.99 * N.sum()
 
@@ -252,7 +259,7 @@ def test_elsewhere_a_matrix_of_low_rank_stands_in_for_the_light_pairs(random, fo
     objective = objective_of(weights, 4, origin, clusters=clusters, most_pairs=4500, **tie)
     value = objective(point, gradient := np.empty_like(point))
 
-    heavy = objective.counts.observed.product(False, False, np.eye(300), 2)
+    heavy = objective.counts.observed.times(np.eye(300))
     sums = (light := N - heavy).sum(axis=1), light.sum(axis=0)
     rest = light - np.outer(*sums) / light.sum()
     by_row, by_column = (

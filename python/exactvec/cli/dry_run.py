@@ -62,6 +62,8 @@ def forecast(
     except InputError:
         summary.print()
         raise
+    if resources.device:  # The rates are those of the core.
+        return summary.print()
     rates = Rates.measure(sample, plan, source.threads)
     seconds = reading + counting + fit_seconds(plan, rates, counting)
     summary.add({"expected seconds": round(seconds, 1)}, {"expected time": _in_words(seconds)})

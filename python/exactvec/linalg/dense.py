@@ -23,6 +23,17 @@ def transform(x: Array, matrix: Array, threads: int) -> Array:
     return _core.multiply(x, np.ascontiguousarray(matrix, x.dtype), threads)
 
 
+def scaled_columns(
+    x: Array, factors: Array | None, threads: int, dtype: np.dtype | None = None
+) -> Array:
+    """x·diag(factors), in x's type or in bfloat16. With nothing to change, it is x itself."""
+    factors = np.ones(x.shape[1], x.dtype) if factors is None else factors
+    if (out := np.empty_like(x, dtype)).dtype == x.dtype and (factors == 1).all():
+        return x
+    _core.scale_columns(x, factors, out, threads)
+    return out
+
+
 def transposed_product(matrix: SparseRows, columns: int, x: Array, threads: int) -> Array:
     product = np.zeros((columns, x.shape[1]), x.dtype)
     _core.add_transposed_product(product, matrix, x, threads)

@@ -3,18 +3,13 @@
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.support.types import Array
+from exactvec.support.types import Array, SparseRows
 
 
-class Members:
-    """The members of each label, as the pattern of a sparse matrix."""
-
-    def __init__(self, labels: Array) -> None:
-        self.order = np.argsort(labels, kind="stable").astype(np.int32)
-        self.starts = np.concatenate([[0], np.cumsum(np.bincount(labels))])
-
-    def sums(self, shares: Array, x: Array, threads: int) -> Array:
-        return _core.sparse_product((self.starts, self.order, shares[self.order]), x, threads)
+def membership(labels: Array, weights: Array, count: int, threads: int) -> SparseRows:
+    """A row for each label, with the weights of its members."""
+    by_member = np.arange(len(labels) + 1), labels.astype(np.int32, copy=False), weights
+    return _core.transpose(by_member, count, np.empty, threads)
 
 
 def k_means(points: Array, weights: Array, count: int, threads: int) -> Array:
@@ -29,7 +24,9 @@ def k_means(points: Array, weights: Array, count: int, threads: int) -> Array:
 
 
 def centres_of(points: Array, labels: Array, weights: Array, threads: int) -> Array:
-    return Members(labels).sums(weights / np.bincount(labels, weights)[labels], points, threads)
+    totals = np.bincount(labels, weights)
+    members = membership(labels, weights / totals[labels], len(totals), threads)
+    return _core.sparse_product(members, points, threads)
 
 
 def nearest_centres(points: Array, centres: Array, threads: int) -> Array:

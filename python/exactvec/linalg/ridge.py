@@ -11,34 +11,38 @@ from exactvec.linalg.dense import (
     dot,
     reciprocal,
     squared_lengths,
-    transposed_product,
     weighted_mean,
 )
-from exactvec.support.types import Array, SparseRows
+from exactvec.linalg.sparse import TwoSided
+from exactvec.support.types import Array
 
 # Axes are solved in multiples of this, which fill whole vector registers.
-LANES = 8
+LANES = 16
 
 
 @dataclass(frozen=True)
 class Ridge:
     """The G that minimises Σ_i weights_i |y_i − centre − f_i·G|² + penalty·|G|².
 
-    `features` is F, with float32 values and `columns` columns.
+    `features` is F, with float32 values.
     """
 
-    features: SparseRows
-    columns: int
+    features: TwoSided
     weights: Array
     penalty: float
-    threads: int
 
-    def solve(self, targets: Array, dtype: type = np.float32) -> tuple[Array, Array]:
+    @property
+    def threads(self) -> int:
+        return self.features.resources.threads
+
+    def solve(self, targets: Array) -> tuple[Array, Array]:
         """The centre and G. A few axes are solved at a time, which bounds the memory."""
         centre = weighted_mean(targets, self.weights, self.threads).astype(np.float32)
-        effects: Array = np.empty((self.columns, targets.shape[1]), dtype)
-        starts, columns, values = self.features
-        squares = self._transposed_times((starts, columns, values**2), self.weights[:, None])
+        effects: Array = np.empty((self.features.columns, targets.shape[1]), np.float32)
+        starts, keys, values = self.features.transpose
+        squares = _core.sparse_product(
+            (starts, keys, values**2), self.weights[:, None], self.threads
+        )
         factors = reciprocal(squares[:, 0] + self.penalty)
         blocks = math.ceil(effects.size / tuning.RIDGE_NUMBERS)
         width = LANES * math.ceil(len(centre) / blocks / LANES)
@@ -57,7 +61,7 @@ class Ridge:
         if np.count_nonzero(weights) < 2 or not self.weights[~held].any():
             return 0.0
         centre, effects = replace(self, weights=self.weights * ~held).solve(targets)
-        guess = _core.sparse_product(self.features, effects, self.threads)[held]
+        guess = self.features.times(effects)[held]
         truth = (targets[held] - centre).astype(np.float32)
         lengths = np.sqrt(squared_lengths(guess, 1) * squared_lengths(truth, 1))
         cosines, shares = (
@@ -79,7 +83,7 @@ class Ridge:
                 break
             add_to(scaled, direction, threads, size / last)
             direction, last = scaled, size
-            change = self._weighted_back(_core.sparse_product(self.features, direction, threads))
+            change = self._weighted_back(self.features.times(direction))
             add_to(change, direction, threads, self.penalty)
             step = size / dot(direction, change, threads)
             add_to(solution, direction, threads, step)
@@ -89,7 +93,4 @@ class Ridge:
 
     def _weighted_back(self, x: Array) -> Array:
         _core.scale_rows(x, self.weights, None, self.threads)
-        return self._transposed_times(self.features, x)
-
-    def _transposed_times(self, matrix: SparseRows, x: Array) -> Array:
-        return transposed_product(matrix, self.columns, x, self.threads)
+        return self.features.times(x, transposed=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.dense import normalise_rows
-from exactvec.linalg.kmeans import centres_of, k_means
+from exactvec.linalg.kmeans import centres_of, k_means, membership
 from exactvec.support.types import Array
 
 
@@ -25,15 +25,15 @@ class InvertedFile:
         A point with a bias of −inf is never found. Where too few are, the rest are −1.
         """
         lists, threads = len(self._centres), self._threads
-        members = np.flatnonzero(np.isfinite(bias)).astype(np.int32)
-        members = members[np.argsort(self._labels[members], kind="stable")]
-        sizes = np.bincount(self._labels[members], minlength=lists)
+        starts, members, _ = membership(self._labels, np.ones(len(bias)), lists, threads)
+        is_found = np.isfinite(bias[members])
+        starts, members = np.append(0, is_found.cumsum())[starts], members[is_found]
         # The centres are searched as the one list of another file.
-        offsets = np.where(sizes > 0, 0, -np.inf).astype(queries.dtype)
+        offsets = np.where(np.diff(starts) > 0, 0, -np.inf).astype(queries.dtype)
         centres = np.array([0, lists]), np.arange(lists, dtype=np.int32), offsets
         first = np.zeros((len(queries), 1), np.int32)
         probes = _core.search_lists(
             queries, self._centres, centres, first, max(count // tuning.FOUND_A_LIST, 1), threads
         )
-        file = np.concatenate([[0], sizes.cumsum()]), members, bias[members]
+        file = starts, members, bias[members]
         return _core.search_lists(queries, self._points, file, probes, count, threads)

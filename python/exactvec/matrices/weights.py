@@ -56,6 +56,7 @@ class Weights(AlignedOnArrival, ABC):
 
     shape: tuple[int, int]
     noise_share = 1.0
+    threads = 1  # For the sums and the test of symmetry, which are made once.
 
     @abstractmethod
     def times(self, x: Array, threads: int) -> Array:
@@ -78,11 +79,11 @@ class Weights(AlignedOnArrival, ABC):
 
     @cached_property
     def row_sums(self) -> Array:
-        return self.times(np.ones((self.shape[1], 1)), 1)[:, 0]
+        return self.times(np.ones((self.shape[1], 1)), self.threads)[:, 0]
 
     @cached_property
     def column_sums(self) -> Array:
-        return self.transposed_times(np.ones((self.shape[0], 1)), 1)[:, 0]
+        return self.transposed_times(np.ones((self.shape[0], 1)), self.threads)[:, 0]
 
     @cached_property
     def symmetric(self) -> bool:
@@ -90,7 +91,8 @@ class Weights(AlignedOnArrival, ABC):
         if self.shape[0] != self.shape[1]:
             return False
         probe = np.random.default_rng(0).random((self.shape[0], 1))
-        return np.allclose(self.times(probe, 1), self.transposed_times(probe, 1), 1e-7, 0)
+        products = self.times(probe, self.threads), self.transposed_times(probe, self.threads)
+        return np.allclose(*products, 1e-7, 0)
 
     def entries(self) -> "SparseWeights | None":
         """N as sparse rows, or None where it is known only through its products."""
@@ -204,10 +206,8 @@ class SparseWeights(Weights):
 
     def pieces(self) -> Iterator[tuple[slice, SparseRows]]:
         """Runs of rows. Of a mapped matrix, only one at a time is in memory."""
-        marks = np.arange(0, len(self.values), tuning.PIECE_ENTRIES)[1:]
-        cuts = np.unique([0, *np.searchsorted(self.starts, marks), self.shape[0]]).tolist()
-        for rows in map(slice, cuts, cuts[1:]):
-            yield rows, take_rows(self.rows, rows)
+        for piece in row_pieces(self.rows, tuning.PIECE_ENTRIES):
+            yield piece
             self.release()
 
     def release(self) -> None:
@@ -268,6 +268,14 @@ class SparseWeights(Weights):
 
 def mean_weight(values: Array, scale: float = 1) -> float:
     return scale * float(without_outliers(values).sum()) / max(int(np.count_nonzero(values)), 1)
+
+
+def row_pieces(matrix: SparseRows, entries: int) -> Iterator[tuple[slice, SparseRows]]:
+    """Runs of rows that have about so many entries each."""
+    starts = matrix[0]
+    marks = np.arange(entries, len(matrix[1]), entries)
+    cuts = np.unique([0, *np.searchsorted(starts, marks), len(starts) - 1]).tolist()
+    return ((rows, take_rows(matrix, rows)) for rows in map(slice, cuts, cuts[1:]))
 
 
 def take_rows(matrix: SparseRows, rows: slice) -> SparseRows:

@@ -8,6 +8,7 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.dense import reciprocal
 from exactvec.linalg.ridge import Ridge
+from exactvec.linalg.sparse import TwoSided
 from exactvec.matrices.features import FeatureWeights
 from exactvec.matrices.walks import WalkWeights
 from exactvec.matrices.weights import SparseWeights
@@ -17,6 +18,7 @@ from exactvec.pairs.features.encoding import Encoding, FeatureTable, scaled_rows
 from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError
 from exactvec.support.parts import Part, Parts
+from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
 
@@ -54,7 +56,8 @@ def fill_from_features(
         axes = arrays[0].shape[1]  # There is nothing to learn from, so no key is placed.
         return FeatureEffects(np.zeros(axes, "f"), np.zeros((features.shape[1], axes), "f"))
     weights /= weights[weights > 0].mean()
-    ridge = Ridge(features.rows, features.shape[1], weights, tuning.FEATURE_RIDGE, threads)
+    matrix = TwoSided(features.rows, features.shape[1], Resources(threads))
+    ridge = Ridge(matrix, weights, tuning.FEATURE_RIDGE)
     for array in reversed(arrays):
         effects = FeatureEffects(*ridge.solve(np.where(weights[:, None] > 0, array, 0)))
         array[unseen] = effects.predict(features, threads)[unseen]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.dense import add_to, length, reciprocal, transposed_product
 from exactvec.linalg.outliers import without_outliers
+from exactvec.linalg.sparse import Products, TwoSided, stacked
 from exactvec.matrices.weights import Weights
 from exactvec.objective.light_pairs import Floors, LightPairs, Pieces, Survey, no_floors
 from exactvec.support.errors import InputError
@@ -25,6 +27,7 @@ class Form(NamedTuple):
             the pair occurred, so a far field treats it exactly too.
         mirrored: Whether N and w_i·c_j are both symmetric, so that a triangle stands for all.
         most_pairs: About half the entries that a far field may carry. Lighter ones are streamed.
+        rounds: Whether a far field's passes over the pairs read the vectors in bfloat16.
     """
 
     every_term: bool
@@ -32,6 +35,7 @@ class Form(NamedTuple):
     own: Array | None = None
     mirrored: bool = False
     most_pairs: float = math.inf
+    rounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Counts:
         entries: In the fit's float type, for a normaliser that takes every term.
         observed: The pairs that a far field treats exactly. A graph's edges have counts of zero.
         light: The other pairs. `times` takes a matrix of rank one in their place.
+        on_device: What makes the products with `entries` or the `operator`, if the core does not.
     """
 
     row_sums: Array
@@ -49,10 +54,11 @@ class Counts:
     dtype: np.dtype[Any]
     mirrored: bool = False
     entries: SparseRows | None = None
-    observed: _core.PairGroups | None = None
+    observed: TwoSided | None = None
     light: LightPairs | None = None
     operator: Weights | None = None
     row_scales: Array | None = None
+    on_device: Products | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -74,6 +80,8 @@ class Counts:
         return self.entries is not None and len(self.entries[1]) == full
 
     def times(self, x: Array, threads: int) -> Array:
+        if self.on_device:
+            return self._scaled(self.on_device.times(x), threads)
         if self.operator:
             return self._scaled(self.operator.times(x, threads), threads)
         if self.entries:
@@ -81,6 +89,8 @@ class Counts:
         return self._observed_times(False, x, threads)
 
     def transposed_times(self, x: Array, threads: int) -> Array:
+        if self.on_device:
+            return self.on_device.times(self._scaled(x, threads), transposed=True)
         if self.operator:
             return self.operator.transposed_times(self._scaled(x, threads), threads)
         if self.entries:
@@ -89,11 +99,10 @@ class Counts:
 
     def _observed_times(self, transposed: bool, x: Array, threads: int) -> Array:
         assert self.observed
-        given, x = x.dtype, x.astype(self.dtype, copy=False)
-        product = self.observed.product(False, transposed, x, threads)
+        product = self.observed.times(x, transposed)
         if self.light:
             self.light.add_rank_one(transposed, x, product, threads)
-        return product.astype(given, copy=False)
+        return product
 
     def _scaled(self, x: Array, threads: int) -> Array:
         if self.row_scales is not None:
@@ -125,12 +134,13 @@ def weigh(
             form.mirrored,
             operator=weights,
             row_scales=None if np.all(scales == 1) else scales,
+            on_device=resources.device and resources.device.operator(weights, dtype),
         )
         if not (form.far_field and (known := weights.observed())):
             return counts
         zeros = ((at, (*piece[:2], np.zeros(len(piece[1]), dtype))) for at, piece in known.pieces())
         return replace(
-            counts, observed=_grouped(zeros, counts, form, no_floors(rows, columns), threads)
+            counts, observed=_carried(zeros, counts, form, no_floors(rows, columns), resources)
         )
 
     power = tuning.DAMPING_POWER if weighting == "damped" else 1
@@ -148,12 +158,17 @@ def weigh(
     survey = Survey(pieces(), weights.shape, form.mirrored, surveyed, threads)
     counts = Counts(survey.row_sums, survey.column_sums, dtype, form.mirrored)
     if form.every_term:
-        counts = replace(counts, entries=weighed(slice(None), source.rows, resources.allocate))
+        entries = weighed(slice(None), source.rows, resources.allocate)
+        matrix = TwoSided(entries, columns, resources, form.mirrored)
+        on_device = resources.device and resources.device.sparse(matrix)
+        counts = replace(counts, entries=entries, on_device=on_device)
         source.release()
     if not form.far_field:
         return counts
     floors = survey.floors(1 / surplus) if surplus > 1 else no_floors(rows, columns)
-    counts = replace(counts, observed=_grouped(pieces(), counts, form, floors, threads))
+    counts = replace(
+        counts, observed=(heavy := _carried(pieces(), counts, form, floors, resources))
+    )
     if surplus <= 1:
         return counts
 
@@ -162,10 +177,13 @@ def weigh(
     factors = scales * source.scale if is_plain else np.ones(rows)
 
     def light_product(transposed: bool, x: Array, threads: int) -> Array:
-        product = (counts.transposed_times if transposed else counts.times)(x, threads)
+        table = x if transposed else heavy.table(x)
+        product = _core.sparse_product(
+            heavy.transpose if transposed else heavy.rows, table, threads
+        )
         _core.combine([-1], [product.ravel()], product.ravel(), threads)
         for at, piece in source.pieces() if is_plain else pieces():
-            part = x[at].copy() if transposed else _core.sparse_product(piece, x, threads)
+            part = x[at].copy() if transposed else _core.sparse_product(piece, table, threads)
             _core.scale_rows(part, factors[at], None, threads)
             if transposed:
                 _core.add_transposed_product(product, piece, part, threads)
@@ -173,22 +191,24 @@ def weigh(
                 add_to(product[at], part, threads)
         return product
 
-    ones = np.ones((columns, 1)), np.ones((rows, 1))
-    kept = counts.times(ones[0], threads)[:, 0], counts.transposed_times(ones[1], threads)[:, 0]
+    kept = heavy.times(np.ones((columns, 1)))[:, 0], heavy.times(np.ones((rows, 1)), True)[:, 0]
     sums = np.maximum(survey.row_sums - kept[0], 0), np.maximum(survey.column_sums - kept[1], 0)
     is_any = sums[0].any() and sums[1].any()
     return replace(counts, light=LightPairs(sums, light_product)) if is_any else counts
 
 
-def _grouped(
-    pieces: Pieces, counts: Counts, form: Form, floors: Floors, threads: int
-) -> _core.PairGroups:
-    groups = _core.PairGroups(*counts.shape, form.mirrored, counts.dtype)
+def _carried(
+    pieces: Pieces, counts: Counts, form: Form, floors: Floors, resources: Resources
+) -> TwoSided:
     own = np.full(counts.shape[0], -1, np.int32) if form.own is None else form.own
-    for at, piece in pieces:
-        groups.append(piece, own[at], floors.rows[at], floors.columns, threads)
+
+    def heavy(at: slice, piece: SparseRows) -> SparseRows:
         check_fits(0, "the pairs that the fit carries")
-    return groups
+        limits = own[at], floors.rows[at], floors.columns
+        return _core.heavy_entries(piece, *limits, np.empty, resources.threads)
+
+    rows = stacked(starmap(heavy, pieces))
+    return TwoSided(rows, counts.shape[1], resources, form.mirrored, form.rounds)
 
 
 def context_shares(column_sums: Array, smoothing: float) -> Array:

@@ -12,7 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import dot, gram, inner, pseudo_inverse, reciprocal, weighted_mean
+from exactvec.linalg.dense import (
+    dot,
+    gram,
+    inner,
+    pseudo_inverse,
+    reciprocal,
+    scaled_columns,
+    weighted_mean,
+)
 from exactvec.objective.factors import Factors, Gradients
 from exactvec.support.types import Array, SparseRows
 
@@ -166,7 +174,7 @@ class LowRankTerm:
     def shortfall(self, factors: Factors) -> float:
         """The true value less this one. It takes a pass over the counts."""
         pull = self._light.product(False, factors.contexts, self._threads)
-        true = dot(pull, factors.signed(factors.words), self._threads)
+        true = dot(pull, scaled_columns(factors.words, factors.signs, self._threads), self._threads)
         return true - self._value(*self._project(factors), factors)
 
     def _project(self, factors: Factors) -> tuple[_Projection, _Projection]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactvec.linalg.dense import add_to, dot
+from exactvec.linalg.dense import add_to, dot, scaled_columns
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors, Gradients
@@ -70,12 +70,9 @@ class Objective:
     def _add_operator_term(self, factors: Factors, gradients: Gradients) -> float:
         """Σ N_ij w_i·c_j"""
         counts, threads = self.counts, self.threads
-        pull = factors.signed(counts.times(factors.contexts, threads))
+        pull = scaled_columns(counts.times(factors.contexts, threads), factors.signs, threads)
         add_to(gradients.words, pull, threads, 2 if counts.mirrored else 1)
         if gradients.contexts is not None and not counts.mirrored:
-            add_to(
-                gradients.contexts,
-                factors.signed(counts.transposed_times(factors.words, threads)),
-                threads,
-            )
+            back = counts.transposed_times(factors.words, threads)
+            add_to(gradients.contexts, scaled_columns(back, factors.signs, threads), threads)
         return dot(pull, factors.words, threads)

@@ -11,7 +11,7 @@ from exactvec import _core, tuning
 from exactvec.linalg.dense import dot
 from exactvec.optimize.stopping import Stopping
 from exactvec.support.errors import InputError
-from exactvec.support.types import Array
+from exactvec.support.types import BFLOAT16, Array
 
 # Returns the value at its first argument, and writes the gradient to its second.
 Function = Callable[[Array, Array], float]
@@ -96,7 +96,7 @@ class Outcome(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """How many steps are remembered, and in what type; uint16 holds bfloat16."""
+    """How many steps are remembered, and in what type."""
 
     steps: int
     dtype: np.dtype[Any]
@@ -105,7 +105,7 @@ class Memory(NamedTuple):
     def of(cls, numbers: int, dtype: np.dtype[Any]) -> "Memory":
         """Less on a large problem. The machine has no say in it."""
         if dtype == np.float32 and numbers > tuning.WHOLE_MEMORY_NUMBERS:
-            dtype = np.dtype(np.uint16)
+            dtype = BFLOAT16
         steps = tuning.MEMORY_BYTES // (2 * numbers * dtype.itemsize)
         return cls(int(np.clip(steps, tuning.SHORTEST_MEMORY, tuning.LONGEST_MEMORY)), dtype)
 

@@ -123,7 +123,7 @@ def read_vocabulary(
     if chosen.phrases:
         return read_tokens(opened, chosen, None, progress)[2]
     threads = chosen.resources().threads
-    tally = tokenise(opened.fragments, chosen, threads, None, progress, opened.size)
+    tally = tokenise(opened.fragments(chosen), chosen, threads, None, progress, opened.size)
     return choose_vocabulary(tally, chosen, opened.name)
 
 

@@ -29,8 +29,6 @@ NEW_HIGHEST = 0.85
 BYTES_A_KEY = 100
 # Those that recur, in a word or an identifier.
 NGRAMS_A_KEY = 30
-# For each entry of about so many rows at a time.
-SORTING_BYTES, SORTED_ROWS = 48, 1024
 
 
 def point_bytes(plan: Plan) -> int:
@@ -62,16 +60,15 @@ def least_bytes(plan: Plan) -> int:
     kept = (plan.form.far_field + plan.has_light_pairs) * point
     climb: float = 3 * point + kept + history_bytes(plan) + copies * contexts
     start = 3.5 * max(size.rows, size.columns) * (settings.dim + tuning.OVERSAMPLING) * width
-    held = carried_pairs(plan) * (5 + 2 * width) + size.products_only * size.observed * width
+    # Each pair is held by row and by column, with its term and, if it was observed, its count.
+    highest = NEW_HIGHEST * size.rows * (far.highest if (far := plan.phases[-1].far) else 0)
+    held = 2 * (carried_pairs(plan) * (4 + 2 * width) - highest * width)
+    held += size.products_only * size.observed * width + plan.form.rounds * contexts / 2
     if settings.bootstrap:
         climb += 6 * point + held + settings.bootstrap * size.rows * settings.dim * width
     small = BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
-    # A piece of the counts is weighed, its groups are sorted, and later partners are listed.
-    piece = min(size.observed, tuning.PIECE_ENTRIES)
-    sorting = SORTING_BYTES * min(piece, SORTED_ROWS * size.observed / size.rows)
-    listing = 3 * point + history_bytes(plan) + 8 * carried_pairs(plan)
-    grouping = max((8 + 2 * width) * piece + sorting, listing)
-    solving = max(climb, start, grouping * plan.form.far_field) + held
+    weighing = (8 + 2 * width) * min(size.observed, tuning.PIECE_ENTRIES) * plan.form.far_field
+    solving = max(climb, start, weighing) + held
     if plan.tunes:  # The best trial, the last one, and the counts without those held out.
         solving += 2 * point + 24 * size.observed
     if size.of_log:  # Each kind of counts, and a copy while they are put together.
@@ -85,7 +82,7 @@ def _subword_bytes(plan: Plan) -> float:
     keys = min(rows, tuning.MOST_SPELLING_KEYS)
     ngrams = min(2.5 * keys, 4 * tuning.MOST_NGRAMS_A_LENGTH)
     model = (3 + (plan.settings.bootstrap or 0)) * rows * dim * plan.dtype.itemsize
-    regression = 2 * ngrams * dim + 30 * min(ngrams * dim, tuning.RIDGE_NUMBERS)
+    regression = 6 * ngrams * dim + 30 * min(ngrams * dim, tuning.RIDGE_NUMBERS)
     return model + keys * (16 * NGRAMS_A_KEY + 8 * dim) + regression
 
 
@@ -132,6 +129,8 @@ def resources_for(plan: Plan, resources: Resources) -> Resources:
 def check_room(plan: Plan, resources: Resources) -> None:
     """Refuse a fit that needs more than a given budget, or than this process may have."""
     size, settings = plan.size, plan.settings
+    if resources.device:
+        resources.device.reserve(size.rows, size.columns, settings.dim, plan.dtype)
     free, taken = available_memory(), _taken(size)
     needed, limit = (
         taken + least_bytes(plan),

@@ -5,15 +5,17 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FrameType
-from typing import Any
+from typing import Any, cast
 
 from exactvec.objective.remote import OnWorkers, fit_build
 from exactvec.objective.shards import Placement, in_this_process
 from exactvec.solve.checkpoint import Checkpoint, Position, locked_checkpoint
+from exactvec.solve.settings import Settings
 from exactvec.support.cluster import check_workers, connect
+from exactvec.support.errors import InputError, import_extra, option
 from exactvec.support.progress import ProgressOption
 from exactvec.support.resources import Resources
 from exactvec.support.types import PathLike
@@ -78,7 +80,7 @@ class Termination:
 
 @dataclass(frozen=True)
 class Job:
-    """None of this changes the result."""
+    """None of this changes the result, except a device among the resources."""
 
     resources: Resources
     client: Any = None
@@ -88,6 +90,8 @@ class Job:
 
     @property
     def place(self) -> Placement:
+        if self.resources.device:
+            return cast(Placement, self.resources.device.place)
         return in_this_process if self.client is None else partial(OnWorkers, self.client)
 
     def saved(self, name: str) -> Position | None:
@@ -124,6 +128,24 @@ class Job:
             self.checkpoint.follow(name, position)
         with self.termination.held(False):
             yield
+
+
+@contextmanager
+def using_device(
+    device: Any, settings: Settings, resources: Resources, client: Any
+) -> Iterator[Resources]:
+    """The resources with the device that the settings ask for, once it has been seen to work."""
+    if settings.device is None:
+        yield resources
+        return
+    if client is not None:
+        raise InputError(f"dask workers use the core, so leave out {option('device')} or them")
+    import_extra("torch", "torch")
+    from exactvec.objective.device.device import Device
+
+    opened = Device(device, settings.bears_rounding)
+    with opened.in_use(resources.threads):
+        yield replace(resources, device=opened)
 
 
 @contextmanager

@@ -86,6 +86,7 @@ class Plan:
         max_iter = 0 if settings.method == "spectral" else max_iter
 
         expands = settings.loss.normalised and (size.observed > 0 or not size.products_only)
+        expands = expands and not settings.device
         # A log may have few items and very many users, and is fitted several times.
         is_tall = size.of_log and size.rows * size.contexts > tuning.FULL_LIMIT**2
         limit = tuning.FEWEST_CONTEXTS if is_tall else tuning.FULL_LIMIT
@@ -128,7 +129,9 @@ class Plan:
         first, last = self.phases[0].far, self.phases[-1].far
         most = _most_pairs(self.size) if last else math.inf
         mirrored = self.tied and self.weighting != "rows"
-        return Form(not last, bool(first or last), None, mirrored, most)
+        is_large = self.size.columns * self.settings.dim > tuning.WHOLE_MEMORY_NUMBERS
+        rounds = is_large and self.settings.bears_rounding
+        return Form(not last, bool(first or last), None, mirrored, most, rounds)
 
     def weigh(self, weights: Weights, resources: Resources) -> tuple[Counts, Definition]:
         """The counts, and the objective's definition but for its clusters."""

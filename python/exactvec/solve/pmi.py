@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from exactvec import tuning
-from exactvec.linalg.dense import principal_axes, transform
+from exactvec import _core, tuning
+from exactvec.linalg.dense import principal_axes, reciprocal, transform
 from exactvec.linalg.svd import sparse_operator, svd_factors
 from exactvec.matrices.dense import MOST_WRITTEN_ENTRIES, written_out
 from exactvec.objective.counts import Counts, Form, context_shares, weigh
 from exactvec.objective.losses import NegativeSampling
 from exactvec.pairs.pairs import Pairs, check_pairs
 from exactvec.solve.settings import Settings
-from exactvec.solve.start import positive_pmi_rows
 from exactvec.support.errors import InputError
 from exactvec.support.resources import Resources, resolve_threads
-from exactvec.support.types import Array
+from exactvec.support.types import Array, SparseRows
 
 
 def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
@@ -83,3 +82,13 @@ def _counts(pairs: Pairs, negative: float, smoothing: float, resources: Resource
         Form(True, False),
         resources,
     )
+
+
+def positive_pmi_rows(
+    counts: Counts, negative: float, smoothing: float, resources: Resources
+) -> SparseRows:
+    """max(0, log(N_ij / (k r_i q_j)))"""
+    assert counts.entries is not None
+    shares = context_shares(counts.column_sums, smoothing)
+    factors = reciprocal(negative * counts.row_sums), reciprocal(shares)
+    return _core.positive_logs(counts.entries, *factors, resources.allocate, resources.threads)

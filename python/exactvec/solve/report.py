@@ -48,7 +48,7 @@ class Report:
     tuning: dict[str, Any] | None = field(default=None, repr=False)
 
 
-def report_on(objective: Objective, end: Position) -> Report:
+def report_on(objective: Objective, end: Position, device: str | None) -> Report:
     definition, counts, state = objective.definition, objective.counts, end.state
     converged = end.gradient_norm <= tuning.VANISHING_GRADIENT * counts.gradient_scale
     reason, solved, unit = end.stop_reason, objective.normaliser.name, definition.unit
@@ -63,6 +63,8 @@ def report_on(objective: Objective, end: Position) -> Report:
         reason += "; with no penalty and pairs that never occur, there may be no maximum"
     if definition.weighting != "none":
         solved += f", {definition.weighting} weighting"
+    if device:
+        solved += f", by PyTorch on {device}"
     check, objective_value = end.check, unit * state.history[-1]
     correction = objective.normaliser.shortfall(objective.factors(state.point))
     correction -= counts.total * check.error if check else 0

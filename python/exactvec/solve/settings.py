@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from exactvec import tuning
 from exactvec.objective.losses import LOSSES, Loss
 from exactvec.support.errors import InputError, check_choice, check_non_negative, check_whole
 
@@ -16,9 +17,18 @@ DEFAULT_WEIGHTING = "none"
 DEFAULT_MAX_ITER = 100
 
 
+def device_type(device: object) -> str | None:
+    """`Settings.device`, for the option of that name. The string "cpu" asks for the core."""
+    is_core = device is None or (isinstance(device, str) and device == "cpu")
+    return None if is_core else str(device).partition(":")[0]
+
+
 @dataclass(frozen=True)
 class Settings:
-    """`fit` explains each one. None leaves the choice to the `Plan`."""
+    """`fit` explains each one. None leaves the choice to the `Plan`.
+
+    `device` is the type of a PyTorch device, such as "cuda" or "cpu". None is the C++ core.
+    """
 
     dim: int = 100
     method: str = "softmax"
@@ -33,6 +43,7 @@ class Settings:
     bootstrap: int | None = None
     subwords: bool | None = None
     tune: bool | None = None
+    device: str | None = None
 
     def __post_init__(self) -> None:
         check_whole("dim", self.dim, 1, MAX_DIM)
@@ -61,6 +72,11 @@ class Settings:
         for name, value in vars(self).items():
             if isinstance(value, np.generic):
                 object.__setattr__(self, name, value.item())
+
+    @property
+    def bears_rounding(self) -> bool:
+        """Half precision adds noise that only a fit to a far smaller tolerance would notice."""
+        return self.tol is None or self.tol >= tuning.LEAST_FAR_TOL
 
     @property
     def loss(self) -> Loss:

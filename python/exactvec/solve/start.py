@@ -11,7 +11,8 @@ from exactvec import _core, tuning
 from exactvec.linalg.dense import normalise_rows, reciprocal, squared_lengths, weighted_mean
 from exactvec.linalg.outliers import without_outliers
 from exactvec.linalg.partition import log_partition_of_few, sample_rows
-from exactvec.linalg.svd import Operator, eigen_factors, sparse_operator, svd_factors
+from exactvec.linalg.sparse import TwoSided
+from exactvec.linalg.svd import Operator, eigen_factors, svd_factors
 from exactvec.objective.counts import Counts, context_shares
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors
@@ -20,7 +21,7 @@ from exactvec.optimize.lbfgs import State
 from exactvec.solve.checkpoint import Position
 from exactvec.solve.plan import Plan
 from exactvec.support.resources import Resources
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.types import Array
 
 
 def spectral_start(
@@ -89,22 +90,17 @@ def _near_zero(counts: Counts, penalty: float, power: float, resources: Resource
 
 
 def _positive_pmi(counts: Counts, resources: Resources) -> Operator:
-    threads, pairs = resources.threads, counts.observed
-    if not pairs:
-        return sparse_operator(
-            positive_pmi_rows(counts, 1, tuning.PMI_SMOOTHING, resources), counts.shape[1], threads
-        )
     shares = context_shares(counts.column_sums, tuning.PMI_SMOOTHING)
     by_row, by_column = reciprocal(counts.row_sums), reciprocal(shares)
-    if counts.mirrored:
+    if symmetric := counts.mirrored and counts.observed is not None:  # It then needs no transpose.
         by_row = by_column = np.sqrt(by_row * by_column)
-    pairs.take_logs(by_row, by_column, threads)
-    return Operator(
-        counts.shape,
-        counts.dtype,
-        lambda x: pairs.product(True, False, x, threads),
-        lambda x: pairs.product(True, True, x, threads),
-    )
+    source = counts.observed.rows if counts.observed else counts.entries
+    assert source
+    logs = _core.positive_logs(source, by_row, by_column, resources.allocate, resources.threads)
+    rounds = bool(counts.observed and counts.observed.rounds)
+    matrix = TwoSided(logs, counts.shape[1], resources, symmetric, rounds)
+    times = (resources.device.sparse(matrix) if resources.device else matrix).times
+    return Operator(counts.shape, counts.dtype, times, partial(times, transposed=True))
 
 
 def _best_length(counts: Counts, start: Factors, definition: Definition, threads: int) -> float:
@@ -127,13 +123,3 @@ def _best_length(counts: Counts, start: Factors, definition: Definition, threads
     # The value is concave in the square, so look for the first step that loses.
     steps = range(len(tuning.LENGTHS) - 1)
     return float(tuning.LENGTHS[bisect_left(steps, True, key=lambda at: value(at + 1) < value(at))])
-
-
-def positive_pmi_rows(
-    counts: Counts, negative: float, smoothing: float, resources: Resources
-) -> SparseRows:
-    """max(0, log(N_ij / (k r_i q_j)))"""
-    assert counts.entries is not None
-    shares = context_shares(counts.column_sums, smoothing)
-    factors = reciprocal(negative * counts.row_sums), reciprocal(shares)
-    return _core.positive_logs(counts.entries, *factors, resources.allocate, resources.threads)

@@ -15,6 +15,7 @@ EXTRAS = {
     "gensim": "gensim",
     "networkx": "networkx",
     "parquet": "pyarrow",
+    "torch": "torch",
 }
 PACKAGES = EXTRAS | {"plot": "matplotlib textalloc", "sklearn": "scikit-learn"}
 # Two noncharacters hold an option's two spellings in a message, and a third parts them.

@@ -1,4 +1,4 @@
-"""Threads, memory and temporary space. None of them changes a result."""
+"""Threads, memory and temporary space."""
 
 import ctypes
 import math
@@ -44,6 +44,8 @@ class Resources:
     Attributes:
         memory: The budget in bytes. It is a limit too if `capped`, which says that it was given.
         mapped: Whether `allocate` gives arrays in files.
+        device: The `Device` that evaluates the objective, or None for the core. It alone can
+            change a result.
     """
 
     threads: int = 1
@@ -51,6 +53,7 @@ class Resources:
     temp_dir: PathLike | None = None
     capped: bool = False
     mapped: bool = False
+    device: Any = None
 
     @classmethod
     def resolve(

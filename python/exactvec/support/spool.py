@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from exactvec.support.errors import InputError, option
+from exactvec.support.threads import ordered_map
 from exactvec.support.types import Array, PathLike
 
 BLOCK_ITEMS = 1 << 18
@@ -45,8 +46,9 @@ class Spool:
         return Spool, (self.dtype, None), None, self.blocks()
 
     def extend(self, blocks: Iterable[Array]) -> None:
-        for block in blocks:
-            self.append(block)
+        """Each block is written while the next is made."""
+        for _ in ordered_map(self.append, blocks, 1):
+            pass
 
     def append(self, items: Array) -> None:
         data = np.ascontiguousarray(items, self.dtype).data.cast("B")

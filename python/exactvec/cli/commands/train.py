@@ -29,7 +29,7 @@ from exactvec.objective.losses import LOSSES, NegativeSampling
 from exactvec.pairs.pairs import LOG_KINDS, load_pairs
 from exactvec.solve.checkpoint import PREFIX
 from exactvec.solve.footprint import check_room
-from exactvec.solve.job import open_job
+from exactvec.solve.job import open_job, using_device
 from exactvec.solve.plan import Plan
 from exactvec.solve.settings import (
     DEFAULT_MAX_ITER,
@@ -37,6 +37,7 @@ from exactvec.solve.settings import (
     DTYPES,
     WEIGHTINGS,
     Settings,
+    device_type,
 )
 from exactvec.support.errors import InputError
 from exactvec.support.output import check_output, write_each
@@ -102,6 +103,9 @@ SAVED_PAIRS = Kind(
 )
 @together(FIT_OPTIONS)
 @click.option("--start", metavar="MODEL", help="Continue from this .npz, in its coordinates.")
+@click.option(
+    "--device", metavar="NAME", help="Keep every term, by PyTorch on a device such as cuda."
+)
 @click.option("--checkpoint", metavar="DIR", help="Save the work here; run again to resume.")
 @click.option("--dry-run", is_flag=True, help="Show the memory, disk and time needed, and stop.")
 @no_histories_option
@@ -113,6 +117,7 @@ def command(
     source: Input,
     outputs: tuple[str, ...],
     start: str | None,
+    device: str | None,
     checkpoint: str | None,
     dry_run: bool,
     no_histories: bool,
@@ -131,7 +136,7 @@ def command(
         raise click.UsageError("Missing option '--output' / '-o'.")
     earlier = None if start is None else load(start)
     given = {name: value for name, value in options.items() if value is not None}
-    settings = settings_from(earlier, **given)
+    settings = settings_from(earlier, **given, device=device_type(device))
     if source.kind.name not in (*LOG_KINDS, SAVED_PAIRS.name):
         refuse_unused(["no_histories"], "applies to interactions and sessions")
     if source.is_corpus:
@@ -142,12 +147,13 @@ def command(
     if dry_run:
         from exactvec.cli.dry_run import forecast  # Only a dry run pays to import its probes.
 
-        with memory_limit(resources):
+        with memory_limit(resources), using_device(device, settings, resources, None) as resources:
             return forecast(source, plan_for, resources, summary)
 
     record = partial(settings_record, settings, earlier, resources.threads)
     with (
         memory_limit(resources),
+        using_device(device, settings, resources, client) as resources,
         open_job(record, resources, checkpoint, client, source.progress) as job,
     ):
         # What the counting must know about the fit that follows.

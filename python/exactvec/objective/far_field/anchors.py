@@ -1,56 +1,86 @@
 """What stands in for the rare contexts: clusters of them, expanded to second order."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from exactvec import _core
 from exactvec.linalg.dense import gram, reciprocal
-from exactvec.linalg.kmeans import Members
+from exactvec.linalg.kmeans import membership
 from exactvec.objective.factors import Columns
-from exactvec.objective.far_field.clusters import EXACT
 from exactvec.support.types import Array
+
+
+class Moments(NamedTuple):
+    """Σ m_j c_j for each cluster and Σ m_j c_j c_jᵀ / 2 over them all; or their gradients."""
+
+    first: Array
+    second: Array
+
+    def plus(self, other: "Moments") -> "Moments":
+        return Moments(self.first + other.first, self.second + other.second)
+
+
+class Clustered:
+    """Contexts with their clusters and their masses m, which are held. A mass may be zero."""
+
+    def __init__(self, labels: Array, masses: Array, count: int, threads: int) -> None:
+        self._labels, self._masses, self._threads = labels, masses, threads
+        self._members = membership(labels, masses, count, threads)
+
+    def moments(self, contexts: Array) -> Moments:
+        first = _core.sparse_product(self._members, contexts, self._threads)
+        return Moments(first.astype(float), gram(contexts, self._masses, self._threads) / 2)
+
+    def add_gradient(self, contexts: Array, of_moments: Moments, out: Array) -> None:
+        first, second = (np.ascontiguousarray(x, out.dtype) for x in of_moments)
+        given = self._labels, self._masses, first, second
+        _core.add_cluster_gradient(out, contexts, *given, self._threads)
 
 
 class Expansion:
     """The anchors are the exact contexts, the clusters' means and the d rows of Σ.
 
-    The clustered contexts' `bias` is held, so their weights in the means and in Σ are fixed.
+    Args:
+        labels: Each context's cluster, which an exact one leaves.
+        masses: exp(b) divided by `scale`. The clustered contexts' bias is held, so their weights in
+            the means and in Σ are fixed.
 
     Attributes:
-        slots: Each context's anchor. The first `exact` have one context each.
+        exact: The exact contexts, which are the first anchors.
+        slots: Each context's anchor.
         frequency_shares: Each clustered context's part of its cluster's frequency.
-        masses: exp(b) for a clustered context, and 0 for an exact one.
     """
 
-    def __init__(self, clusters: Array, column_sums: Array, bias: Array) -> None:
-        self.is_exact = is_exact = clusters == EXACT
-        self.exact, self.clusters = int(is_exact.sum()), int(clusters.max()) + 1
-        self.slots = np.where(is_exact, is_exact.cumsum() - 1, self.exact + clusters).astype("i4")
-        self.masses = np.exp(np.where(is_exact, -np.inf, bias), dtype=np.float64)
-        self.frequency_shares = self._shares(column_sums * ~is_exact)
-        totals = np.bincount(self.slots, self.masses)
-        self._log_totals, self._sizes = np.log(totals[self.exact :]), totals / totals.sum()
-        self._members = Members(self.slots)
-        self._in_cluster = (self._shares(self.masses) + is_exact).astype(bias.dtype)
-        self._in_all = self.masses / totals.sum()
+    def __init__(
+        self, labels: Array, is_exact: Array, column_sums: Array, masses: Array, scale: float
+    ) -> None:
+        self.exact, self.clusters = np.flatnonzero(is_exact), int(labels.max()) + 1
+        self.slots = np.where(is_exact, is_exact.cumsum() - 1, len(self.exact) + labels).astype(
+            "i4"
+        )
+        sums = column_sums * ~is_exact
+        self.frequency_shares = sums * reciprocal(np.bincount(labels, sums))[labels]
+        self._totals = np.bincount(labels, masses * ~is_exact)
+        with np.errstate(divide="ignore"):
+            self._log_totals = np.log(scale * self._totals)
 
-    def anchors(self, contexts: Array, bias: Array, threads: int) -> Columns:
-        means = self._members.sums(self._in_cluster, contexts, threads)
+    def anchors(self, contexts: Array, bias: Array, moments: Moments) -> Columns:
+        means = self._means(moments)
         # Σ is the whole second moment, less what the means account for.
-        spread = gram(contexts, self._in_all, threads) - gram(means, self._sizes, threads)
-        biases = bias[self.is_exact], self._log_totals, np.zeros(len(spread))
+        spread = (2 * moments.second - gram(means, self._totals, 1)) / self._totals.sum()
+        biases = bias[self.exact], self._log_totals, np.zeros(len(spread))
         return Columns(
-            np.concatenate([means, spread], dtype=bias.dtype),
+            np.concatenate([contexts[self.exact], means, spread], dtype=bias.dtype),
             np.concatenate(biases, dtype=bias.dtype),
         )
 
-    def add_gradient(
-        self, contexts: Array, anchors: Array, of_anchors: Array, of_contexts: Array, threads: int
-    ) -> None:
-        """Carry the gradient of the anchors over to that of C."""
-        shares = self._in_cluster, self._in_all.astype(contexts.dtype)
-        _core.add_cluster_gradient(
-            contexts, self.slots, *shares, anchors, of_anchors, of_contexts, threads
-        )
+    def moment_gradients(self, moments: Moments, of_anchors: Array) -> Moments:
+        """The last d rows of `of_anchors` are twice the gradient of Σ."""
+        of_means, of_spread = np.split(of_anchors[len(self.exact) :].astype(float), [self.clusters])
+        second = of_spread / self._totals.sum()
+        first = of_means * reciprocal(self._totals)[:, None]
+        return Moments(first - _core.multiply(self._means(moments), second, 1), second)
 
-    def _shares(self, weights: Array) -> Array:
-        return weights * reciprocal(np.bincount(self.slots, weights))[self.slots]
+    def _means(self, moments: Moments) -> Array:
+        return moments.first * reciprocal(self._totals)[:, None]

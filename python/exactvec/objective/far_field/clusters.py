@@ -32,15 +32,6 @@ def most_frequent(sums: Array, count: int) -> Array:
     return mask & (sums > 0)
 
 
-def with_exact(clusters: Array, is_exact: Array, sums: Array) -> Array:
-    """The clusters once these contexts have left them."""
-    is_exact = is_exact | (clusters == EXACT)
-    members, clusters = ~is_exact & (sums > 0), clusters.copy()
-    clusters[members] = _renumbered(clusters[members])
-    clusters[sums == 0], clusters[is_exact] = 0, EXACT
-    return clusters
-
-
 def choose_clusters(contexts: Array, column_sums: Array, size: FarSize, threads: int) -> Array:
     """EXACT for the most frequent contexts, and a k-means cluster of their vectors for the rest."""
     order = np.argsort(-column_sums, kind="stable")[: np.count_nonzero(column_sums)]

@@ -8,24 +8,35 @@ of W and take that back in b, which the softmax cannot see, but which misleads t
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from exactvec import tuning
-from exactvec.linalg.dense import add_to
+from exactvec import _core, tuning
+from exactvec.linalg.dense import scaled_columns
 from exactvec.linalg.partition import log_partition_of_few, sample_rows
 from exactvec.linalg.search import InvertedFile
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors, Gradients, RowBlock
-from exactvec.objective.far_field.anchors import Expansion
-from exactvec.objective.far_field.clusters import most_frequent, with_exact
+from exactvec.objective.far_field.anchors import Clustered, Expansion
+from exactvec.objective.far_field.clusters import EXACT, most_frequent
+from exactvec.objective.far_field.pairs import ExactPairs
 from exactvec.objective.far_field.rows import ExpandedRows
 from exactvec.objective.light_pairs import BELOW, LowRankTerm
 from exactvec.objective.normaliser import Check, Normaliser
 from exactvec.objective.shards import Placement
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
+
+
+class _Block(NamedTuple):
+    """The dense block. Its columns are exact for its own rows, and clustered for the others."""
+
+    rows: Array
+    normaliser: ExpandedRows
+    columns: Array
+    clustered: Clustered
 
 
 class FarField(Normaliser):
@@ -41,52 +52,49 @@ class FarField(Normaliser):
     ) -> None:
         assert counts.observed and definition.clusters is not None
         super().__init__(counts, threads := resources.threads)
-        self._observed = counts.observed
         clusters, sums = definition.clusters, (counts.row_sums, definition.column_sums)
         self._block = rows, columns = _block_of(counts, definition)
-        self._far = far = Expansion(clusters, sums[1], origin.bias)
-        if definition.highest:
-            self._observed.set_extra(self._highest(origin, definition.highest), threads)
+        self._is_exact, labels = clusters == EXACT, np.maximum(clusters, 0).astype(np.int32)
+        masses = np.exp(np.where(self._is_exact, -np.inf, origin.bias), dtype=np.float64)
+        highest = self._highest(origin, definition.highest) if definition.highest else None
+        self._pairs = ExactPairs(counts.observed, highest, masses, self._block)
+        masses = masses / (scale := masses.sum())
 
-        def expanded(expansion: Expansion, wanted: Array, taken: Array) -> ExpandedRows:
-            starts, *entries = self._observed.log_unseen_shares(
-                wanted, expansion.slots, expansion.frequency_shares, resources.allocate, threads
+        def expanded(is_exact: Array, wanted: Array, taken: Array) -> ExpandedRows:
+            expansion = Expansion(labels, is_exact, sums[1], masses, scale)
+            shares = wanted, expansion.slots, expansion.frequency_shares
+            starts, *entries = _core.log_unseen_shares(
+                self._pairs.patterns, *shares, resources.allocate, threads
             )
             unseen = starts[np.append(taken, -1)], entries[0], entries[1]
             weights = (sums[0] * wanted)[taken]
             return ExpandedRows(expansion, weights, unseen, definition.inflation, place, threads)
 
         # The block's rows are few, so they also go with the others, at a weight of zero.
-        self._all_rows = expanded(far, ~rows, np.arange(len(rows)))
-        self._block_rows = None
+        self._all_rows = expanded(self._is_exact, ~rows, np.arange(len(rows)))
+        count, self._block_rows = int(labels.max()) + 1, None
+        self._rare = Clustered(labels, masses * ~(columns & rows.any()), count, threads)
         if len(taken := np.flatnonzero(rows)):
-            rest = Expansion(with_exact(clusters, columns, sums[1]), sums[1], origin.bias)
-            self._block_rows = taken, expanded(rest, rows, taken)
+            frequent = np.flatnonzero(columns)
+            self._block_rows = _Block(
+                taken,
+                expanded(self._is_exact | columns, rows, taken),
+                frequent,
+                Clustered(labels[frequent], masses[frequent], count, threads),
+            )
         self._light = counts.light and LowRankTerm(counts.light, origin, counts.mirrored, threads)
         self._checked = sample_rows(sums[0], tuning.CHECKED_ROWS)
-        self.name = f"softmax with a far field ({_sizes_in_words(far, definition)})"
+        self.name = f"softmax with a far field ({_sizes_in_words(clusters, definition)})"
 
     def __call__(self, factors: Factors, gradients: Gradients) -> float:
-        (words, contexts, bias, signs), counts, threads = factors, self._counts, self._threads
-        masses, log_z = self._far.masses, self._log_partition
-        value = self._observed.exponentiate(
-            words, contexts, signs, masses, *self._block, log_z, threads
-        )
+        log_z = self._log_partition
+        value, table = self._pairs.exponentiate(factors, log_z)
         if math.isnan(value):
             return -np.inf
         with np.errstate(divide="ignore"):
             np.log(log_z, out=log_z)
-        value += self._bias_term(bias) + self._normalise(factors, gradients)
-
-        # Only a triangle's pass can add to one array from both sides.
-        is_shared = gradients.contexts is gradients.words and not counts.mirrored
-        of_contexts = np.zeros_like(words) if is_shared else gradients.contexts
-        rates = counts.row_sums * np.exp(-log_z)
-        self._observed.add_gradients(
-            words, contexts, signs, rates, masses, gradients.words, of_contexts, threads
-        )
-        if is_shared and of_contexts is not None:
-            add_to(gradients.words, of_contexts, threads)
+        value += self._bias_term(factors.bias) + self._normalise(factors, gradients)
+        self._pairs.add_gradients(factors, table, self._counts.row_sums * np.exp(-log_z), gradients)
         return value + (self._light.add_to(factors, gradients) if self._light else 0)
 
     def check(self, factors: Factors) -> Check:
@@ -101,8 +109,8 @@ class FarField(Normaliser):
     def _highest(self, origin: Factors, count: int) -> Array:
         """For each row, the contexts that it predicts most, among those not yet exact."""
         (rows, columns), file = self._block, InvertedFile(origin.contexts, self._threads)
-        words = origin.signed(origin.words)
-        bias = np.where(self._far.is_exact, -np.inf, origin.bias)
+        words = scaled_columns(origin.words, origin.signs, self._threads)
+        bias = np.where(self._is_exact, -np.inf, origin.bias)
         highest = file.search(words, bias, count)
         if rows.any():
             highest[rows] = file.search(words[rows], np.where(columns, -np.inf, bias), count)
@@ -110,29 +118,36 @@ class FarField(Normaliser):
 
     def _normalise(self, factors: Factors, gradients: Gradients) -> float:
         """−Σ r_i log Z_i, given the log of each row's carried terms. It starts the gradients."""
-        log_z, sums = self._log_partition, self._counts.column_sums
+        log_z, contexts, block = self._log_partition, factors.contexts, self._block_rows
         self._clear_contexts(gradients)
         if gradients.bias is not None:
-            gradients.bias[:] = sums
-        if self._block_rows:
-            taken, expanded = self._block_rows
-            words = factors.words[taken]
-            block = RowBlock(words, np.empty_like(words), log_z[taken])
+            gradients.bias[:] = self._counts.column_sums
+        moments = rare = self._rare.moments(contexts)
+        if block:
+            words, frequent = factors.words[block.rows], contexts[block.columns]
+            own = RowBlock(words, np.empty_like(words), log_z[block.rows])
+            moments = rare.plus(block.clustered.moments(frequent))
         rows = RowBlock(factors.words, gradients.words, log_z)
-        value = self._all_rows.evaluate(rows, factors, gradients)
-        if self._block_rows:
-            value += expanded.evaluate(block, factors, gradients)
-            gradients.words[taken] += block.of_words
-            log_z[taken] = block.log_partition
-        if gradients.bias is not None:
-            gradients.bias[~self._far.is_exact] = 0
+        value, of_moments = self._all_rows.evaluate(rows, factors, moments, gradients)
+        if block:
+            more, of_rare = block.normaliser.evaluate(own, factors, rare, gradients)
+            gradients.words[block.rows] += own.of_words
+            log_z[block.rows] = own.log_partition
+            if gradients.contexts is not None:
+                of_frequent = gradients.contexts[block.columns]
+                block.clustered.add_gradient(frequent, of_moments, of_frequent)
+                gradients.contexts[block.columns] = of_frequent
+            value, of_moments = value + more, of_moments.plus(of_rare)
+        if gradients.contexts is not None and gradients.bias is not None:
+            self._rare.add_gradient(contexts, of_moments, gradients.contexts)
+            gradients.bias[~self._is_exact] = 0
         return value
 
 
 def _block_of(counts: Counts, definition: Definition) -> tuple[Array, Array]:
     """Masks of the block's rows and columns."""
     rows = most_frequent(counts.row_sums, definition.block)
-    if counts.mirrored:  # One triangle stands for both, so rounding must not part them.
+    if counts.mirrored:  # A pair stands for its mirror image too, so rounding must not part them.
         return rows, rows
     if definition.block:  # A new row joins only if it is as heavy as the model's own that did.
         least = BELOW * np.sort(definition.row_sums)[-definition.block]
@@ -140,8 +155,8 @@ def _block_of(counts: Counts, definition: Definition) -> tuple[Array, Array]:
     return rows, most_frequent(definition.column_sums, definition.block)
 
 
-def _sizes_in_words(far: Expansion, definition: Definition) -> str:
-    sizes = [f"{far.exact:,} exact contexts", f"{far.clusters:,} clusters"]
+def _sizes_in_words(clusters: Array, definition: Definition) -> str:
+    sizes = [f"{(clusters == EXACT).sum():,} exact contexts", f"{clusters.max() + 1:,} clusters"]
     sizes += [f"a block of {definition.block:,} keys"] * bool(definition.block)
     sizes += [f"each key's {definition.highest} highest logits"] * bool(definition.highest)
     return ", ".join(sizes)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from exactvec import _core
 from exactvec.objective.factors import Columns, Factors, Gradients, RowBlock
-from exactvec.objective.far_field.anchors import Expansion
+from exactvec.objective.far_field.anchors import Expansion, Moments
 from exactvec.objective.shards import Placement, Shard, shard_blocks
 from exactvec.support.types import Array, SparseRows
 
@@ -21,23 +21,26 @@ class ExpandedRows:
         place: Placement,
         threads: int,
     ) -> None:
-        shard = FarShard(row_sums, log_unseen, shard_blocks(len(row_sums)), expansion.exact)
+        shard = FarShard(row_sums, log_unseen, shard_blocks(len(row_sums)), len(expansion.exact))
         self._expansion, self._evaluate = expansion, place(shard, threads)
-        self._inflation, self._threads = inflation, threads
+        self._inflation = inflation
 
-    def evaluate(self, rows: RowBlock, factors: Factors, gradients: Gradients) -> float:
-        """The gradient in `rows` is overwritten, and then those of C and b are added to."""
-        far, threads = self._expansion, self._threads
-        anchors = far.anchors(factors.contexts, factors.bias, threads)
+    def evaluate(
+        self, rows: RowBlock, factors: Factors, moments: Moments, gradients: Gradients
+    ) -> tuple[float, Moments]:
+        """Returns the value, and the gradients of the clustered contexts' `moments`.
+
+        The gradient in `rows` is overwritten, and then those of the exact contexts are added to.
+        """
+        far, exact = self._expansion, self._expansion.exact
+        anchors = far.anchors(factors.contexts, factors.bias, moments)
         columns = Columns(self._as_met(anchors.vectors, factors), anchors.bias)
         value = self._evaluate(rows, columns, of_columns := columns.empty())
+        of_anchors = self._as_met(of_columns.vectors, factors)
         if gradients.contexts is not None and gradients.bias is not None:
-            of_anchors = self._as_met(of_columns.vectors, factors)
-            far.add_gradient(
-                factors.contexts, anchors.vectors, of_anchors, gradients.contexts, threads
-            )
-            gradients.bias[far.is_exact] += of_columns.bias[: far.exact]
-        return value
+            gradients.contexts[exact] += of_anchors[: len(exact)]
+            gradients.bias[exact] += of_columns.bias[: len(exact)]
+        return value, far.moment_gradients(moments, of_anchors)
 
     def _as_met(self, anchors: Array, factors: Factors) -> Array:
         """With the signs, which Σ takes on both sides, and its inflation. A gradient goes alike."""

@@ -22,7 +22,8 @@ from exactvec.pairs.pairs import Pairs
 from exactvec.support.errors import InputError, option
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import Resources
-from exactvec.support.spool import Spool
+from exactvec.support.spool import BLOCK_ITEMS, Spool
+from exactvec.support.threads import ordered_map
 from exactvec.support.types import Array
 
 # A token of a chunk takes an id and a place in the index, and the chunk a quarter of the budget.
@@ -134,8 +135,7 @@ class Corpus:
 
     def _gains(self, seed: int | Sequence[int]) -> Spool:
         gains = Spool(np.float32, self.resources.temp_dir)
-        for weights in document_weights(self.ids.blocks(), seed):
-            gains.append(weights)
+        gains.extend(document_weights(self.ids.blocks(), seed))
         return gains
 
 
@@ -148,7 +148,9 @@ def read_tokens(
     """The tokens with phrases joined, their tally, the keys to keep, and how many were read."""
     resources = options.resources()
     tokens = Spool(np.int32, resources.temp_dir)
-    tally = tokenise(source.fragments, options, resources.threads, tokens, progress, source.size)
+    tally = tokenise(
+        source.fragments(options), options, resources.threads, tokens, progress, source.size
+    )
     tokens_read, phrases = int(tally.counts.sum()), given.phrases if given else None
     if options.phrases and not given:
         phrases = find_phrases(tokens, tally, options, progress)
@@ -219,15 +221,17 @@ def _keep(
     tokens: Spool, tally: Tally, vocabulary: Vocabulary, resources: Resources
 ) -> tuple[Spool, int]:
     """Renumber the tokens by the vocabulary. Those outside it go before any window is laid."""
-    known = tally.ids_of(vocabulary.keys)
+    counted, known = len(tally.counts), tally.ids_of(vocabulary.keys)
     places = np.full(len(tally.table) + 1, _DROPPED, np.int32)
     places[known], places[BREAK] = np.arange(len(known)), BREAK
-    kept, count = Spool(np.int32, resources.temp_dir), 0
-    for block in tokens.blocks():
-        ids = places.take(block)
-        kept.append(ids[ids != _DROPPED])
-        count += int(np.count_nonzero(ids > BREAK))
-    return kept, count
+
+    def renumbered(start: int) -> Array:
+        ids = places.take(tokens.read(start, start + BLOCK_ITEMS))
+        return ids[ids != _DROPPED]
+
+    kept = Spool(np.int32, resources.temp_dir)
+    kept.extend(ordered_map(renumbered, range(0, len(tokens), BLOCK_ITEMS), resources.threads))
+    return kept, int(tally.counts[known[known < counted]].sum())
 
 
 def document_weights(blocks: Iterable[Array], seed: int | Sequence[int]) -> Iterator[Array]:

@@ -69,6 +69,11 @@ def find_files(paths: Iterable[PathLike]) -> list[str]:
     return files
 
 
+def is_on_disk(path: str) -> bool:
+    """Not standard input or a pipe."""
+    return path != STANDARD_INPUT and Path(locate(path)[0]).is_file()
+
+
 def check_field(path: str, options: CorpusOptions) -> None:
     """Records read as plain text would give their headings and ids as words."""
     suffix = named_suffix(path)

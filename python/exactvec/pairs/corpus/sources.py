@@ -8,16 +8,27 @@ from itertools import chain, islice
 from typing import Any
 
 from exactvec.pairs.corpus import stream
-from exactvec.pairs.corpus.files import Piece, check_field, check_has_field, find_files, total_bytes
+from exactvec.pairs.corpus.files import (
+    Piece,
+    check_field,
+    check_has_field,
+    find_files,
+    is_on_disk,
+    total_bytes,
+)
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.stream import Record
 from exactvec.support.errors import InputError, option
 from exactvec.support.files import display_name
+from exactvec.support.threads import read_ahead
 from exactvec.tables import read_field
 
 # So many items tell paths from text.
 HEAD_ITEMS = 16
 CELLS_AT_ONCE = 4096
+# Files that wait their turn may hold this share of the memory budget, and each so many bytes.
+READ_AHEAD_SHARE = 1 / 16
+MOST_BYTES_AHEAD = 1 << 27
 _FORMS = {"text": '["Some text.", ...]', "tokens": '[["a", "b", "c"], ...]'}
 
 
@@ -37,9 +48,23 @@ class Source:
     size: int | None = None
     skipped: Counter[str] = field(default_factory=Counter)
 
-    @property
-    def fragments(self) -> Iterator[bytes]:
-        return stream.from_records(self.records, self.skipped)
+    def fragments(self, options: CorpusOptions) -> Iterator[bytes]:
+        """Files are read by other threads. An iterable may not allow that, and a pipe may block."""
+        resources, files = options.resources(), self.files or []
+        if resources.threads == 1 or not files or not all(map(is_on_disk, files)):
+            yield from stream.from_records(self.records, self.skipped)
+            return
+        skipped = [Counter[str]() for _ in files]
+        streams = (
+            stream.in_blocks(stream.from_records(Piece(path).records(options), counter))
+            for path, counter in zip(files, skipped, strict=True)
+        )
+        # A plain file is read faster than it is split, so more readers would only hold more of it.
+        readers = resources.threads if self.size is None and len(files) > 1 else 1
+        room = min(READ_AHEAD_SHARE * resources.memory / readers, MOST_BYTES_AHEAD) * (readers > 1)
+        yield from read_ahead(streams, readers, int(room) // stream.BLOCK_BYTES)
+        for counter in skipped:
+            self.skipped.update(counter)
 
 
 def open_source(source: Any, options: CorpusOptions, documents: bool = False) -> Source:

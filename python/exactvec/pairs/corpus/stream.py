@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Generator, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from itertools import islice
 from numbers import Integral
@@ -47,7 +47,7 @@ class Record(NamedTuple):
     is_split: bool = False
 
 
-def in_blocks(fragments: Iterable[bytes]) -> Iterator[bytes]:
+def in_blocks(fragments: Iterable[bytes]) -> Generator[bytes, None, None]:
     """Join fragments until there is enough for the threads to share."""
     block, size = [], 0
     for fragment in fragments:

@@ -1,5 +1,6 @@
 """The first pass: a corpus becomes a sequence of numbers, and each distinct token is tallied."""
 
+from collections import deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -56,14 +57,20 @@ def tokenise(
     """Tally the tokens, and append their ids to `spool` if there is one."""
     tally = Tally(threads)
     splitter = _Splitter(tally.table, options.boundary, threads) if options.kind == "text" else None
+
+    def encode(block: bytes) -> Array:
+        ids = splitter.encode(block) if splitter else tally.table.encode(block, threads)
+        tally.add(ids)
+        reading.advance(len(block))
+        check_fits(TABLE_GROWTH * len(tally.table), "the table of distinct tokens")
+        return ids
+
     with stage(progress, "reading", size, "bytes") as reading:
-        for block in in_blocks(fragments):
-            ids = splitter.encode(block) if splitter else tally.table.encode(block, threads)
-            tally.add(ids)
-            if spool is not None:
-                spool.append(ids)
-            reading.advance(len(block))
-            check_fits(TABLE_GROWTH * len(tally.table), "the table of distinct tokens")
+        blocks = map(encode, in_blocks(fragments))
+        if spool is None:
+            deque(blocks, 0)
+        else:
+            spool.extend(blocks)
     return tally
 
 

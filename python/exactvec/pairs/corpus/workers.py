@@ -11,7 +11,7 @@ import numpy as np
 
 from exactvec import __version__
 from exactvec.pairs.corpus.corpus import Corpus, as_pairs, read_tokens
-from exactvec.pairs.corpus.files import Piece, cut_into_pieces
+from exactvec.pairs.corpus.files import Piece, cut_into_pieces, is_on_disk
 from exactvec.pairs.corpus.options import CorpusOptions
 from exactvec.pairs.corpus.rules import Like
 from exactvec.pairs.corpus.runs import Run, RunSum, Shelf, on_disk
@@ -75,7 +75,7 @@ def count_on_workers(
 
 def _plan(source: Source, options: CorpusOptions, slots: int) -> tuple[list[list[Piece]], int]:
     """Cut large files and group small ones. Also returns the bytes that a task aims at."""
-    if source.files is None or not all(Path(locate(path)[0]).is_file() for path in source.files):
+    if source.files is None or not all(map(is_on_disk, source.files)):
         raise InputError("workers can count files only, not standard input, a pipe or an iterable")
     sizes = [Path(locate(path)[0]).stat().st_size for path in source.files]
     target = int(
@@ -128,7 +128,7 @@ def _tally_pieces(
     pieces: list[Piece], options: CorpusOptions, build: str
 ) -> tuple[list[str], Array]:
     check_build(_build, build)
-    tally = tokenise(from_pieces(pieces, options).fragments, options, threads=1)
+    tally = tokenise(from_pieces(pieces, options).fragments(options), options, threads=1)
     return tally.table.tokens(np.arange(len(tally.table), dtype=np.int64)), tally.counts
 
 

@@ -1,0 +1,92 @@
+"""The character n-grams of words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from exactvec import _core, tuning
+from exactvec.support.types import Array, SparseRows
+
+# These are part of the stored format. The marks of a word's two ends are past Unicode's range.
+START, END = 0x110000, 0x110001
+CHARACTER_BITS = 21
+MOST_CHARACTERS = 48
+# From here on, as in Chinese, Japanese and Korean, one character says as much as three letters.
+FIRST_WIDE = 0x2E80
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    """A trie of n-grams.
+
+    Attributes:
+        codes: One for each n-gram, ascending, so no two collide. The low bits are its last
+            character, and the others are 1 + the place of the n-gram before that, or 0.
+        scales: How much each counts. One at zero serves only as the stem of longer ones.
+    """
+
+    codes: Array
+    scales: Array
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> "Ngrams":
+        """The n-grams that recur or, if there are few, all of them; a length at a time."""
+        characters, codes, scales = _spelled(words)[1], [], []
+        firsts, places, known = np.arange(len(characters)), np.full(len(characters), -1), 0
+        for size, (opening, inner, closing) in enumerate(tuning.NGRAM_SCALES, 1):
+            first, last = characters[firsts], characters[firsts + size - 1]
+            scale = np.select([first == START, last == END], [opening, closing], inner)
+            scale = np.maximum(scale, tuning.WIDE_NGRAM_SCALE * (_is_wide(first) | _is_wide(last)))
+            if size == len(tuning.NGRAM_SCALES):  # Nothing longer will need the others as its stem.
+                firsts, last, places, scale = (x[scale > 0] for x in (firsts, last, places, scale))
+            distinct, numbers, counts = np.unique(
+                (places + 1) << CHARACTER_BITS | last, return_inverse=True, return_counts=True
+            )
+            is_kept = counts >= (1 if len(distinct) <= tuning.FEW_NGRAMS else 2)
+            is_kept[np.argsort(-counts, kind="stable")[tuning.MOST_NGRAMS_A_LENGTH :]] = False
+            by_number = np.empty(len(distinct), np.float32)
+            by_number[numbers] = scale
+            codes.append(distinct[is_kept])
+            scales.append(by_number[is_kept])
+            goes_on = is_kept[numbers] & (last != END)
+            firsts, places = firsts[goes_on], (known + is_kept.cumsum() - 1)[numbers[goes_on]]
+            known += len(codes[-1])
+        return cls(np.concatenate(codes), np.concatenate(scales))
+
+    def features(self, words: Sequence[str], threads: int) -> SparseRows:
+        """A row for each word: its n-grams' scales, divided by √(its characters)."""
+        ends, characters = _spelled(words)
+        trie = self.codes, self._children, self.scales
+        starts, columns, values = _core.find_ngrams(ends, characters, *trie, np.empty, threads)
+        shares = np.maximum(ends[1:] - ends[:-1] - 2, 1, dtype=np.float32) ** -0.5
+        values *= shares.repeat(starts[1:] - starts[:-1])
+        return starts, columns, values
+
+    @cached_property
+    def is_telling(self) -> Array:
+        """Whether each n-gram has three characters, with the marks, or a wide one."""
+        singles = self._children[1]
+        is_wide = _is_wide(self.codes % (1 << CHARACTER_BITS))
+        stems = np.minimum(self.codes >> CHARACTER_BITS, singles + 1)
+        return is_wide | np.concatenate([[False], is_wide[:singles], [True]])[stems]
+
+    @cached_property
+    def _children(self) -> Array:
+        return self.codes.searchsorted(np.arange(len(self.codes) + 2) << CHARACTER_BITS)
+
+
+def _spelled(words: Sequence[str]) -> tuple[Array, Array]:
+    """Where each word begins, and the characters of them all, with the marks."""
+    spellings = [f" {word[:MOST_CHARACTERS].lower()} " for word in words]
+    starts = np.array([0, *map(len, spellings)]).cumsum()
+    characters = np.frombuffer(
+        "".join(spellings).encode("utf-32-le", "surrogatepass"), "<i4"
+    ).copy()
+    characters[starts[:-1]], characters[starts[1:] - 1] = START, END
+    return starts, characters
+
+
+def _is_wide(characters: Array) -> Array:
+    return (characters >= FIRST_WIDE) & (characters < START)

@@ -1,0 +1,1 @@
+"""The objective on a PyTorch device. Only `device=` imports these modules."""
