@@ -1,13 +1,16 @@
 #include "counting/row_source.hpp"
 
+#include <mutex>
+#include <numeric>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 namespace exactvec::counting {
 namespace {
 
-// Rows differ greatly in cost, so each thread takes many small tasks.
-constexpr Index kTasksPerThread = 512;
+// Rows differ greatly in cost, so each thread takes several tasks.
+constexpr Index kTasksPerThread = 8;
 
 // A row is dense if it may get this many additions for each column. A window's bound is loose.
 constexpr Index kDenseAdditions = 8;
@@ -65,42 +68,65 @@ void RowSums::move_to(Entries& entries) {
 // A row's place is known only when those before it are done, so the rows wait in their threads'
 // scratch and are then copied.
 Index RowSource::fill(Index begin, const RowBuffer& buffer, const Poll& poll) {
-  Index end = begin;
-  for (Index room = buffer.room; end < size_ && (room -= most_entries(end)) >= 0;) ++end;
-  if (end == begin) return end;
+  if (begin == size_ || most_entries(begin) > buffer.room) return begin;
 
   // Taken out of the object, so that an exception cannot leave half a row for the next call.
   std::vector<Scratch> scratch = std::exchange(scratch_, {});
   if (scratch.empty()) scratch.assign(threads_, {RowSums(size_), {}});
-  std::int64_t* starts = buffer.starts + begin;
-  const Index rows = end - begin, task_rows = ceil_div(rows, kTasksPerThread * threads_);
-  std::vector<std::pair<const Entries*, Index>> homes(ceil_div(rows, task_rows));
-  std::vector<Index> offsets(rows + 1);
 
-  parallel_ranges(rows, task_rows, threads_, [&](Index first, Index last, int thread) {
-    if (thread == 0) poll();
+  // A task claims room for all that its rows might have, and gives back what they did not need.
+  struct Task {
+    Index first, last, claimed;
+    const Entries* entries;
+    Index from;
+  };
+  std::vector<Task> tasks;
+  std::mutex lock;
+  Index end = begin, room = buffer.room;
+  const Index task_size = buffer.room / (kTasksPerThread * threads_);
+  const auto next_task = [&](Index given_back, const Entries& entries) -> std::optional<Task> {
+    const std::lock_guard guard(lock);
+    room += given_back;
+    Task task{end, end, 0, &entries, Index(entries.values.size())};
+    for (Index work = 0; end < size_ && work <= task_size && most_entries(end) <= room; ++end) {
+      work += most_additions(end) + 1;
+      task.claimed += most_entries(end);
+      room -= most_entries(end);
+    }
+    if ((task.last = end) == task.first) return std::nullopt;
+    return tasks.emplace_back(task);
+  };
+  parallel_for(threads_, threads_, [&](Index, int thread) {
     auto& [sums, entries] = scratch[thread];
-    homes[first / task_rows] = {&entries, entries.values.size()};
-    for (Index row = first; row < last; ++row) {
-      if (most_additions(begin + row) == 0) continue;
-      const std::size_t before = entries.values.size();
-      sums.set_dense(most_additions(begin + row) > kDenseAdditions * size_);
-      add_row(begin + row, sums);
-      sums.move_to(entries);
-      offsets[row + 1] = static_cast<Index>(entries.values.size() - before);
+    for (Index unused = 0; const auto task = next_task(unused, entries);) {
+      try {
+        if (thread == 0) poll();
+        for (Index row = task->first; row < task->last; ++row) {
+          const std::size_t before = entries.values.size();
+          if (most_additions(row) > 0) {
+            sums.set_dense(most_additions(row) > kDenseAdditions * size_);
+            add_row(row, sums);
+            sums.move_to(entries);
+          }
+          buffer.starts[row + 1] = Index(entries.values.size() - before);
+        }
+      } catch (...) {
+        const std::lock_guard guard(lock);
+        end = size_;  // So that the other threads stop too.
+        throw;
+      }
+      unused = task->claimed - (Index(entries.values.size()) - task->from);
     }
   });
-  for (Index row = 0; row < rows; ++row) {
-    offsets[row + 1] += offsets[row];
-    starts[row + 1] = starts[0] + offsets[row + 1];
-  }
-  parallel_ranges(rows, task_rows, threads_, [&](Index first, Index last, int) {
-    const auto [entries, from] = homes[first / task_rows];
-    const Index count = offsets[last] - offsets[first];
-    std::copy_n(entries->columns.begin() + from, count, buffer.columns + offsets[first]);
-    std::copy_n(entries->values.begin() + from, count, buffer.values + offsets[first]);
-  });
 
+  std::partial_sum(buffer.starts + begin, buffer.starts + end + 1, buffer.starts + begin);
+  parallel_for(Index(tasks.size()), threads_, [&](Index number, int) {
+    const Task& task = tasks[number];
+    const Index to = buffer.starts[task.first] - buffer.starts[begin];
+    const Index count = buffer.starts[task.last] - buffer.starts[task.first];
+    std::copy_n(task.entries->columns.begin() + task.from, count, buffer.columns + to);
+    std::copy_n(task.entries->values.begin() + task.from, count, buffer.values + to);
+  });
   for (Scratch& used : scratch) {
     used.entries.columns.clear();
     used.entries.values.clear();

@@ -55,7 +55,7 @@ class RowSource {
   Index size() const { return size_; }
   Index most_entries(Index row) const { return std::min(size_, most_additions(row)); }
 
-  // Writes as many rows from `begin` as are sure to fit, and returns the first that is left.
+  // Writes rows from `begin` until the next might not fit, and returns the first that is left.
   Index fill(Index begin, const RowBuffer& buffer, const Poll& poll);
 
  private:

@@ -124,7 +124,7 @@ class Corpus:
     ) -> _core.RowSource:
         start, stop = max(first - rule.reach, 0), last + rule.reach
         return _core.window_counter(
-            self.ids.read(start, stop),
+            self.ids.mapped()[start:stop],
             None if gains is None else gains.read(start, stop),
             first - start,
             last - start,

@@ -19,8 +19,8 @@ ENTRY_BYTES = 12
 # Shares of the budget: for a result that stays in memory, and for the rows being made.
 RESULT_SHARE = 1 / 2
 WAVE_SHARE = 1 / 12
-# Enough for the threads to share; more only costs memory.
-MOST_WAVE_ENTRIES = 1 << 22
+# Enough for the threads to share, unless rows are very long; more only costs memory.
+WAVE_ENTRIES = 1 << 21
 # A larger result goes to a file whatever the budget: a fit streams it, and keeps far less.
 MOST_HELD_ENTRIES = 1 << 23
 # Merging this many runs at a time bounds the open files, and the disk that repeated pairs take.
@@ -54,14 +54,15 @@ def build_run(
     """Make the rows in waves. They go to disk if `spill` is set, or if they outgrow the budget."""
     size, most = source.size(), source.most_entries()
     budget = resources.memory // ENTRY_BYTES
-    wave = max(size, min(MOST_WAVE_ENTRIES, most, int(budget * WAVE_SHARE)))
+    wanted = max(WAVE_ENTRIES, 2 * resources.threads * size)
+    wave = max(size, min(wanted, most, int(budget * WAVE_SHARE)))
     room = wave if spill else max(wave, min(most + wave, held_entries(resources)))
     starts = np.zeros(size + 1, np.int64)
     # Pages that are never touched cost nothing.
     buffers: list[Array] = [np.empty(room, np.int32), np.empty(room, np.uint64)]
     spools: list[Spool] = []
     row = used = 0
-    with ThreadPoolExecutor(1) as writer:
+    with ThreadPoolExecutor(len(buffers)) as writer:
         writes: list[Future[None]] = []
         while row < size:
             end = source.fill(row, starts, *(buffer[used : used + wave] for buffer in buffers))

@@ -23,7 +23,7 @@ LINE_END = b"\xfe"
 # A blank line, so that windows stop here whatever the boundary.
 DOCUMENT_END = 2 * LINE_END
 MAX_TOKEN_CHARACTERS = 1_000_000
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 22
 TOKENS_AT_ONCE = 1 << 16
 MISSING = "missing records"
 _ENDS = TOKEN_END + LINE_END
