@@ -29,6 +29,7 @@ THREAD_VARIABLES = (
 class Cost:
     seconds: float
     peak_gigabytes: float
+    cpu_seconds: float
 
 
 def bench_parser(description):
@@ -53,19 +54,22 @@ def with_threads(threads):
     return os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
 
 
-def measure(command, threads):
+def measure(command, threads, folder=None):
     """Run a command to its end. Its peak memory is never reported as less than this process's."""
     environment = with_threads(threads)
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=environment)
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=log, stderr=log, env=environment, cwd=folder
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{' '.join(process.args)} failed:\n{log.read()}")
-    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return Cost(seconds, peak, usage.ru_utime + usage.ru_stime)
 
 
 def forecast_of(command, cost):

@@ -130,7 +130,9 @@ def run_all(corpus, folder, options):
             if repeat == 0 or name in REPEATED:
                 command, output = command_for(name, corpus, folder, options.threads)
                 runs[name].append((measure(command, options.threads), output))
-                print(f"{name}: {runs[name][-1][0].seconds:.1f} s", file=sys.stderr, flush=True)
+                cost = runs[name][-1][0]
+                busy = f"{cost.cpu_seconds / cost.seconds:.2f} cores busy"
+                print(f"{name}: {cost.seconds:.1f} s, {busy}", file=sys.stderr, flush=True)
     return runs
 
 

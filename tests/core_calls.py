@@ -95,9 +95,10 @@ def sound_calls(real):
             dense(CONTEXTS, 2, dtype="d"), THREADS),
         "log_unseen_shares": (
             [counts, sparse(CONTEXTS)], some_rows, slots, doubles(CONTEXTS), np.empty, THREADS),
-        "find_ngrams": (
-            np.array([0, 2, 3]), np.int32([7, 8, 7]), np.array([7, 8, 1 << 21 | 8]),
-            np.array([0, 2, 3, 3, 3]), dense(3, dtype="f"), np.empty, THREADS),
+        "nearest": (words, contexts, some_columns, indices.copy(), 2, THREADS),
+        "NgramTrie": (np.array([97, 98, 1 << 21 | 98]), dense(3, dtype="f")),
+        "NgramTrie.features": (["ab", "b"], np.empty, THREADS),
+        "NgramTrie.infer": (["ab", "b"], dense(4, DIM, dtype="f"), np.ones(3, bool), 2.0, THREADS),
         "interpolated_partition": (doubles(WORDS) - 0.5, doubles(CONTEXTS), THREADS, True),
         "interpolation_nodes": (30.0,),
         "decimal_lines": ([b"key "] * WORDS, words, " ", THREADS),
@@ -127,8 +128,15 @@ def function(name, real):
         "window_counter": lambda *arguments: _fill(_core.window_counter(*arguments)),
         "matrix_sum": lambda *arguments: _fill(_core.matrix_sum(*arguments)),
         "RowSource.fill": _counter().fill,
+        "NgramTrie": lambda *arguments: _core.NgramTrie(*arguments).features(["ab"], np.empty, 1),
+        "NgramTrie.features": _trie().features,
+        "NgramTrie.infer": _trie().infer,
     }
     return drivers.get(name) or getattr(_core, name)
+
+
+def _trie():
+    return _core.NgramTrie(np.array([97, 98, 1 << 21 | 98]), np.ones(3, "f"))
 
 
 def _table():

@@ -21,8 +21,9 @@ using Optional = std::optional<py::array>;
 constexpr Index kAnySize = -1;
 constexpr int kMaxThreads = 1024;
 
-inline void require(bool holds, const std::string& message) {
-  if (!holds) throw py::value_error(message);
+// The message is made only on a failure, since a small call is mostly checks.
+inline void require(bool holds, const char* message, const char* more = "") {
+  if (!holds) throw py::value_error(std::string(message) + more);
 }
 
 inline void check_threads(int threads) {
@@ -33,22 +34,21 @@ inline void check_threads(int threads) {
 template <typename T>
 T* data_of(const py::array& array, const char* name, int dimensions) {
   using Element = std::remove_const_t<T>;
-  const std::string label(name);
   if (!py::isinstance<py::array_t<Element, py::array::c_style>>(array)) {
-    throw py::type_error(label + " must be a C-contiguous array of " +
+    throw py::type_error(std::string(name) + " must be a C-contiguous array of " +
                          std::string(py::str(py::dtype::of<Element>())));
   }
-  require(array.ndim() == dimensions, label + " has the wrong number of dimensions");
+  require(array.ndim() == dimensions, name, " has the wrong number of dimensions");
   require(array.size() == 0 || reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) == 0,
-          label + " is not aligned");
-  require(std::is_const_v<T> || array.writeable(), label + " is read-only");
+          name, " is not aligned");
+  require(std::is_const_v<T> || array.writeable(), name, " is read-only");
   return static_cast<T*>(const_cast<void*>(array.data()));
 }
 
 template <typename T>
 T* vector_of(const py::array& array, const char* name, Index size = kAnySize) {
   T* data = data_of<T>(array, name, 1);
-  require(size == kAnySize || array.shape(0) == size, std::string(name) + " has the wrong length");
+  require(size == kAnySize || array.shape(0) == size, name, " has the wrong length");
   return data;
 }
 
@@ -58,7 +58,7 @@ Matrix<T> matrix_of(const py::array& array, const char* name, Index rows = kAnyS
   T* data = data_of<T>(array, name, 2);
   require((rows == kAnySize || array.shape(0) == rows) &&
               (columns == kAnySize || array.shape(1) == columns),
-          std::string(name) + " has the wrong shape");
+          name, " has the wrong shape");
   return {data, array.shape(0), array.shape(1)};
 }
 
@@ -66,7 +66,7 @@ inline void check_range(const std::int32_t* indices, Index size, const char* nam
                         Index limit) {
   require(std::all_of(indices, indices + size,
                       [&](Index index) { return index >= least && index < limit; }),
-          std::string(name) + " is out of range");
+          name, " is out of range");
 }
 
 inline const std::int32_t* indices_of(const py::array& array, const char* name, Index size,
@@ -80,7 +80,7 @@ template <typename T>
 Matrix<T> filled_matrix_of(const py::array& array, const char* name, Index rows = kAnySize,
                            Index columns = kAnySize) {
   const Matrix<T> matrix = matrix_of<T>(array, name, rows, columns);
-  require(matrix.rows > 0 && matrix.columns > 0, std::string(name) + " is empty");
+  require(matrix.rows > 0 && matrix.columns > 0, name, " is empty");
   return matrix;
 }
 
@@ -121,8 +121,8 @@ Numbers<Real> numbers_of(const py::array& array, const char* name, int dimension
 template <typename Real>
 Table<Real> table_of(const py::array& array, const char* name, Index columns = kAnySize) {
   const Numbers<const Real> data = numbers_of<const Real>(array, name, 2);
-  require(array.size() > 0 && (columns == kAnySize || array.shape(1) == columns),
-          std::string(name) + " has the wrong shape");
+  require(array.size() > 0 && (columns == kAnySize || array.shape(1) == columns), name,
+          " has the wrong shape");
   return {data, array.shape(0), array.shape(1)};
 }
 

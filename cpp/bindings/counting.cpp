@@ -23,7 +23,7 @@ template <typename T, typename Bound>
 void require_within(const T* values, Index count, Bound least, Bound most, const char* name) {
   bool within = true;
   for (Index at = 0; at < count; ++at) within &= (values[at] >= least) & (values[at] <= most);
-  require(within, std::string(name) + " is out of range");
+  require(within, name, " is out of range");
 }
 
 py::array_t<std::int32_t> encode(TokenTable& table, const py::bytes& block, int threads) {
@@ -122,21 +122,51 @@ Index fill(RowSource& source, Index begin, const py::array& starts, const py::ar
   return source.fill(begin, buffer, check_signals);
 }
 
-py::tuple bound_find_ngrams(const py::array& starts, const py::array& characters,
-                            const py::array& codes, const py::array& children,
-                            const py::array& scales, const py::function& allocate, int threads) {
+NgramTrie make_trie(const py::array& codes, const py::array& scales) {
+  const Index size = codes.size();
+  const auto* code = vector_of<const std::int64_t>(codes, "codes");
+  const float* scale = vector_of<const float>(scales, "scales", size);
+  require(size <= kLargestId, "there are too many n-grams");
+  return {{code, code + size}, {scale, scale + size}};
+}
+
+// pybind11's own conversion goes through a codec, which is slow and refuses a lone surrogate.
+std::vector<std::u32string> characters_of(const py::list& words) {
+  std::vector<std::u32string> result;
+  for (const py::handle word : words) {
+    if (!PyUnicode_Check(word.ptr())) throw py::type_error("a word must be a str");
+    std::u32string& characters = result.emplace_back(PyUnicode_GetLength(word.ptr()), 0);
+    for (std::size_t at = 0; at < characters.size(); ++at) {
+      characters[at] = PyUnicode_ReadChar(word.ptr(), py::ssize_t(at));
+    }
+  }
+  return result;
+}
+
+py::tuple ngram_features(const NgramTrie& trie, const py::list& words, const py::function& allocate,
+                         int threads) {
   check_threads(threads);
-  const Index rows = starts.size() - 1, size = codes.size();
-  const SparseRows<float> words{
-      vector_of<const std::int64_t>(starts, "starts"),
-      indices_of(characters, "characters", kAnySize, 0, 1 << NgramTrie::kCharacterBits), nullptr,
-      rows};
-  check_starts(words.starts, rows, characters.size());
-  const NgramTrie trie{vector_of<const std::int64_t>(codes, "codes"),
-                       vector_of<const std::int64_t>(children, "children", size + 2), size};
-  const float* by_place = vector_of<const float>(scales, "scales", size);
-  return derived<float>(rows, allocate,
-                        [&](const auto& out) { find_ngrams(words, trie, by_place, out, threads); });
+  const auto spelled = characters_of(words);
+  return derived<float>(Index(spelled.size()), allocate,
+                        [&](const auto& out) { trie.features(spelled, out, threads); });
+}
+
+py::tuple infer(const NgramTrie& trie, const py::list& words, const py::array& effects,
+                const py::array& is_telling, double length, int threads) {
+  check_threads(threads);
+  const Index size = Index(trie.codes.size());
+  const auto table = table_of<float>(effects, "effects");
+  require(table.rows == size + 1, "effects needs a row for each n-gram, and a spare one");
+  const bool* telling = vector_of<const bool>(is_telling, "is_telling", size);
+  const auto spelled = characters_of(words);
+  py::array_t<float> vectors({Index(spelled.size()), table.columns});
+  float* out = vectors.mutable_data();
+  Index unknown;
+  {
+    py::gil_scoped_release released;
+    unknown = trie.infer(spelled, table, telling, length, out, threads);
+  }
+  return py::make_tuple(vectors, unknown);
 }
 
 }  // namespace
@@ -156,7 +186,10 @@ void bind_counting(py::module_& module) {
       .def("most_entries", &most_entries)
       .def("fill", &fill);
   module.def("window_counter", &window_counter);
-  module.def("find_ngrams", &bound_find_ngrams);
+  py::class_<NgramTrie>(module, "NgramTrie")
+      .def(py::init(&make_trie))
+      .def("features", &ngram_features)
+      .def("infer", &infer);
   module.def("matrix_sum", &matrix_sum);
 }
 

@@ -3,6 +3,7 @@
 #include "bindings/sparse_arrays.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/eigen.hpp"
+#include "linalg/nearest.hpp"
 #include "linalg/polynomial.hpp"
 #include "linalg/search.hpp"
 #include "linalg/sparse.hpp"
@@ -224,6 +225,27 @@ py::array bound_search_lists(const py::array& queries, const py::array& points,
   });
 }
 
+py::tuple bound_nearest(const py::array& queries, const py::array& points, const py::array& is_zero,
+                        const py::array& excluded, Index count, int threads) {
+  check_threads(threads);
+  return with_real_type(points, [&](auto real) -> py::tuple {
+    using Real = decltype(real);
+    const auto among = filled_matrix_of<const Real>(points, "points");
+    const auto asked = matrix_of<const Real>(queries, "queries", kAnySize, among.columns);
+    check_columns(among.rows);
+    require(count > 0 && count <= among.rows, "count is out of range");
+    const NearestSearch<Real> search{asked, among,
+                                     vector_of<const bool>(is_zero, "is_zero", among.rows),
+                                     index_rows_of(excluded, "excluded", asked.rows, among.rows)};
+    py::array_t<Real> cosines({asked.rows, count});
+    Real* scores = cosines.mutable_data();
+    const py::array found = new_matrix<std::int32_t>(asked.rows, count, [&](std::int32_t* out) {
+      search.run({out, asked.rows, count}, scores, threads, check_signals);
+    });
+    return py::make_tuple(found, cosines);
+  });
+}
+
 }  // namespace
 
 void bind_linalg(py::module_& module) {
@@ -231,6 +253,7 @@ void bind_linalg(py::module_& module) {
   module.def("transposed_multiply", &bound_transposed_multiply);
   module.def("add_multiplied", &bound_add_multiplied);
   module.def("search_lists", &bound_search_lists);
+  module.def("nearest", &bound_nearest);
   module.def("row_dots", &bound_row_dots);
   module.def("scale_rows", &bound_scale_rows);
   module.def("scale_columns", &bound_scale_columns);

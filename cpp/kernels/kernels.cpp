@@ -12,12 +12,24 @@ namespace {
 
 template <typename Real>
 constexpr Kernels<Real> kTable = {
-    kLanes<Real>,        multiply<Real>,           block_peaks<Real>,
-    block_winners<Real>, block_exponentiate<Real>, block_softplus<Real>,
-    gather_dots<Real>,   gather_residuals<Real>,   gather_sum<Real>,
-    scatter_add<Real>,   slice_product<Real>,      dot<Real>,
-    combine<Real>,       scale_columns<Real>,      transpose<Real>,
-    mix<Real>,           exponentiate<Real>,
+    kLanes<Real>,
+    multiply<Real>,
+    block_peaks<Real>,
+    block_winners<Real>,
+    block_exponentiate<Real>,
+    block_softplus<Real>,
+    gather_dots<Real>,
+    gather_residuals<Real>,
+    gather_sum<Real>,
+    scatter_add<Real>,
+    slice_product<Real>,
+    dot<Real>,
+    combine<Real>,
+    scale_columns<Real>,
+    matrix_vector<Real>,
+    transpose<Real>,
+    mix<Real>,
+    exponentiate<Real>,
 };
 
 }  // namespace

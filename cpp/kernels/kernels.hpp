@@ -96,6 +96,8 @@ struct Kernels {
                   Index end, Numbers<Real> out);
   // out_ik = x_ik factors_k
   void (*scale_columns)(Matrix<const Real> x, const Real* factors, Numbers<Real> out);
+  // out_i = matrix_i · x
+  void (*matrix_vector)(Matrix<const Real> matrix, const Real* x, Real* out);
   // out_ki = x_ik, where rows of the two are these strides apart.
   void (*transpose)(Matrix<const Real> x, Index x_stride, Real* out, Index out_stride);
   // out = a_factor a + b_factor b; out may be a or b.

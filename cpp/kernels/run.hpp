@@ -73,6 +73,33 @@ void scale_columns(Matrix<const Real> x, const Real* factors, Numbers<Real> out)
   });
 }
 
+// Rows go a vector's worth at a time, and the last of them are moved back to end with the matrix.
+template <typename Real>
+void matrix_vector(Matrix<const Real> matrix, const Real* x, Real* out) {
+  constexpr int lanes = kLanes<Real>;
+  const Index dim = matrix.columns, last = dim - lanes;
+  if (last < 0 || matrix.rows < lanes) {
+    for (Index i = 0; i < matrix.rows; ++i) {
+      out[i] = Real(dot<Real>({matrix.data + i * dim, nullptr}, {x, nullptr}, dim));
+    }
+    return;
+  }
+  Vector<Real> end = load(x + last);  // The last vector overlaps the one before.
+  for (Index i = 0; i < (lanes - dim % lanes) % lanes; ++i) end[i] = 0;
+  for (Index first = 0; first < matrix.rows; first += lanes) {
+    const Index at = smaller(first, matrix.rows - lanes);
+    Vector<Real> sums[lanes];
+    for (int i = 0; i < lanes; ++i) {
+      const Real* row = matrix.data + (at + i) * dim;
+      Vector<Real> sum = end * load(row + last);
+      _Pragma("GCC unroll 2") for (Index k = 0; k < last; k += lanes) sum +=
+          load(x + k) * load(row + k);
+      sums[i] = sum;
+    }
+    store(out + at, sums_of_lanes<Real>(sums));
+  }
+}
+
 template <typename Real>
 void mix(Real a_factor, const Real* a, Real b_factor, const Real* b, Index count, Real* out) {
   const Index last = count - kLanes<Real>;

@@ -6,6 +6,7 @@
 
 #include "buffer.hpp"
 #include "dispatch.hpp"
+#include "linalg/top.hpp"
 
 namespace exactvec {
 namespace {
@@ -14,11 +15,6 @@ constexpr float kNever = -std::numeric_limits<float>::infinity();
 constexpr Index kPanelsInTask = 16;
 // Queries whose logits are made together, so that each item's vector is fetched once for them all.
 constexpr Index kQueriesInWave = 48;
-
-struct Candidate {
-  float score;
-  std::int32_t item;
-};
 
 void make_logits(Matrix<const float> queries, Matrix<const float> panels, Index begin, Index end,
                  Matrix<float> logits) {
@@ -79,20 +75,13 @@ void choose(const float* row, Index panels, Index count, std::int32_t* items, fl
     std::nth_element(sorted, sorted + kBlockRows - count, sorted + kBlockRows);
     least = sorted[kBlockRows - count];
   }
-  std::vector<Candidate> found;
+  Top<float> top(count);
   for (Index lane = 0; lane < kBlockRows; ++lane) {
     for (Index j = lane; peaks[lane] >= least && j < panels * kBlockRows; j += kBlockRows) {
-      if (row[j] >= least) found.push_back({row[j], std::int32_t(j)});
+      if (row[j] >= least) top.offer(row[j], j);
     }
   }
-  const Index kept = std::min<Index>(count, found.size());
-  std::partial_sort(found.begin(), found.begin() + kept, found.end(), [](Candidate a, Candidate b) {
-    return a.score != b.score ? a.score > b.score : a.item < b.item;
-  });
-  for (Index k = 0; k < count; ++k) {
-    items[k] = k < kept ? found[k].item : -1;
-    scores[k] = k < kept ? found[k].score : 0;
-  }
+  top.write(items, scores);
 }
 
 }  // namespace

@@ -291,3 +291,17 @@ def test_an_inverted_file_finds_most_of_the_highest_products(random):
     assert np.mean([np.isin(*rows).mean() for rows in zip(best, found, strict=True)]) > 0.8
     assert np.isfinite(bias[found[found >= 0]]).all()
     assert np.array_equal(found, InvertedFile(points, 5).search(points, bias, 32))
+
+
+@pytest.mark.parametrize(("queries", "points", "dim"), [(1, 9000, 37), (3, 20, 5), (200, 9000, 16)])
+def test_the_nearest_rows_are_those_of_a_full_sort(random, dtype, queries, points, dim):
+    x, q = (random.integers(-3, 4, (n, dim)).astype(dtype) / 8 for n in (points, queries))
+    is_zero, excluded = random.random(points) < 0.1, random.integers(-1, points, (queries, 9), "i4")
+    scores = np.where(is_zero, -np.inf, np.clip(q @ x.T, -1, 1))  # They are exact, with many ties.
+    scores[np.nonzero(excluded >= 0)[0], excluded[excluded >= 0]] = -np.inf
+    order = np.argsort(-scores, axis=1, kind="stable")[:, :15]
+    best = np.take_along_axis(scores, order, 1)
+    for threads in 1, 3:
+        found, cosines = _core.nearest(q, x, is_zero, excluded, 15, threads)
+        assert np.array_equal(found, np.where(best > -np.inf, order, -1))
+        assert np.array_equal(cosines, np.where(best > -np.inf, best, 0))

@@ -8,7 +8,10 @@ import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.dense import gram, inner, transform, transposed_product
+from exactvec.support.threads import ordered_map
 from exactvec.support.types import Array, SparseRows
+
+NOISE_AT_ONCE = 1 << 20
 
 
 class Operator(NamedTuple):
@@ -84,14 +87,27 @@ def _leading_subspace(
     """An orthonormal basis, and the transposed matrix times it."""
     rows, columns = operator.shape
     width = min(dim + tuning.OVERSAMPLING, rows, columns)
-    right = np.random.default_rng(0).random((columns, width), operator.dtype)
-    right -= 0.5
+    right = _noise((columns, width), operator.dtype, threads)
     for _ in range(rounds):
         left = right = _orthonormal(right, threads)  # Each of these frees the one before.
         left = right = operator.times(right)
         left = right = _orthonormal(left, threads)
         right = operator.transposed_times(left)
     return left, right
+
+
+def _noise(shape: tuple[int, int], dtype: np.dtype[Any], threads: int) -> Array:
+    """Uniform in ±0.5. Each thread jumps to its own place in one random stream."""
+    noise = np.empty(shape, dtype)
+
+    def fill(first: int) -> None:
+        stream = np.random.PCG64(0).advance(first * noise.itemsize // 8)
+        part = noise.ravel()[first : first + NOISE_AT_ONCE]
+        np.random.Generator(stream).random(dtype=dtype, out=part)
+        part -= 0.5
+
+    list(ordered_map(fill, range(0, noise.size, NOISE_AT_ONCE), threads))
+    return noise
 
 
 def _orthonormal(x: Array, threads: int) -> Array:

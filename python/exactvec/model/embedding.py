@@ -43,7 +43,7 @@ from exactvec.support.errors import (
     option,
 )
 from exactvec.support.parts import Parts
-from exactvec.support.resources import resolve_threads
+from exactvec.support.resources import query_threads, resolve_threads
 from exactvec.support.types import AlignedOnArrival, Array, PathLike, aligned
 from exactvec.support.unpack import is_packed
 
@@ -220,7 +220,7 @@ class Embedding(AlignedOnArrival):
         negatives: Any = negative if batch and is_batch(negative) else [negative] * len(positives)
         if len(negatives) != len(positives):
             raise InputError(f"a batch of {len(positives)} queries has {len(negatives)} negatives")
-        rankings = list(space.nearest(list(map(space.query, positives, negatives)), topn))
+        rankings = space.nearest(list(map(space.query, positives, negatives)), topn)
         return rankings if batch else rankings[0]
 
     def similarity_interval(self, first: str, second: str) -> tuple[float, float]:
@@ -288,24 +288,32 @@ class Embedding(AlignedOnArrival):
 
         A model of text first folds a word's letter case, as training did.
         """
-        if isinstance(words, str) or not np.iterable(words):
-            return np.asarray(self.infer([cast(str, words)])[0])
-        keys = [spelled(self, word) for word in _as_keys(words)]
+        if isinstance(words, str):
+            key = spelled(self, words)
+            row = self.space.index.get(key)
+            return cast(
+                Array, self._inferred([key])[0] if row is None else self.vectors[row].copy()
+            )
+        keys = [spelled(self, word) for word in _as_keys(words if np.iterable(words) else [words])]
         rows = rows_of(keys, self.space.index)
-        vectors, unseen = self.vectors[rows], [key for key in keys if key not in self]
-        if unseen:
-            if self.subwords is None:
-                raise UnknownKeyError(
-                    f"the model has no key {unseen[0]!r:.60}, and no subwords to infer it from; "
-                    f"train it with {option('subwords', True)}, to an .npz"
-                )
-            vectors[rows < 0] = inferred = self.subwords.infer(unseen)
-            if not (is_known := inferred.any(axis=1)).all():
-                raise UnknownKeyError(
-                    f"the model has no key {unseen[is_known.argmin()]!r:.60}, and knows none of "
-                    "its character n-grams, so it cannot infer a vector"
-                )
+        vectors = self.vectors[rows]
+        if unseen := [keys[at] for at in np.flatnonzero(rows < 0).tolist()]:
+            vectors[rows < 0] = self._inferred(unseen)
         return vectors
+
+    def _inferred(self, unseen: list[str]) -> Array:
+        if self.subwords is None:
+            raise UnknownKeyError(
+                f"the model has no key {unseen[0]!r:.60}, and no subwords to infer it from; "
+                f"train it with {option('subwords', True)}, to an .npz"
+            )
+        vectors, unknown = self.subwords.infer_and_count(unseen, query_threads())
+        if unknown:
+            raise UnknownKeyError(
+                f"the model has no key {unseen[vectors.any(axis=1).argmin()]!r:.60}, and knows "
+                "none of its character n-grams, so it cannot infer a vector"
+            )
+        return vectors.astype(self.vectors.dtype, copy=False)
 
     @cached_property
     def subwords(self) -> Subwords | None:
@@ -404,7 +412,8 @@ def kind_of(model: Embedding) -> str | None:
 
 def spelled(model: Embedding, word: str) -> str:
     """The key that training would have made of `word`, if that is one key."""
-    if word in model or kind_of(model) != "text":
+    is_plain = word.isascii() and word.isalpha() and word.islower()
+    if is_plain or word in model or kind_of(model) != "text":
         return word
     keys = model.tokenize(word)
     return keys[0] if len(keys) == 1 else word

@@ -1,14 +1,16 @@
 """Looking keys up, and ranking them by cosine."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from exactvec import _core
 from exactvec.support.errors import InputError
+from exactvec.support.resources import query_threads
 from exactvec.support.types import Array
 
 # Scores are made for this many (query, key) pairs at a time: 64 MB of float32.
@@ -38,6 +40,12 @@ class Query:
         return [term for _, term in self.terms if isinstance(term, int)]
 
     def direction(self, unit: Array) -> Array:
+        if (
+            len(self.terms) == 1
+            and self.terms[0][0] > 0
+            and isinstance(row := self.terms[0][1], int)
+        ):
+            return cast(Array, unit[row])
         parts = (sign * (unit[t] if isinstance(t, int) else t) for sign, t in self.terms)
         return unit_rows(np.sum(list(parts), axis=0)).astype(unit.dtype)
 
@@ -54,7 +62,13 @@ class Space:
 
     @cached_property
     def unit(self) -> Array:
-        return unit_rows(self.vectors)
+        return np.ascontiguousarray(unit_rows(self.vectors))
+
+    @cached_property
+    def folded_index(self) -> dict[str, int]:
+        """Each key without its letter case, and the row of its first, most frequent, spelling."""
+        rows = range(len(self.keys) - 1, -1, -1)
+        return dict(zip(map(str.casefold, reversed(self.keys)), rows, strict=True))
 
     @cached_property
     def is_zero(self) -> Array:
@@ -76,26 +90,34 @@ class Space:
         return np.where(self.is_zero[rows], -1, rows)
 
     def query(self, positive: Terms, negative: Terms = ()) -> Query:
+        if isinstance(positive, str) and not _listed(negative):
+            return Query([(1, self.solved_row(positive))])
         signed = ((1, positive), (-1, negative))
         query = Query([(sign, self._term(t)) for sign, terms in signed for t in _listed(terms)])
         if not query.terms:
             raise InputError("a query needs at least one key")
-        if not query.direction(self.unit).any():
+        if (len(query.terms) > 1 or not query.rows) and not query.direction(self.unit).any():
             raise InputError("the query's terms add up to zero, so nothing is near it")
         return query
 
-    def nearest(self, queries: Sequence[Query], count: int) -> Iterator[Ranking]:
+    def nearest(self, queries: Sequence[Query], count: int) -> list[Ranking]:
         """The best keys for each query, other than its own and those with zero vectors."""
-        zero_rows = np.flatnonzero(self.is_zero)
-        for block in blocks(len(queries), len(self.keys)):
-            directions = np.stack([query.direction(self.unit) for query in queries[block]])
-            for query, scores in zip(queries[block], directions @ self.unit.T, strict=True):
-                np.clip(scores, -1, 1, out=scores)
-                scores[zero_rows] = scores[query.rows] = -np.inf
-                yield [(self.keys[row], float(scores[row])) for row in top_rows(scores, count)]
+        if not queries:
+            return []
+        own = [query.rows for query in queries]
+        width, keys = max(map(len, own)) or 1, self.keys
+        excluded = np.array([rows + [-1] * (width - len(rows)) for rows in own], np.int32)
+        directions = np.array([query.direction(self.unit) for query in queries])
+        found, cosines = _core.nearest(
+            directions, self.unit, self.is_zero, excluded, min(count, len(keys)), query_threads()
+        )
+        return [
+            [(keys[row], cosine) for row, cosine in zip(*ranking, strict=True) if row >= 0]
+            for ranking in zip(found.tolist(), cosines.tolist(), strict=True)
+        ]
 
     def _term(self, term: Term) -> int | Array:
-        if np.ndim(term) == 0:
+        if isinstance(term, str) or np.ndim(term) == 0:
             return self.solved_row(term)  # type: ignore[arg-type]
         vector, dim = np.asarray(term), self.vectors.shape[1]
         if (
@@ -111,7 +133,7 @@ class Space:
         text = str(key)
         near = [known for known in self.keys if known == text or known.endswith(f":{text}")]
         if isinstance(key, str) and not near:
-            folded = folded_index(self.keys)
+            folded = self.folded_index
             spellings = difflib.get_close_matches(key.casefold(), folded, SUGGESTIONS, cutoff=0.7)
             near = [self.keys[folded[spelling]] for spelling in spellings]
         if near:
@@ -133,11 +155,6 @@ def zero_vector_message(key: str) -> str:
 
 def index_of(keys: Sequence[str]) -> dict[str, int]:
     return dict(zip(keys, range(len(keys)), strict=True))
-
-
-def folded_index(keys: Sequence[str]) -> dict[str, int]:
-    """Each key without its letter case, and the row of its first, most frequent, spelling."""
-    return {keys[row].casefold(): row for row in reversed(range(len(keys)))}
 
 
 def rows_of(keys: Sequence[str], index: Mapping[str, int]) -> Array:
@@ -166,7 +183,7 @@ def blocks(queries: int, candidates: int) -> list[slice]:
 
 def _listed(terms: Any) -> list[Term]:
     """None is no term, as in gensim. A list of floats is one vector."""
-    if terms is None:
+    if terms is None or (isinstance(terms, tuple) and not terms):
         return []
     if isinstance(terms, str) or not np.iterable(terms):
         return [terms]

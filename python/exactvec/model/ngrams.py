@@ -33,7 +33,7 @@ class Ngrams:
     @classmethod
     def of(cls, words: Sequence[str]) -> "Ngrams":
         """The n-grams that recur or, if there are few, all of them; a length at a time."""
-        characters, codes, scales = _spelled(words)[1], [], []
+        characters, codes, scales = _characters(words), [], []
         firsts, places, known = np.arange(len(characters)), np.full(len(characters), -1), 0
         for size, (opening, inner, closing) in enumerate(tuning.NGRAM_SCALES, 1):
             first, last = characters[firsts], characters[firsts + size - 1]
@@ -57,35 +57,33 @@ class Ngrams:
 
     def features(self, words: Sequence[str], threads: int) -> SparseRows:
         """A row for each word: its n-grams' scales, divided by √(its characters)."""
-        ends, characters = _spelled(words)
-        trie = self.codes, self._children, self.scales
-        starts, columns, values = _core.find_ngrams(ends, characters, *trie, np.empty, threads)
-        shares = np.maximum(ends[1:] - ends[:-1] - 2, 1, dtype=np.float32) ** -0.5
-        values *= shares.repeat(starts[1:] - starts[:-1])
-        return starts, columns, values
+        return self.trie.features(spellings(words), np.empty, threads)
+
+    @cached_property
+    def trie(self) -> _core.NgramTrie:
+        return _core.NgramTrie(self.codes, self.scales)
 
     @cached_property
     def is_telling(self) -> Array:
         """Whether each n-gram has three characters, with the marks, or a wide one."""
-        singles = self._children[1]
+        singles = self.codes.searchsorted(1 << CHARACTER_BITS)
         is_wide = _is_wide(self.codes % (1 << CHARACTER_BITS))
         stems = np.minimum(self.codes >> CHARACTER_BITS, singles + 1)
         return is_wide | np.concatenate([[False], is_wide[:singles], [True]])[stems]
 
-    @cached_property
-    def _children(self) -> Array:
-        return self.codes.searchsorted(np.arange(len(self.codes) + 2) << CHARACTER_BITS)
+
+def spellings(words: Sequence[str]) -> list[str]:
+    return [word[:MOST_CHARACTERS].lower() for word in words]
 
 
-def _spelled(words: Sequence[str]) -> tuple[Array, Array]:
-    """Where each word begins, and the characters of them all, with the marks."""
-    spellings = [f" {word[:MOST_CHARACTERS].lower()} " for word in words]
-    starts = np.array([0, *map(len, spellings)]).cumsum()
-    characters = np.frombuffer(
-        "".join(spellings).encode("utf-32-le", "surrogatepass"), "<i4"
-    ).copy()
-    characters[starts[:-1]], characters[starts[1:] - 1] = START, END
-    return starts, characters
+def _characters(words: Sequence[str]) -> Array:
+    """Those of all the words, each between its marks."""
+    spelled = spellings(words)
+    text = f" {'  '.join(spelled)} ".encode("utf-32-le", "surrogatepass")
+    sizes = np.array([len(spelling) + 2 for spelling in spelled])
+    characters, ends = np.frombuffer(text, "<i4").copy(), sizes.cumsum()
+    characters[ends - sizes], characters[ends - 1] = START, END
+    return characters
 
 
 def _is_wide(characters: Array) -> Array:

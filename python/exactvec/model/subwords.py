@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from exactvec import _core, tuning
 from exactvec.linalg.dense import add_to, normalise_rows, squared_lengths
 from exactvec.linalg.ridge import Ridge
 from exactvec.linalg.sparse import TwoSided
-from exactvec.model.ngrams import Ngrams
+from exactvec.model.ngrams import Ngrams, spellings
 from exactvec.support.parts import Part
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
@@ -41,14 +42,20 @@ class Subwords(Part):
         self.expect(self.centre, np.float32, None)
         self.expect(self.effects, np.float16, len(self.codes), len(self.centre))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached, which the core holds."""
+        return Subwords, (self.codes, self.effects, self.centre, self.share, self.length)
+
     def infer(self, words: Sequence[str], threads: int = 1) -> Array:
         """Zeros for a word that has no known n-gram that is long enough to tell anything."""
-        starts, columns, _ = features = self._ngrams.features(words, threads)
-        vectors = _core.sparse_product(features, self._effects, threads)
-        telling = np.append(0, self._ngrams.is_telling[columns].cumsum())[starts]
-        lengths = self.length * (telling[1:] > telling[:-1])
-        _core.scale_rows(normalise_rows(vectors, threads), lengths, None, threads)
-        return vectors
+        return self.infer_and_count(words, threads)[0]
+
+    def infer_and_count(self, words: Sequence[str], threads: int) -> tuple[Array, int]:
+        """`infer`, and how many words it left at zero."""
+        ngrams = self._ngrams
+        return ngrams.trie.infer(
+            spellings(words), self._effects, ngrams.is_telling, self.length, threads
+        )
 
     def blend(self, keys: Sequence[str], vectors: Array, threads: int) -> None:
         """Turn each vector towards its key's spelling, in place. Its length stays."""

@@ -41,6 +41,8 @@ def option(name: str, value: object = None) -> str:
 
 
 def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
+    if type(value) is int and least <= value <= most:  # Testing for Integral is slow.
+        return
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}")
     if int(value) > most:

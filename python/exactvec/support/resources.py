@@ -183,6 +183,12 @@ def resolve_threads(threads: int | None) -> int:
 
 
 @cache
+def query_threads() -> int:
+    """The default, found once. Finding it takes as long as a small query does."""
+    return resolve_threads(None)
+
+
+@cache
 def _bound_cores() -> int:
     """Those of OpenMP's places, or 0 if it has none.
 

@@ -58,14 +58,13 @@ def command(
         for typed in (*keys, *plus, *minus)
     }
     added, taken = ([terms[typed] for typed in side] for side in (plus, minus))
+    if predict:
+        found = [_contexts(model, terms[key], top) for key in keys]
+    else:
+        found = _neighbours(model, [[terms[key], *added] for key in keys], taken, top)
     answers = {
-        key: _contexts(model, terms[key], top)
-        if predict
-        else _neighbours(model, [terms[key], *added], taken, top)
-        for key in keys
-    }
-    answers = {
-        key: [row | names.beside(row["key"]) for row in rows] for key, rows in answers.items()
+        key: [row | names.beside(row["key"]) for row in rows]
+        for key, rows in zip(keys, found, strict=True)
     }
     if as_json:
         print_json(answers)
@@ -92,12 +91,15 @@ def _contexts(model: Embedding, key: str, top: int) -> list[dict[str, Any]]:
 
 
 def _neighbours(
-    model: Embedding, positive: list[Any], negative: list[Any], top: int
-) -> list[dict[str, Any]]:
+    model: Embedding, queries: list[list[Any]], negative: list[Any], top: int
+) -> list[list[dict[str, Any]]]:
     if model.replicates is not None:
-        return [near._asdict() for near in model.stable_neighbours(positive, negative, top)]
-    ranking = model.most_similar(positive, negative, top)
-    return [{"key": key, "similarity": cosine} for key, cosine in ranking]
+        rankings = (model.stable_neighbours(positive, negative, top) for positive in queries)
+        return [[near._asdict() for near in ranking] for ranking in rankings]
+    return [
+        [{"key": key, "similarity": cosine} for key, cosine in ranking]
+        for ranking in model.most_similar(queries, negative, top)
+    ]
 
 
 def _table(title: str, rows: list[dict[str, Any]]) -> str:

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from exactvec import _core
 from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.score import Score
-from exactvec.model.neighbours import blocks, folded_index, rows_of, unit_rows
+from exactvec.model.neighbours import Space, index_of, rows_of, unit_rows
 from exactvec.support.errors import InputError, option
 from exactvec.support.files import display_name
 from exactvec.support.progress import ProgressOption, stage
+from exactvec.support.resources import query_threads
 from exactvec.support.types import Array, PathLike
 from exactvec.tables import Role, TableOptions
 from exactvec.tables.numbers import is_number
@@ -36,6 +38,9 @@ ANALOGY_ROLES = (
 )
 # gensim searches this many of the first keys, and published accuracies follow it.
 ANALOGY_KEYS = 300_000
+# Each answer is sought among so many nearest keys, since some may be spellings of the question.
+CANDIDATES = 8
+QUESTIONS_AT_ONCE = 2048
 # Published means have two decimals, or one.
 _ROUNDING = 0.06
 
@@ -44,10 +49,9 @@ class _Vocabulary:
     """The keys that have a vector. Ignoring case, a word means its most frequent spelling."""
 
     def __init__(self, model: Embedding, case_sensitive: bool, limit: int | None = None) -> None:
-        self.keys, self.unit = model.keys[:limit], model.space.unit[:limit]
-        self.is_zero = model.space.is_zero[:limit]
+        self.keys, self.vectors = model.keys[:limit], model.vectors[:limit]
         self._spell = str if case_sensitive else str.casefold
-        self._index = model.space.index if case_sensitive else folded_index(self.keys)
+        self._index = model.space.index if case_sensitive else model.space.folded_index
 
     def infer(self, model: Embedding, words: Iterable[str], wanted: bool) -> dict[str, str]:
         """Add the words that are missing, by their spelling, if that is wanted. Says which."""
@@ -59,16 +63,16 @@ class _Vocabulary:
         unseen = [
             word for word in distinct if self._index.get(word, len(self.keys)) >= len(self.keys)
         ]
-        unit = unit_rows(model.subwords.infer(unseen))
         self._index = self._index | {word: at for at, word in enumerate(unseen, len(self.keys))}
-        self.keys, self.unit = self.keys + unseen, np.concatenate([self.unit, unit])
-        self.is_zero = np.concatenate([self.is_zero, ~unit.any(axis=1)])
+        self.keys = self.keys + unseen
+        self.vectors = np.concatenate([self.vectors, model.subwords.infer(unseen)])
         return {"unseen_words": f"inferred ({len(unseen):,})"}
 
     def rows(self, words: Sequence[str]) -> Array:
-        rows = rows_of([self._spell(word) for word in words], self._index)
+        numbers = index_of(list(dict.fromkeys(words)))
+        rows = rows_of(list(map(self._spell, numbers)), self._index)
         rows[rows >= len(self.keys)] = -1
-        return np.where(self.is_zero[rows], -1, rows)
+        return np.where(self.vectors[rows].any(axis=1), rows, -1)[rows_of(words, numbers)]
 
 
 def evaluate_similarity(
@@ -79,8 +83,6 @@ def evaluate_similarity(
     infer: bool = False,
 ) -> Score:
     """Spearman's and Pearson's correlation of the cosines with a table of rated pairs."""
-    from scipy.stats import rankdata
-
     with open_table(path, options := table_options or TableOptions()) as rows:
         sheet = sheet_with(rows, SIMILARITY_ROLES, options)
         places = _rated_places(sheet)
@@ -94,7 +96,8 @@ def evaluate_similarity(
     )
     first, second = (vocabulary.rows(table.keys[name].tolist()) for name in ("word1", "word2"))
     known = (first >= 0) & (second >= 0)
-    cosines = (vocabulary.unit[first[known]] * vocabulary.unit[second[known]]).sum(axis=1)
+    a, b = (unit_rows(vocabulary.vectors[rows[known]]) for rows in (first, second))
+    cosines = (a * b).sum(axis=1)
     ratings = table.numbers["score"][known]
     if len(set(ratings)) < 2 or len(set(cosines)) < 2:
         raise InputError(
@@ -102,10 +105,16 @@ def evaluate_similarity(
             "pairs; a correlation needs two that differ in score and in cosine"
         )
     measures = {
-        "spearman": float(np.corrcoef(rankdata(cosines), rankdata(ratings))[0, 1]),
+        "spearman": float(np.corrcoef(_ranks(cosines), _ranks(ratings))[0, 1]),
         "pearson": float(np.corrcoef(cosines, ratings)[0, 1]),
     }
     return Score(measures, len(ratings), len(known), "pairs", details)
+
+
+def _ranks(values: Array) -> Array:
+    """Ties share their mean rank. Importing `scipy.stats` would take most of a command's time."""
+    ordered = np.sort(values)
+    return np.asarray(ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2
 
 
 def _rated_places(sheet: Sheet) -> dict[Role, int]:
@@ -199,19 +208,16 @@ def _separator_of_questions(lines: Sequence[str]) -> str:
 
 
 def _answers(vocabulary: _Vocabulary, given: Array, progress: ProgressOption) -> Array:
-    unit, meanings = vocabulary.unit, vocabulary.rows(vocabulary.keys)
-    answers = []
+    space, meanings = Space(vocabulary.keys, vocabulary.vectors), vocabulary.rows(vocabulary.keys)
+    unit, answers, count = space.unit, [], min(CANDIDATES, len(meanings))
     with stage(progress, "analogies", len(given), "questions") as work:
-        for block in blocks(len(given), len(unit)):
-            a, b, c = given[block].T
-            scores = (unit[b] - unit[a] + unit[c]) @ unit.T
-            scores[:, vocabulary.is_zero] = -np.inf
-            np.put_along_axis(scores, given[block], -np.inf, axis=1)
-            best = scores.argmax(axis=1)
+        for first in range(0, len(given), QUESTIONS_AT_ONCE):
+            a, b, c = (asked := given[first : first + QUESTIONS_AT_ONCE].astype(np.int32)).T
+            queries = unit_rows(unit[b] - unit[a] + unit[c])
+            found = _core.nearest(queries, unit, space.is_zero, asked, count, query_threads())[0]
+            found = np.where(found < 0, -1, meanings[found])
             # Another spelling of a given word is no answer either.
-            for row in np.flatnonzero((meanings[best, None] == given[block]).any(axis=1)):
-                scores[row, np.isin(meanings, given[block][row])] = -np.inf
-                best[row] = scores[row].argmax()
-            answers.append(meanings[best])
-            work.reach(block.stop)
+            is_given = (found[:, :, None] == asked[:, None]).any(axis=2)
+            answers.append(found[np.arange(len(found)), is_given.argmin(axis=1)])
+            work.advance(len(found))
     return np.concatenate(answers)
