@@ -76,9 +76,6 @@ def forecast_of(command, cost):
     """Print what --dry-run says of a command that has just been measured."""
     dry_run = [*map(str, command), "--dry-run", "--json", "-q"]
     told = json.loads(subprocess.run(dry_run, check=True, stdout=subprocess.PIPE).stdout)
-    ratios = (
-        told["expected_seconds"] / cost.seconds,
-        told["memory_bytes"] / 1e9 / cost.peak_gigabytes,
-    )
-    print(f"  a dry run of {told['seconds']:.1f} s foretold {told['pairs']:,} pairs")
-    print("  forecast over fact: {:.2f} on time, {:.2f} on memory".format(*ratios), flush=True)
+    ratio = told["memory_bytes"] / 1e9 / cost.peak_gigabytes
+    print(f"  a dry run of {told['seconds']:.1f} s estimated {told['pairs']:,} pairs")
+    print(f"  the estimate was {ratio:.2f} times the measured peak", flush=True)

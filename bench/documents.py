@@ -9,6 +9,8 @@ regression is then scored by cross-validation, at its best strength for each set
 
 import re
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +22,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 import exactvec as ev
 from common import bench_parser, describe_machine
-from exactvec import tuning
+from exactvec.text.documents import Pooling
 
 DIM, FOLDS, LEAST_DOCUMENTS = 100, 3, 200
 # gensim's default of 5 is far too few for so small a corpus.
@@ -80,8 +82,8 @@ def main():
     model = trained()
     if arguments.weights:
         for frequency in (1e-5, 1e-4, 1e-3, 1e-2, 1e3):
-            tuning.HALF_WEIGHT_FREQUENCY = frequency
-            report(f"half weight at {frequency:g}", lambda: model.embed_documents(texts, "text"))
+            model = replace(model, pooling=Pooling(frequency, model.pooling.inferred_weight))
+            report(f"half weight at {frequency:g}", partial(model.embed_documents, texts))
         return
     tokens = list(map(model.tokenize, texts))
     report("exactvec", lambda: trained().embed_documents(texts))

@@ -22,12 +22,11 @@ from scipy.sparse.csgraph import connected_components
 import exactvec as ev
 from common import PUBLIC_DATA
 from exactvec import tuning
+from exactvec.graph.edges import EDGE_ROLES
 from exactvec.linalg.partition import blocked_partition
 from exactvec.linalg.svd import Operator, svd_factors
 from exactvec.matrices.dense import written_out
 from exactvec.model.evaluation import evaluate_labels, evaluate_likelihood, evaluate_similarity
-from exactvec.pairs.edges import EDGE_ROLES
-from exactvec.pairs.text import read_corpus
 from exactvec.solve.pmi import pmi_embedding
 from exactvec.solve.readout import Readout
 from exactvec.support.display import text_table
@@ -35,6 +34,7 @@ from exactvec.support.figures import new_figure, save_figure
 from exactvec.support.output import atomic_write
 from exactvec.support.resources import resolve_threads
 from exactvec.tables import read_table
+from exactvec.text.builders import read_corpus
 
 GRAPH_WINDOWS = {"blogcatalog": 10, "ppi": 10, "wikipedia": 1}
 # The spectral solutions overshoot, so their rows are capped at this multiple of the mean length.

@@ -22,7 +22,7 @@ from scipy.spatial import KDTree
 import exactvec as ev
 from common import EXACTVEC, bench_parser, describe_machine, forecast_of, measure
 
-EDGES_A_NODE, STRAY_SHARE, LABELLED_SHARE = 10, 0.3, 0.1
+EDGES_A_NODE, STRAY_FRACTION, LABELLED_FRACTION = 10, 0.3, 0.1
 GRAPH_NEIGHBOURS, NEAREST_VECTORS, NEARBY_EDGES = 8, 10, 3
 PERCENTILES = (0, 0.1, 1, 10, 50)
 BLOCK = 512
@@ -33,7 +33,7 @@ def planted_edges(nodes, communities):
     random = np.random.default_rng(0)
     sources = np.repeat(np.arange(nodes, dtype=np.int32), EDGES_A_NODE)
     targets = random.integers(nodes, size=len(sources), dtype=np.int32)
-    inside = random.random(len(sources), np.float32) >= STRAY_SHARE
+    inside = random.random(len(sources), np.float32) >= STRAY_FRACTION
     targets += inside * (sources % communities - targets % communities)
     targets -= (targets >= nodes) * np.int32(communities)
     return np.column_stack([sources, targets])
@@ -71,7 +71,7 @@ def unit(vectors):
 
 
 def report_recovery(vectors, communities):
-    truth, labelled = np.arange(len(vectors)) % communities, int(LABELLED_SHARE * len(vectors))
+    truth, labelled = np.arange(len(vectors)) % communities, int(LABELLED_FRACTION * len(vectors))
     centres = np.zeros((communities, vectors.shape[1]), vectors.dtype)
     np.add.at(centres, truth[:labelled], unit(vectors[:labelled]))
     right = (vectors[labelled:] @ unit(centres).T).argmax(1) == truth[labelled:]

@@ -26,10 +26,10 @@ import exactvec as ev
 from common import EXACTVEC, PUBLIC_DATA, bench_parser, describe_machine, forecast_of, measure
 from exactvec.model.evaluation import evaluate_interactions, evaluate_sessions
 
-LOGS, TOP, TUNING_SHARE = ("lastfm", "movies"), 10, 1 / 8
+LOGS, TOP, TUNING_FRACTION = ("lastfm", "movies"), 10, 1 / 8
 ALS_GRID = list(itertools.product((32, 64, 128, 256), (10, 30, 60, 100, 200), (1, 4, 10, 25)))
 EASE_GRID = [(penalty,) for penalty in (10, 25, 50, 100, 200, 400, 800)]
-TOPICS, TOPICS_A_USER, STRAY_SHARE = 200, 2, 0.2
+TOPICS, TOPICS_A_USER, STRAY_FRACTION = 200, 2, 0.2
 
 
 def read_log(name, part, options):
@@ -83,7 +83,7 @@ def users(folder, options):
         names = [pd.Index(train.iloc[:, column].unique()) for column in (0, 1)]
         seen, held = (as_matrix(rows, *names) for rows in (train, test))
         sizes = test.iloc[:, 0].value_counts().reindex(names[0], fill_value=0).to_numpy()
-        is_tuning = np.random.default_rng(1).random(len(train)) < TUNING_SHARE
+        is_tuning = np.random.default_rng(1).random(len(train)) < TUNING_FRACTION
         kept, tuning = (as_matrix(train[rows], *names) for rows in (~is_tuning, is_tuning))
 
         # The peers get the user and the item alone, so only the first of these is a comparison.
@@ -217,7 +217,7 @@ def write_generated(path, rows):
             who = random.choice(people, size, p=activity / activity.sum())
             topics = tastes[who, random.integers(TOPICS_A_USER, size=size)]
             topics = np.where(
-                random.random(size) < STRAY_SHARE, random.integers(TOPICS, size=size), topics
+                random.random(size) < STRAY_FRACTION, random.integers(TOPICS, size=size), topics
             )
             ranks = (items // TOPICS * random.random(size) ** 2.5).astype(int)
             pd.DataFrame({"user": who, "item": ranks * TOPICS + topics}).to_csv(

@@ -31,7 +31,6 @@ import graphs
 import recommend
 import text
 from common import PUBLIC_DATA, bench_parser, describe_machine, measure
-from exactvec import tuning
 from exactvec.model.evaluation.ranking import evaluate_interactions
 from exactvec.support.digest import digest_files
 
@@ -188,10 +187,12 @@ def main():
     parser.add_argument("--only", nargs="+", default=[""], help="cases whose names hold these")
     parser.add_argument("--skip", nargs="+", default=[], help="cases with just these names")
     parser.add_argument("--long", action="store_true", help=f"also fit with {LONG_FIT}")
-    parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="in tuning.py")
+    parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="in a tuning.py")
     options = parser.parse_args()
+    from constants import home_of
+
     for name, value in (change.split("=") for change in options.set):
-        setattr(tuning, name, type(getattr(tuning, name))(value))
+        setattr(home_of(name), name, type(getattr(home_of(name), name))(value))
 
     print(f"{describe_machine(options.threads)}; in brackets, our lead over the best peer")
     print(f"{'case':<22}{'seconds':>8}{'iter.':>6}{'true':>10}{'error':>8}  scores")

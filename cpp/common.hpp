@@ -35,13 +35,13 @@ struct Table {
   Index columns;
 };
 
-// Compressed sparse rows with ascending columns. `starts` need not begin at zero, so a run of rows
+// Compressed sparse rows with ascending indices. `indptr` need not begin at zero, so a run of rows
 // is a view of the whole matrix's arrays.
 template <typename T>
 struct SparseRows {
-  const std::int64_t* starts;
-  const std::int32_t* columns;
-  const T* values;
+  const std::int64_t* indptr;
+  const std::int32_t* indices;
+  const T* data;
   Index rows;
 };
 

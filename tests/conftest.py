@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from exactvec import _core, tuning
+from constants import home_of
+from exactvec import InputError, _core, load
 from exactvec.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -119,12 +120,29 @@ def saved(tmp_path):
 
 
 @pytest.fixture
+def refuses_damage(tmp_path):
+    """Damage each array of a saved part in turn, and return how many there were."""
+
+    def check(model, part, damage):
+        model.save(path := tmp_path / "damaged.npz")
+        members = dict(np.load(path))
+        names = [x for x in members if x.startswith(f"{part}.") and not x.endswith(".keys")]
+        for name in names:
+            np.savez(path, **members | {name: damage(members[name])})
+            with pytest.raises(InputError, match=f"damaged.npz.*{part}"):
+                load(path)
+        return len(names)
+
+    return check
+
+
+@pytest.fixture
 def tune(monkeypatch):
-    """Set constants of `exactvec.tuning` for this test."""
+    """Set tuning constants for this test."""
 
     def change(**constants):
         for name, value in constants.items():
-            monkeypatch.setattr(tuning, name, value)
+            monkeypatch.setattr(home_of(name), name, value)
 
     return change
 

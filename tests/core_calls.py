@@ -3,11 +3,10 @@
 To cover a new function, add its arguments to `sound_calls`.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from exactvec import _core
+from exactvec.support.csr import Csr
 
 WORDS, CONTEXTS, DIM, EXACT, CLUSTERS, THREADS = 5, 11, 3, 4, 2, 2
 ANCHORS = EXACT + CLUSTERS + DIM
@@ -24,12 +23,6 @@ WITHOUT_A_CALL = {
 }
 
 
-class Sparse(NamedTuple):
-    starts: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-
-
 def sound_calls(real):
     """The arguments of each function, in new arrays. `real` is float32 or float64."""
     random = np.random.default_rng(0)
@@ -42,7 +35,7 @@ def sound_calls(real):
 
     def sparse(columns, dtype=real):
         indices = np.int32([0, columns - 1] * WORDS)
-        return Sparse(np.arange(WORDS + 1) * 2, indices, np.full(len(indices), 2, dtype))
+        return Csr(np.arange(WORDS + 1) * 2, indices, np.full(len(indices), 2, dtype))
 
     def gradients(rows, bias=True):
         return dense(WORDS, DIM), dense(rows, DIM), dense(rows) if bias else None
@@ -93,8 +86,9 @@ def sound_calls(real):
         "add_pair_gradient": (
             words, counts, dense(2 * WORDS), contexts, 2.0, dense(WORDS, 2, dtype="d"),
             dense(CONTEXTS, 2, dtype="d"), THREADS),
-        "log_unseen_shares": (
+        "log_unseen_fractions": (
             [counts, sparse(CONTEXTS)], some_rows, slots, doubles(CONTEXTS), np.empty, THREADS),
+        "top_entries": (sums, 2),
         "nearest": (words, contexts, some_columns, indices.copy(), 2, THREADS),
         "NgramTrie": (np.array([97, 98, 1 << 21 | 98]), dense(3, dtype="f")),
         "NgramTrie.features": (["ab", "b"], np.empty, THREADS),

@@ -19,7 +19,7 @@ def write_lines(path, lines):
 def bits(pairs):
     """All that a pairs file holds."""
     weights = pairs.weights
-    arrays = [array.tobytes() for array in (weights.starts, weights.columns, weights.values)]
+    arrays = [array.tobytes() for array in weights.rows]
     return pairs.keys, pairs.settings, pairs.summary, weights.scale, arrays
 
 

@@ -4,12 +4,16 @@ A heading names a module or a class, and the first column of each table under it
 """
 
 import ast
+import doctest
 import inspect
 import re
+import subprocess
+import sys
 from dataclasses import fields
 from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
 import pytest
 
 import exactvec as ev
@@ -23,8 +27,17 @@ SECTIONS = {
 CLASSES = [owner for owner in SECTIONS if inspect.isclass(resolve_name(owner))]
 # Other stages use these, and users have no need to.
 INTERNAL = {
-    "exactvec.Pairs": {"weights", "recount", "size", "parts", "model_keys"},
-    "exactvec.Embedding": {"space", "conditional", "readout", "parts", "recommender", "subwords"},
+    "exactvec.Pairs": {"weights", "recount", "size", "model_keys", "on_by_default"},
+    "exactvec.Embedding": {
+        "space",
+        "conditional",
+        "readout",
+        "recommender",
+        "subwords",
+        "documents",
+        "facts",
+        "key_of",
+    },
 }
 
 
@@ -75,3 +88,47 @@ def test_editors_are_shown_the_same_names():
     imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
     homes = {alias.name: node.module for node in imports for alias in node.names}
     assert homes == {name: getattr(ev, name).__module__ for name in listed("exactvec")}
+
+
+def functions_of(owner):
+    found = [
+        getattr(resolve_name(owner), name, None)
+        if owner in CLASSES
+        else resolve_name(f"{owner}.{name}")
+        for name in sorted(listed(owner))
+    ]
+    return list(filter(inspect.isfunction, found))
+
+
+@pytest.mark.parametrize("owner", SECTIONS)
+def test_each_function_documents_its_arguments_and_its_result(owner):
+    for function in functions_of(owner):
+        signature, text = inspect.signature(function), inspect.getdoc(function)
+        described = re.findall(r"\w+", " ".join(re.findall(r"^    ([\w, ]+):", text, re.MULTILINE)))
+        missing = set(signature.parameters) - {"self", *described}
+        assert not missing, f"{function.__qualname__} does not describe {missing}"
+        assert signature.return_annotation is None or "Returns:" in text, function.__qualname__
+
+
+@pytest.mark.parametrize(
+    "function", [*functions_of("exactvec"), ev.ExactEmbedding], ids=lambda x: x.__name__
+)
+def test_each_top_level_function_has_an_example_that_runs(function, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"ev": ev, "np": np}
+    example = doctest.DocTestParser().get_doctest(
+        function.__doc__, names, function.__name__, None, 0
+    )
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
+@pytest.mark.parametrize("name", [name for name in ev.__all__ if name.endswith("_pairs")])
+def test_an_unknown_keyword_names_the_public_function(name):
+    with pytest.raises(TypeError, match=rf"^{name}\(\) got an unexpected keyword argument 'size'"):
+        getattr(ev, name)([], size=3)
+
+
+def test_the_theory_needs_no_import_of_its_own():
+    call = "import exactvec as ev; print(ev.theory.spectral.leading_eigenvector.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", call]).strip() == b"leading_eigenvector"

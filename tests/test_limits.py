@@ -16,17 +16,17 @@ from scipy import sparse
 
 import exactvec as ev
 from exactvec import InputError
+from exactvec.matrix.baskets import MAX_BASKET_ITEMS
+from exactvec.matrix.checks import MAX_KEYS
+from exactvec.matrix.kernel import MAX_DENSE_POINTS
 from exactvec.model.word2vec import MAX_ROW_BYTES
-from exactvec.pairs.baskets import MAX_BASKET_ITEMS
-from exactvec.pairs.checks import MAX_KEYS
-from exactvec.pairs.corpus.stream import MAX_TOKEN_CHARACTERS
-from exactvec.pairs.kernel import MAX_DENSE_POINTS
-from exactvec.pairs.pairs import MAX_WINDOW
+from exactvec.pairs import MAX_WINDOW
 from exactvec.solve.settings import MAX_DIM, MAX_REPLICATES
 from exactvec.support.files import MAX_LINE_CHARACTERS
 from exactvec.support.resources import MAX_THREADS
 from exactvec.tables.arrays import MAX_ROWS_WITHOUT_ENTRIES
 from exactvec.tables.rows import MAX_ROW_CELLS
+from exactvec.text.corpus.stream import MAX_TOKEN_CHARACTERS
 from exactvec.theory.paper import samples
 
 TESTS = Path(__file__).parent

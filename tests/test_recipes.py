@@ -35,12 +35,12 @@ def test_a_new_form_of_matrix_is_fitted_with_a_far_field(tune):
 
 @dataclass(frozen=True)
 class SquaresShard(Shard):
-    def evaluate(self, rows, columns, of_columns, threads):
-        words, of_words, _ = rows
+    def evaluate(self, rows, columns, grad_columns, threads):
+        words, grad_words, _ = rows
         counts = sparse.csr_array(self.entries[::-1], (len(words), len(columns.vectors)))
         residuals = counts.toarray() - words @ columns.vectors.T
-        of_words[:], of_columns.vectors[:] = residuals @ columns.vectors, residuals.T @ words
-        of_columns.bias[:] = 0
+        grad_words[:], grad_columns.vectors[:] = residuals @ columns.vectors, residuals.T @ words
+        grad_columns.bias[:] = 0
         return -np.square(residuals).sum() / 2
 
 

@@ -155,8 +155,8 @@ def test_a_model_of_a_log_recommends_as_it_did():
 
 def test_the_pairs_of_a_log_keep_its_values_times_and_features():
     pairs = ev.load_pairs(FOURTH / "log-pairs.npz")
-    histories = pairs.parts["histories"]
-    assert histories["is_ordered"] and np.ptp(histories["strengths"]) > 0
+    histories = pairs.histories
+    assert histories.is_ordered and np.ptp(histories.rows.data) > 0
     assert ev.fit(pairs, 2).most_similar("a4", topn=1)[0][0].startswith("a")
 
 

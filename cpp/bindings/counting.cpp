@@ -97,9 +97,9 @@ py::object matrix_sum(const py::tuple& terms, Index size, int threads) {
       return py::reinterpret_borrow<py::array>(array);
     };
     const Index entries = part(1).size();
-    const auto* starts = vector_of<const std::int64_t>(part(0), "starts", size + 1);
-    check_starts(starts, size, entries);
-    views.push_back({starts, vector_of<const std::int32_t>(part(1), "columns"),
+    const auto* indptr = vector_of<const std::int64_t>(part(0), "indptr", size + 1);
+    check_indptr(indptr, size, entries);
+    views.push_back({indptr, vector_of<const std::int32_t>(part(1), "columns"),
                      vector_of<const Count>(part(2), "values", entries), size});
   }
   return keeping(terms, std::make_unique<MatrixSum>(std::move(views), size, threads));
@@ -111,13 +111,13 @@ Index most_entries(const RowSource& source) {
   return total;
 }
 
-Index fill(RowSource& source, Index begin, const py::array& starts, const py::array& columns,
+Index fill(RowSource& source, Index begin, const py::array& indptr, const py::array& columns,
            const py::array& values) {
-  const RowBuffer buffer{vector_of<std::int64_t>(starts, "starts", source.size() + 1),
+  const RowBuffer buffer{vector_of<std::int64_t>(indptr, "indptr", source.size() + 1),
                          vector_of<std::int32_t>(columns, "columns"),
                          vector_of<Count>(values, "values", columns.size()), columns.size()};
   require_within(&begin, 1, Index{0}, source.size(), "begin");
-  require_within(buffer.starts + begin, 1, Index{0}, kLargestStart, "the first start");
+  require_within(buffer.indptr + begin, 1, Index{0}, kLargestStart, "the first start");
   py::gil_scoped_release released;
   return source.fill(begin, buffer, check_signals);
 }

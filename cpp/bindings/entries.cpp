@@ -26,11 +26,11 @@ py::tuple bound_reweigh(const SparseArrays& arrays, Index columns, const py::arr
 py::tuple bound_positive_logs(const SparseArrays& arrays, const py::array& row_factors,
                               const py::array& column_factors, const py::function& allocate,
                               int threads) {
-  const double* of_columns = vector_of<const double>(column_factors, "column factors");
+  const double* by_column = vector_of<const double>(column_factors, "column factors");
   return with_real_rows(arrays, column_factors.size(), threads, [&](auto real, auto source) {
-    const double* of_rows = vector_of<const double>(row_factors, "row factors", source.rows);
+    const double* by_row = vector_of<const double>(row_factors, "row factors", source.rows);
     return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
-      positive_logs(source, of_rows, of_columns, out, threads);
+      positive_logs(source, by_row, by_column, out, threads);
     });
   });
 }
@@ -39,12 +39,12 @@ py::tuple bound_heavy_entries(const SparseArrays& arrays, const py::array& own,
                               const py::array& row_floors, const py::array& column_floors,
                               const py::function& allocate, int threads) {
   const Index columns = column_floors.size();
-  const double* of_columns = vector_of<const double>(column_floors, "column floors");
+  const double* by_column = vector_of<const double>(column_floors, "column floors");
   return with_real_rows(arrays, columns, threads, [&](auto real, auto source) {
     const auto* owned = indices_of(own, "own", source.rows, -1, columns);
-    const double* of_rows = vector_of<const double>(row_floors, "row floors", source.rows);
+    const double* by_row = vector_of<const double>(row_floors, "row floors", source.rows);
     return derived<decltype(real)>(source.rows, allocate, [&](const auto& out) {
-      heavy_entries(source, owned, of_rows, of_columns, out, threads);
+      heavy_entries(source, owned, by_row, by_column, out, threads);
     });
   });
 }

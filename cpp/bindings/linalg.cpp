@@ -216,13 +216,24 @@ py::array bound_search_lists(const py::array& queries, const py::array& points,
     const auto among = filled_matrix_of<const Real>(points, "points", kAnySize, asked.columns);
     const InvertedFile<Real> file{among,
                                   sparse_rows_of<Real>(lists, kAnySize, among.rows, threads)};
-    require(file.lists.rows + file.lists.starts[file.lists.rows] / kBlockRows <= 1 << 24,
+    require(file.lists.rows + file.lists.indptr[file.lists.rows] / kBlockRows <= 1 << 24,
             "too many points for a float to number");
     const auto probed = index_rows_of(probes, "probes", asked.rows, file.lists.rows);
     return new_matrix<std::int32_t>(asked.rows, count, [&](std::int32_t* out) {
       search_lists(asked, file, probed, {out, asked.rows, count}, threads, check_signals);
     });
   });
+}
+
+py::array bound_top_entries(const py::array& scores, Index count) {
+  const double* values = vector_of<const double>(scores, "scores");
+  check_columns(scores.size());
+  require(count > 0 && count <= scores.size(), "count is out of range");
+  Top<double> top(count);
+  for (Index at = 0, size = scores.size(); at < size; ++at) top.offer(values[at], at);
+  py::array_t<std::int32_t> found(count);
+  top.write(found.mutable_data(), std::vector<double>(count).data());
+  return found;
 }
 
 py::tuple bound_nearest(const py::array& queries, const py::array& points, const py::array& is_zero,
@@ -253,6 +264,7 @@ void bind_linalg(py::module_& module) {
   module.def("transposed_multiply", &bound_transposed_multiply);
   module.def("add_multiplied", &bound_add_multiplied);
   module.def("search_lists", &bound_search_lists);
+  module.def("top_entries", &bound_top_entries);
   module.def("nearest", &bound_nearest);
   module.def("row_dots", &bound_row_dots);
   module.def("scale_rows", &bound_scale_rows);

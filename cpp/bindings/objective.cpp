@@ -28,11 +28,11 @@ struct Tiles {
         filled_matrix_of<const Real>(anchor_array, "contexts", kAnySize, words.columns);
     anchors.bias = bias ? vector_of<const Real>(*bias, "bias", count()) : nullptr;
     if (!out) return;
-    const auto& [of_words, of_anchors, of_bias] = *out;
-    require(of_bias.has_value() == bias.has_value(), "a bias and its gradient go together");
-    gradients = {matrix_of<Real>(of_words, "word gradient", words.rows, words.columns).data,
-                 matrix_of<Real>(of_anchors, "context gradient", count(), words.columns).data,
-                 bias ? vector_of<Real>(*of_bias, "bias gradient", count()) : nullptr};
+    const auto& [grad_words, grad_anchors, grad_bias] = *out;
+    require(grad_bias.has_value() == bias.has_value(), "a bias and its gradient go together");
+    gradients = {matrix_of<Real>(grad_words, "word gradient", words.rows, words.columns).data,
+                 matrix_of<Real>(grad_anchors, "context gradient", count(), words.columns).data,
+                 bias ? vector_of<Real>(*grad_bias, "bias gradient", count()) : nullptr};
   }
 
   Index count() const { return anchors.vectors.rows; }
@@ -90,14 +90,14 @@ double far_softmax(const py::array& words, const py::array& anchors, const py::a
 
 void bound_add_cluster_gradient(const py::array& out, const py::array& contexts,
                                 const py::array& clusters, const py::array& masses,
-                                const py::array& of_first, const py::array& of_second,
+                                const py::array& grad_first, const py::array& grad_second,
                                 int threads) {
   check_threads(threads);
   with_real_type(contexts, [&](auto real) {
     using Real = decltype(real);
     const auto c = filled_matrix_of<const Real>(contexts, "contexts");
-    const auto first = matrix_of<const Real>(of_first, "first moments", kAnySize, c.columns);
-    const auto second = matrix_of<const Real>(of_second, "second moment", c.columns, c.columns);
+    const auto first = matrix_of<const Real>(grad_first, "first moments", kAnySize, c.columns);
+    const auto second = matrix_of<const Real>(grad_second, "second moment", c.columns, c.columns);
     const auto* labels = indices_of(clusters, "clusters", c.rows, 0, first.rows);
     const double* weights = vector_of<const double>(masses, "masses", c.rows);
     Real* to = matrix_of<Real>(out, "out", c.rows, c.columns).data;
@@ -107,7 +107,7 @@ void bound_add_cluster_gradient(const py::array& out, const py::array& contexts,
 }
 
 double sgns(const py::array& words, const py::array& contexts, const SparseArrays& counts,
-            const py::array& negatives, const py::array& shares, const GradientArrays& out,
+            const py::array& negatives, const py::array& noise, const GradientArrays& out,
             Index shard_blocks, int threads) {
   return with_real_type(words, [&](auto real) {
     using Real = decltype(real);
@@ -115,7 +115,7 @@ double sgns(const py::array& words, const py::array& contexts, const SparseArray
     return tiles.run(
         SgnsLink<Real>{tiles.entries(counts, tiles.count()),
                        vector_of<const double>(negatives, "negatives", tiles.words.rows),
-                       vector_of<const Real>(shares, "shares", tiles.count())},
+                       vector_of<const Real>(noise, "noise", tiles.count())},
         shard_blocks);
   });
 }

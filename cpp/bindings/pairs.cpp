@@ -61,23 +61,24 @@ py::tuple bound_new_pairs(const py::array& found, const SparseArrays& held, Inde
   });
 }
 
-py::tuple bound_log_unseen_shares(const std::vector<SparseArrays>& parts, const py::array& wanted,
-                                  const py::array& slots, const py::array& shares,
-                                  const py::function& allocate, int threads) {
+py::tuple bound_log_unseen_fractions(const std::vector<SparseArrays>& parts,
+                                     const py::array& wanted, const py::array& slots,
+                                     const py::array& fractions, const py::function& allocate,
+                                     int threads) {
   check_threads(threads);
   const Index rows = wanted.size(), columns = slots.size();
   require(!parts.empty() && columns > 0, "there are no pairs");
   const bool* is_wanted = vector_of<const bool>(wanted, "wanted");
   const auto* anchor_of = indices_of(slots, "slots", columns, 0, columns);
   const Index anchors = *std::max_element(anchor_of, anchor_of + columns) + 1;
-  const double* share = vector_of<const double>(shares, "shares", columns);
+  const double* fraction = vector_of<const double>(fractions, "fractions", columns);
   return with_real_type(std::get<2>(parts.front()), [&](auto real) {
     using Real = decltype(real);
     std::vector<SparseRows<Real>> views;
     for (const auto& part : parts)
       views.push_back(sparse_rows_of<Real>(part, rows, columns, threads));
     return derived<Real>(rows, allocate, [&](const auto& out) {
-      log_unseen_shares(views, is_wanted, anchor_of, share, anchors, out, threads);
+      log_unseen_fractions(views, is_wanted, anchor_of, fraction, anchors, out, threads);
     });
   });
 }
@@ -88,7 +89,7 @@ void bind_pairs(py::module_& module) {
   module.def("exponentiate_pairs", &bound_exponentiate_pairs);
   module.def("add_pair_gradient", &bound_add_pair_gradient);
   module.def("new_pairs", &bound_new_pairs);
-  module.def("log_unseen_shares", &bound_log_unseen_shares);
+  module.def("log_unseen_fractions", &bound_log_unseen_fractions);
 }
 
 }  // namespace exactvec::bindings

@@ -1,4 +1,4 @@
-// Checked views of sparse rows, which Python passes as (starts, columns, values).
+// Checked views of sparse rows, which Python passes as (indptr, indices, data).
 #pragma once
 
 #include <pybind11/stl.h>
@@ -13,9 +13,9 @@ namespace exactvec::bindings {
 
 using SparseArrays = std::tuple<py::array, py::array, py::array>;
 
-inline void check_starts(const std::int64_t* starts, Index rows, Index entries) {
-  require(rows >= 0 && starts[0] >= 0 && starts[rows] <= entries &&
-              std::is_sorted(starts, starts + rows + 1),
+inline void check_indptr(const std::int64_t* indptr, Index rows, Index entries) {
+  require(rows >= 0 && indptr[0] >= 0 && indptr[rows] <= entries &&
+              std::is_sorted(indptr, indptr + rows + 1),
           "the sparse row starts are out of order or out of range");
 }
 
@@ -23,23 +23,23 @@ inline void check_starts(const std::int64_t* starts, Index rows, Index entries) 
 template <typename Value>
 SparseRows<Value> sparse_rows_of(const SparseArrays& arrays, Index rows, Index columns,
                                  int threads) {
-  const auto& [start_array, column_array, value_array] = arrays;
-  const auto* starts = vector_of<const std::int64_t>(start_array, "starts");
+  const auto& [indptr_array, column_array, value_array] = arrays;
+  const auto* indptr = vector_of<const std::int64_t>(indptr_array, "indptr");
   const auto* indices = vector_of<const std::int32_t>(column_array, "columns");
-  const Index entries = column_array.size(), count = start_array.size() - 1;
+  const Index entries = column_array.size(), count = indptr_array.size() - 1;
   const auto* values = vector_of<const Value>(value_array, "values", entries);
-  require(count >= 0 && (rows == kAnySize || count == rows), "starts has the wrong length");
-  check_starts(starts, count, entries);
+  require(count >= 0 && (rows == kAnySize || count == rows), "indptr has the wrong length");
+  check_indptr(indptr, count, entries);
 
   std::atomic<bool> sound{true};
-  const std::vector<Index> cuts = task_cuts<Value>({starts, indices, values, count});
+  const std::vector<Index> cuts = task_cuts<Value>({indptr, indices, values, count});
   parallel_for(Index(cuts.size()) - 1, threads, [&](Index task, int) {
     // One loop over all the task's entries is fastest. It may find a fall only where a row ends.
-    const Index begin = starts[cuts[task]], end = starts[cuts[task + 1]];
+    const Index begin = indptr[cuts[task]], end = indptr[cuts[task + 1]];
     std::uint32_t falls = 0;
     for (Index e = begin; e + 1 < end; ++e) falls += indices[e] >= indices[e + 1];
     for (Index row = cuts[task]; row < cuts[task + 1]; ++row) {
-      const Index first = starts[row], last = starts[row + 1] - 1;
+      const Index first = indptr[row], last = indptr[row + 1] - 1;
       if (first > last) continue;
       if (indices[first] < 0 || indices[last] >= columns) sound = false;
       falls -= last + 1 < end && indices[last] >= indices[last + 1];
@@ -47,7 +47,7 @@ SparseRows<Value> sparse_rows_of(const SparseArrays& arrays, Index rows, Index c
     if (falls) sound = false;
   });
   require(sound, "the sparse column indices are out of order or out of range");
-  return {starts, indices, values, count};
+  return {indptr, indices, values, count};
 }
 
 // Calls body(Value{}) for the type of the values: fixed point, float or double.
@@ -72,13 +72,13 @@ inline void check_columns(Index columns) {
           "the number of columns is out of range");
 }
 
-// Calls derive(output) without the GIL, and returns the (starts, columns, values) that it made.
+// Calls derive(output) without the GIL, and returns the (indptr, indices, data) that it made.
 // allocate(size, dtype) is the Python function that provides the two long arrays.
 template <typename Real, typename Derive>
 py::tuple derived(Index rows, const py::function& allocate, const Derive& derive) {
-  py::array_t<std::int64_t> starts(rows + 1);
+  py::array_t<std::int64_t> indptr(rows + 1);
   py::array columns, values;
-  const SparseOutput<Real> out{starts.mutable_data(), [&](Index entries) {
+  const SparseOutput<Real> out{indptr.mutable_data(), [&](Index entries) {
                                  py::gil_scoped_acquire gil;
                                  columns = allocate(entries, py::dtype::of<std::int32_t>());
                                  values = allocate(entries, py::dtype::of<Real>());
@@ -90,7 +90,7 @@ py::tuple derived(Index rows, const py::function& allocate, const Derive& derive
     py::gil_scoped_release released;
     derive(out);
   }
-  return py::make_tuple(starts, columns, values);
+  return py::module_::import("exactvec.support.csr").attr("Csr")(indptr, columns, values);
 }
 
 }  // namespace exactvec::bindings

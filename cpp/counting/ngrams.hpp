@@ -63,8 +63,8 @@ struct NgramTrie {
     const std::vector<std::int64_t> no_entries(words.size() + 1);
     const SparseRows<float> rows{no_entries.data(), nullptr, nullptr, Index(words.size())};
     derive_rows(rows, out, threads, [&](Index i, int, const auto& emit) {
-      const float share = 1 / std::sqrt(float(std::max<std::size_t>(words[i].size(), 1)));
-      for (const Index place : found[i]) emit(place, [&] { return share * scales[place]; });
+      const float weight = 1 / std::sqrt(float(std::max<std::size_t>(words[i].size(), 1)));
+      for (const Index place : found[i]) emit(place, [&] { return weight * scales[place]; });
     });
   }
 

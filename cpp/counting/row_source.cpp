@@ -108,7 +108,7 @@ Index RowSource::fill(Index begin, const RowBuffer& buffer, const Poll& poll) {
             add_row(row, sums);
             sums.move_to(entries);
           }
-          buffer.starts[row + 1] = Index(entries.values.size() - before);
+          buffer.indptr[row + 1] = Index(entries.values.size() - before);
         }
       } catch (...) {
         const std::lock_guard guard(lock);
@@ -119,11 +119,11 @@ Index RowSource::fill(Index begin, const RowBuffer& buffer, const Poll& poll) {
     }
   });
 
-  std::partial_sum(buffer.starts + begin, buffer.starts + end + 1, buffer.starts + begin);
+  std::partial_sum(buffer.indptr + begin, buffer.indptr + end + 1, buffer.indptr + begin);
   parallel_for(Index(tasks.size()), threads_, [&](Index number, int) {
     const Task& task = tasks[number];
-    const Index to = buffer.starts[task.first] - buffer.starts[begin];
-    const Index count = buffer.starts[task.last] - buffer.starts[task.first];
+    const Index to = buffer.indptr[task.first] - buffer.indptr[begin];
+    const Index count = buffer.indptr[task.last] - buffer.indptr[task.first];
     std::copy_n(task.entries->columns.begin() + task.from, count, buffer.columns + to);
     std::copy_n(task.entries->values.begin() + task.from, count, buffer.values + to);
   });
@@ -137,14 +137,14 @@ Index RowSource::fill(Index begin, const RowBuffer& buffer, const Poll& poll) {
 
 Index MatrixSum::most_additions(Index row) const {
   Index total = 0;
-  for (const auto& term : terms_) total += term.starts[row + 1] - term.starts[row];
+  for (const auto& term : terms_) total += term.indptr[row + 1] - term.indptr[row];
   return total;
 }
 
 void MatrixSum::add_row(Index row, RowSums& sums) const {
   for (const auto& term : terms_) {
-    const Index first = term.starts[row];
-    sums.add(term.columns + first, term.values + first, term.starts[row + 1] - first);
+    const Index first = term.indptr[row];
+    sums.add(term.indices + first, term.data + first, term.indptr[row + 1] - first);
   }
 }
 

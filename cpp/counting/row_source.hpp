@@ -38,9 +38,9 @@ class RowSums {
   std::vector<std::uint64_t> used_, used_words_;
 };
 
-// Where rows go: starts[r + 1] is set for each row r, and the entries are written from index zero.
+// Where rows go: indptr[r + 1] is set for each row r, and the entries are written from index zero.
 struct RowBuffer {
-  std::int64_t* starts;
+  std::int64_t* indptr;
   std::int32_t* columns;
   Count* values;
   Index room;

@@ -120,7 +120,7 @@ std::int32_t TokenTable::insert(std::string_view token) {
       throw std::length_error("the corpus has more than 2,147,483,647 distinct tokens");
     }
     text_.append(token);
-    starts_.push_back(static_cast<Index>(text_.size()));
+    indptr_.push_back(static_cast<Index>(text_.size()));
     slot = {tag, static_cast<std::int32_t>(size() - 1)};
   }
   return slot.id;

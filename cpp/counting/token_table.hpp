@@ -20,10 +20,10 @@ class TokenTable {
   // The id of each token, and kBreak for each kLineEnd. The block ends its last token.
   std::vector<std::int32_t> encode(std::string_view block, int threads);
 
-  Index size() const { return static_cast<Index>(starts_.size()) - 1; }
-  Index text_size() const { return starts_.back(); }
+  Index size() const { return static_cast<Index>(indptr_.size()) - 1; }
+  Index text_size() const { return indptr_.back(); }
   std::string_view token(Index id) const {
-    return {text_.data() + starts_[id], static_cast<std::size_t>(starts_[id + 1] - starts_[id])};
+    return {text_.data() + indptr_[id], static_cast<std::size_t>(indptr_[id + 1] - indptr_[id])};
   }
 
  private:
@@ -44,7 +44,7 @@ class TokenTable {
   void grow();
 
   std::string text_;
-  std::vector<Index> starts_{0};
+  std::vector<Index> indptr_{0};
   int slot_bits_ = 10;
   std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << slot_bits_);
 };

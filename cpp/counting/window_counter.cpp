@@ -80,17 +80,17 @@ void WindowCounter::build_index(int threads) {
     });
   };
   for_each_token([](std::int32_t& tally, Index) { ++tally; });
-  starts_.assign(size() + 1, 0);
+  indptr_.assign(size() + 1, 0);
   for (Index key = 0, total = 0; key < size(); ++key) {
     for (auto& part : next) total += std::exchange(part[key], static_cast<std::int32_t>(total));
-    starts_[key + 1] = static_cast<std::int32_t>(total);
+    indptr_[key + 1] = static_cast<std::int32_t>(total);
   }
   for_each_token(
       [&](std::int32_t& slot, Index at) { places_[slot++] = static_cast<std::int32_t>(at); });
 }
 
 Index WindowCounter::most_additions(Index row) const {
-  return (starts_[row + 1] - starts_[row]) * window_.reach * (window_.left + window_.right);
+  return (indptr_[row + 1] - indptr_[row]) * window_.reach * (window_.left + window_.right);
 }
 
 void WindowCounter::add_row(Index row, RowSums& sums) const {
@@ -112,12 +112,12 @@ void WindowCounter::add_row(Index row, RowSums& sums) const {
   const bool is_short = width_ <= kShortWindow && lanes * reach <= Pending::kRoom;
   std::vector<double> storage;
   Pending pending;
-  for (Index turn = starts_[row], end = starts_[row + 1], count; turn < end; turn += count) {
+  for (Index turn = indptr_[row], end = indptr_[row + 1], count; turn < end; turn += count) {
     const bool together = is_short && turn + lanes <= end && places_[turn] >= reach &&
                           places_[turn + lanes - 1] + reach < chunk_.length;
     count = together ? lanes : 1;
     // A key's occurrences are scattered, so their surroundings are fetched a turn early.
-    for (Index at = turn + lanes; at < std::min<Index>(turn + lanes + count, starts_.back());
+    for (Index at = turn + lanes; at < std::min<Index>(turn + lanes + count, indptr_.back());
          ++at) {
       __builtin_prefetch(chunk_.ids + std::max<Index>(places_[at] - kIdsPerCacheLine, 0));
       __builtin_prefetch(chunk_.ids + places_[at]);

@@ -48,8 +48,8 @@ class WindowCounter final : public RowSource {
   std::vector<double> survival_;
   Window window_;  // Its profile is padded with zeros.
   std::size_t width_;
-  // Key k stands at places_[starts_[k]], ..., places_[starts_[k + 1] - 1].
-  std::vector<std::int32_t> starts_;
+  // Key k stands at places_[indptr_[k]], ..., places_[indptr_[k + 1] - 1].
+  std::vector<std::int32_t> indptr_;
   Buffer<std::int32_t> places_;
 };
 

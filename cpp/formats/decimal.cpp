@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index kLongestNumber = 24;  // -2.2250738585072014e-308
 constexpr Index kNumbersInPiece = 4096;
-// Room for a usual number and its share of a key, so that a piece seldom has to grow.
+// Room for a usual number and its part of a key, so that a piece seldom has to grow.
 template <typename Real>
 constexpr Index kUsualBytes = 3 * sizeof(Real) + 1;
 

@@ -68,10 +68,10 @@ void block_exponentiate(Real* block, Index count, const Real* levels, double* su
 }
 
 template <typename Real>
-void block_softplus(Real* block, Index count, const Real* shares, const Real* factors,
+void block_softplus(Real* block, Index count, const Real* noise, const Real* factors,
                     double* sums) {
   sum_over_block<Real>(count, sums, [=](Index j, Index first, Vector<Real>(&terms)[kTogether]) {
-    const Real share = shares[j];
+    const Real probability = noise[j];
     EXACTVEC_UNROLL
     for (int v = 0; v < kTogether; ++v) {
       const Index i = first + v * kLanes<Real>;
@@ -79,8 +79,8 @@ void block_softplus(Real* block, Index count, const Real* shares, const Real* fa
       // With t = exp(-|x|): softplus = max(x, 0) + log(1 + t), sigmoid = (1 or t) / (1 + t).
       const Vector<Real> t = bounded_exp<Real>(-larger(x, -x));
       const Vector<Real> sigmoid = (x > Real(0) ? splat(Real(1)) : t) / (t + Real(1));
-      store(block + j * kBlockRows + i, sigmoid * (share * load(factors + i)));
-      terms[v] = share * (larger(x, Vector<Real>{}) + log1p_of_fraction<Real>(t));
+      store(block + j * kBlockRows + i, sigmoid * (probability * load(factors + i)));
+      terms[v] = probability * (larger(x, Vector<Real>{}) + log1p_of_fraction<Real>(t));
     }
   });
 }

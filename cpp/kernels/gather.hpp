@@ -74,13 +74,13 @@ EXACTVEC_INLINE void add_span(Real* to, Span<Real, Vectors> span, Real factor,
 template <typename Real>
 void gather_dots(SparseRows<Real> pattern, const Real* near, Table<Real> table, Real* out) {
   constexpr int lanes = kLanes<Real>;
-  const Index length = table.columns, begin = pattern.starts[0], end = pattern.starts[pattern.rows];
+  const Index length = table.columns, begin = pattern.indptr[0], end = pattern.indptr[pattern.rows];
   for (Index e = begin; e < end; ++e) out[e] = 0;
   with_stored(table.data, [=](auto* rows) {
     if (length < lanes) {
       for (Index i = 0; i < pattern.rows; ++i) {
-        for (Index e = pattern.starts[i]; e < pattern.starts[i + 1]; ++e) {
-          const auto* picked = rows + pattern.columns[e] * length;
+        for (Index e = pattern.indptr[i]; e < pattern.indptr[i + 1]; ++e) {
+          const auto* picked = rows + pattern.indices[e] * length;
           for (Index k = 0; k < length; ++k) out[e] += near[i * length + k] * widen(picked[k]);
         }
       }
@@ -98,8 +98,8 @@ void gather_dots(SparseRows<Real> pattern, const Real* near, Table<Real> table, 
         EXACTVEC_UNROLL
         for (int v = 0; v < vectors; ++v) held[v] = load(near + i * length + span.first + span[v]);
         held[vectors - 1] *= fresh;
-        const Index first = pattern.starts[i];
-        const Picks picks{pattern.columns + first, pattern.starts[i + 1] - first, end - first};
+        const Index first = pattern.indptr[i];
+        const Picks picks{pattern.indices + first, pattern.indptr[i + 1] - first, end - first};
         span.for_rows(rows, length, picks, [&](Index, auto* picked) {
           Vector<Real> sum{};
           EXACTVEC_UNROLL

@@ -74,8 +74,8 @@ struct Kernels {
   void (*block_winners)(const Real* block, Index count, Index first, Real* peaks, Real* winners);
   // x_ji = exp(x_ji - levels_i), or some number over exp(kHeadroom) if that is; sums_i += Σ_j x_ji
   void (*block_exponentiate)(Real* block, Index count, const Real* levels, double* sums);
-  // sums_i += Σ_j shares_j softplus(x_ji); x_ji = factors_i shares_j sigmoid(x_ji)
-  void (*block_softplus)(Real* block, Index count, const Real* shares, const Real* factors,
+  // sums_i += Σ_j noise_j softplus(x_ji); x_ji = factors_i noise_j sigmoid(x_ji)
+  void (*block_softplus)(Real* block, Index count, const Real* noise, const Real* factors,
                          double* sums);
 
   // out_e = near[i] · table[j], for each entry e = (i, j) of the pattern

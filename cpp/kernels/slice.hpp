@@ -14,20 +14,20 @@ void slice_rows(SparseRows<Real> matrix, const Real* x, Real factor, const Real*
                 Real* out) {
   constexpr int lanes = kLanes<Real>;
   constexpr Index width = Vectors * lanes;
-  const Index last_entry = matrix.starts[matrix.rows] - 1;
+  const Index last_entry = matrix.indptr[matrix.rows] - 1;
   for (Index i = 0; i < matrix.rows; ++i) {
     Vector<Real> totals[Vectors];
     EXACTVEC_UNROLL
     for (int v = 0; v < Vectors; ++v) totals[v] = factor * load(addend + i * width + v * lanes);
-    for (Index e = matrix.starts[i], end = matrix.starts[i + 1]; e < end;) {
+    for (Index e = matrix.indptr[i], end = matrix.indptr[i + 1]; e < end;) {
       Vector<Real> sums[Vectors] = {};
       for (const Index stop = smaller(end, e + kLongestRun); e < stop; ++e) {
-        const Real* soon = x + matrix.columns[smaller(e + kSliceLookAhead, last_entry)] * width;
-        const Real* row = x + matrix.columns[e] * width;
+        const Real* soon = x + matrix.indices[smaller(e + kSliceLookAhead, last_entry)] * width;
+        const Real* row = x + matrix.indices[e] * width;
         EXACTVEC_UNROLL
         for (int v = 0; v < Vectors; ++v) {
           if (v * kVectorBytes % kCacheLine == 0) __builtin_prefetch(soon + v * lanes);
-          sums[v] += matrix.values[e] * load(row + v * lanes);
+          sums[v] += matrix.data[e] * load(row + v * lanes);
         }
       }
       EXACTVEC_UNROLL

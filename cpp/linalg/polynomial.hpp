@@ -47,7 +47,7 @@ void polynomial_product(SparseRows<Real> matrix, const std::vector<double>& coef
     for (auto next = coefficients.rbegin() + 1; next != coefficients.rend(); ++next) {
       for_rows([&](Index first, Index last) {
         kernels<Real>().slice_product(
-            {matrix.starts + first, matrix.columns, matrix.values, last - first},
+            {matrix.indptr + first, matrix.indices, matrix.data, last - first},
             {total, rows, width}, Real(*next), input + first * width, spare + first * width);
       });
       std::swap(total, spare);

@@ -28,15 +28,15 @@ class Panels {
     const SparseRows<Real> lists = file.lists;
     const Index dim = depth - 1;
     parallel_for(lists.rows, threads, [&](Index list, int) {
-      Index e = lists.starts[list];
+      Index e = lists.indptr[list];
       for (Index at = firsts[list] * kBlockRows; at < firsts[list + 1] * kBlockRows; ++at, ++e) {
-        const bool is_point = e < lists.starts[list + 1];
-        if (is_point) points[at] = lists.columns[e];
+        const bool is_point = e < lists.indptr[list + 1];
+        if (is_point) points[at] = lists.indices[e];
         Real* out = (*this)[at / kBlockRows] + at % kBlockRows;
         for (Index k = 0; k < dim; ++k) {
           out[k * kBlockRows] = is_point ? file.points.data[points[at] * dim + k] : 0;
         }
-        out[dim * kBlockRows] = is_point ? lists.values[e] : -std::numeric_limits<Real>::infinity();
+        out[dim * kBlockRows] = is_point ? lists.data[e] : -std::numeric_limits<Real>::infinity();
       }
     });
   }
@@ -51,7 +51,7 @@ class Panels {
   static std::vector<Index> first_panels(SparseRows<Real> lists) {
     std::vector<Index> firsts(lists.rows + 1);
     for (Index list = 0; list < lists.rows; ++list) {
-      const Index size = lists.starts[list + 1] - lists.starts[list];
+      const Index size = lists.indptr[list + 1] - lists.indptr[list];
       firsts[list + 1] = firsts[list] + ceil_div(size, kBlockRows);
     }
     return firsts;

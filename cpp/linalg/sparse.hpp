@@ -17,7 +17,7 @@ std::vector<Index> row_cuts(SparseRows<Value> matrix, Index size, Index row_cost
   std::vector<Index> cuts = {0};
   for (Index row = 1; row <= matrix.rows; ++row) {
     const Index first = cuts.back();
-    const Index cost = matrix.starts[row] - matrix.starts[first] + row_cost * (row - first);
+    const Index cost = matrix.indptr[row] - matrix.indptr[first] + row_cost * (row - first);
     if (cost >= size || row == matrix.rows) cuts.push_back(row);
   }
   return cuts;
@@ -41,10 +41,10 @@ void parallel_rows(SparseRows<Value> matrix, int threads, const Body& body) {
 // Calls body(first_entry, picks) on a row's entries, in runs that keep a sum in Real accurate.
 template <typename Value, typename Body>
 void for_picks(SparseRows<Value> matrix, Index row, const Body& body) {
-  const Index end = matrix.starts[row + 1];
-  for (Index at = matrix.starts[row]; at < end; at += kLongestRun) {
+  const Index end = matrix.indptr[row + 1];
+  for (Index at = matrix.indptr[row]; at < end; at += kLongestRun) {
     const Index count = std::min(kLongestRun, end - at);
-    body(at, Picks{matrix.columns + at, count, matrix.starts[matrix.rows] - at});
+    body(at, Picks{matrix.indices + at, count, matrix.indptr[matrix.rows] - at});
   }
 }
 
@@ -53,7 +53,7 @@ template <typename Value>
 std::vector<Index> column_cuts(SparseRows<Value> matrix, Index begin, Index end, Index bands) {
   const Index size = bands > 1 ? std::min(end - begin, std::max<Index>(8 * bands, 512)) : 0;
   std::vector<std::int32_t> sample(size);
-  for (Index s = 0; s < size; ++s) sample[s] = matrix.columns[begin + s * (end - begin) / size];
+  for (Index s = 0; s < size; ++s) sample[s] = matrix.indices[begin + s * (end - begin) / size];
   std::sort(sample.begin(), sample.end());
   std::vector<Index> cuts = {0};
   for (Index band = 1; band < bands && size > 0; ++band)
@@ -73,19 +73,19 @@ constexpr Index kRunEntries = 48;     // of one row in one band, on average
 template <typename Value, typename Body>
 void for_runs(SparseRows<Value> matrix, Index first, Index last, Index low, Index high,
               const Body& body) {
-  const Index begin = matrix.starts[first], end = matrix.starts[last];
+  const Index begin = matrix.indptr[first], end = matrix.indptr[last];
   const auto seek = [&](Index row, Index from, Index column) -> Index {
-    const Index to = matrix.starts[row + 1];
-    if (from == to || matrix.columns[to - 1] < column) return to;
-    while (from + 8 < to && matrix.columns[from + 8] < column) from += 8;
-    while (matrix.columns[from] < column) ++from;
+    const Index to = matrix.indptr[row + 1];
+    if (from == to || matrix.indices[to - 1] < column) return to;
+    while (from + 8 < to && matrix.indices[from + 8] < column) from += 8;
+    while (matrix.indices[from] < column) ++from;
     return from;
   };
   std::vector<Index> next(last - first);
   for (Index row = first; row < last; ++row) {
-    const auto *from = matrix.columns + matrix.starts[row],
-               *to = matrix.columns + matrix.starts[row + 1];
-    next[row - first] = (low > 0 ? std::lower_bound(from, to, low) : from) - matrix.columns;
+    const auto *from = matrix.indices + matrix.indptr[row],
+               *to = matrix.indices + matrix.indptr[row + 1];
+    next[row - first] = (low > 0 ? std::lower_bound(from, to, low) : from) - matrix.indices;
   }
 
   const Index bands = (end - begin) / (last - first) / kRunEntries;
@@ -96,7 +96,7 @@ void for_runs(SparseRows<Value> matrix, Index first, Index last, Index low, Inde
       const Index stop = seek(row, at, std::min(cut, high));
       for (Index count; at < stop; at += count) {
         count = std::min(kLongestRun, stop - at);
-        body(row, at, Picks{matrix.columns + at, count, count});
+        body(row, at, Picks{matrix.indices + at, count, count});
       }
     }
     if (cut >= high) break;
@@ -122,8 +122,8 @@ void sparse_product(SparseRows<Value> matrix, Table<Real> x, Real* out, int thre
   if (x.columns == 1 && x.data.whole) {
     return parallel_rows(matrix, threads, [&](Index row, int) {
       double sum = 0;
-      for (Index e = matrix.starts[row]; e < matrix.starts[row + 1]; ++e) {
-        sum += double(matrix.values[e]) * x.data.whole[matrix.columns[e]];
+      for (Index e = matrix.indptr[row]; e < matrix.indptr[row + 1]; ++e) {
+        sum += double(matrix.data[e]) * x.data.whole[matrix.indices[e]];
       }
       out[row] = Real(sum);
     });
@@ -132,7 +132,7 @@ void sparse_product(SparseRows<Value> matrix, Table<Real> x, Real* out, int thre
     Real room[kLongestRun], *sum = out + row * x.columns;
     std::fill_n(sum, x.columns, Real(0));
     for_picks(matrix, row, [&](Index first, Picks picks) {
-      kernels<Real>().gather_sum(as_real(matrix.values + first, picks.count, room), picks, x, sum);
+      kernels<Real>().gather_sum(as_real(matrix.data + first, picks.count, room), picks, x, sum);
     });
   });
 }
@@ -142,10 +142,10 @@ template <typename Real, typename Value>
 void add_transposed_band(SparseRows<Value> matrix, const Real* x, Index low, Index high,
                          Real* out) {
   for (Index row = 0; row < matrix.rows; ++row) {
-    const std::int32_t* end = matrix.columns + matrix.starts[row + 1];
-    const std::int32_t* at = std::lower_bound(matrix.columns + matrix.starts[row], end, low);
+    const std::int32_t* end = matrix.indices + matrix.indptr[row + 1];
+    const std::int32_t* at = std::lower_bound(matrix.indices + matrix.indptr[row], end, low);
     for (; at != end && *at < high; ++at)
-      out[*at] += Real(matrix.values[at - matrix.columns]) * x[row];
+      out[*at] += Real(matrix.data[at - matrix.indices]) * x[row];
   }
 }
 
@@ -158,12 +158,12 @@ void add_transposed_product(SparseRows<Value> matrix, Matrix<const Real> x, Matr
                             int threads) {
   const auto add = [&](Index row, Index first, Picks picks) {
     Real room[kLongestRun];
-    kernels<Real>().scatter_add(as_real(matrix.values + first, picks.count, room), picks,
+    kernels<Real>().scatter_add(as_real(matrix.data + first, picks.count, room), picks,
                                 x.data + row * x.columns, out);
   };
   const std::vector<Index> groups = row_cuts(matrix, kGroupEntries, kGroupRowCost);
   // Rare columns cost more an entry, so there are more bands than threads, and those go first.
-  const std::vector<Index> cuts = column_cuts(matrix, matrix.starts[0], matrix.starts[matrix.rows],
+  const std::vector<Index> cuts = column_cuts(matrix, matrix.indptr[0], matrix.indptr[matrix.rows],
                                               threads > 1 ? 2 * threads : 1);
   const Index bands = Index(cuts.size()) - 1;
   parallel_for(bands, threads, [&](Index task, int) {

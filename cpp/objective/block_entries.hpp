@@ -12,7 +12,7 @@ class BlockEntries {
  public:
   BlockEntries(const Block<Real>& block, SparseRows<Real> entries)
       : block_(block), entries_(entries) {
-    std::copy_n(entries.starts + block.first_row, block.rows, next_);
+    std::copy_n(entries.indptr + block.first_row, block.rows, next_);
   }
 
   // Calls visit(lane, logit, value) for the entries not yet visited whose anchor is before `end`.
@@ -20,9 +20,9 @@ class BlockEntries {
   void up_to(Index end, const Visit& visit) {
     for (Index i = 0; i < block_.rows; ++i) {
       Index e = next_[i];
-      for (const Index last = entries_.starts[block_.first_row + i + 1];
-           e < last && entries_.columns[e] < end; ++e) {
-        visit(i, block_.logits[entries_.columns[e] * kBlockRows + i], entries_.values[e]);
+      for (const Index last = entries_.indptr[block_.first_row + i + 1];
+           e < last && entries_.indices[e] < end; ++e) {
+        visit(i, block_.logits[entries_.indices[e] * kBlockRows + i], entries_.data[e]);
       }
       next_[i] = e;
     }

@@ -14,7 +14,7 @@ namespace exactvec {
 // The caller provides the memory, which may be backed by a file, once the size is known.
 template <typename Real>
 struct SparseOutput {
-  std::int64_t* starts;
+  std::int64_t* indptr;
   std::function<std::pair<std::int32_t*, Real*>(Index entries)> allocate;
 };
 
@@ -25,13 +25,13 @@ void derive_rows(SparseRows<Value> source, SparseOutput<Real> out, int threads, 
   parallel_rows(source, threads, [&](Index i, int thread) {
     Index count = 0;
     row(i, thread, [&](Index, const auto&) { ++count; });
-    out.starts[i + 1] = count;
+    out.indptr[i + 1] = count;
   });
-  out.starts[0] = 0;
-  for (Index i = 0; i < source.rows; ++i) out.starts[i + 1] += out.starts[i];
-  const std::pair<std::int32_t*, Real*> arrays = out.allocate(out.starts[source.rows]);
+  out.indptr[0] = 0;
+  for (Index i = 0; i < source.rows; ++i) out.indptr[i + 1] += out.indptr[i];
+  const std::pair<std::int32_t*, Real*> arrays = out.allocate(out.indptr[source.rows]);
   parallel_rows(source, threads, [&](Index i, int thread) {
-    Index at = out.starts[i];
+    Index at = out.indptr[i];
     row(i, thread, [&](Index column, const auto& value) {
       arrays.first[at] = std::int32_t(column);
       arrays.second[at++] = Real(value());
@@ -44,10 +44,10 @@ template <typename Real, typename Value>
 void reweigh(SparseRows<Value> source, const double* row_scales, double power,
              SparseOutput<Real> out, int threads) {
   derive_rows(source, out, threads, [&](Index i, int, const auto& emit) {
-    for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
-      const Real scaled = Real(row_scales[i] * double(source.values[e]));
+    for (Index e = source.indptr[i]; e < source.indptr[i + 1]; ++e) {
+      const Real scaled = Real(row_scales[i] * double(source.data[e]));
       if (!(scaled >= std::numeric_limits<Real>::min())) continue;
-      emit(source.columns[e], [&] { return power == 1 ? scaled : std::pow(scaled, Real(power)); });
+      emit(source.indices[e], [&] { return power == 1 ? scaled : std::pow(scaled, Real(power)); });
     }
   });
 }
@@ -60,17 +60,17 @@ void heavy_entries(SparseRows<Real> source, const std::int32_t* own, const doubl
   derive_rows(source, out, threads, [&](Index i, int, const auto& emit) {
     const auto emit_heavy = [&](Index begin, Index end) {
       for (Index e = begin; e < end; ++e) {
-        const Real count = source.values[e];
-        if (count < row_floors[i] && count < column_floors[source.columns[e]]) continue;
-        emit(source.columns[e], [&] { return count; });
+        const Real count = source.data[e];
+        if (count < row_floors[i] && count < column_floors[source.indices[e]]) continue;
+        emit(source.indices[e], [&] { return count; });
       }
     };
-    const Index begin = source.starts[i], end = source.starts[i + 1];
+    const Index begin = source.indptr[i], end = source.indptr[i + 1];
     const Index at =
-        std::lower_bound(source.columns + begin, source.columns + end, own[i]) - source.columns;
-    const bool has_own = at < end && source.columns[at] == own[i];
+        std::lower_bound(source.indices + begin, source.indices + end, own[i]) - source.indices;
+    const bool has_own = at < end && source.indices[at] == own[i];
     emit_heavy(begin, at);
-    if (own[i] >= 0) emit(own[i], [&] { return has_own ? source.values[at] : 0; });
+    if (own[i] >= 0) emit(own[i], [&] { return has_own ? source.data[at] : 0; });
     emit_heavy(at + has_own, end);
   });
 }
@@ -79,7 +79,7 @@ void heavy_entries(SparseRows<Real> source, const std::int32_t* own, const doubl
 // With null values, only the pattern is written.
 template <typename Real>
 void transpose(SparseRows<Real> source, Index columns, SparseOutput<Real> out, int threads) {
-  const Index entries = source.starts[source.rows] - source.starts[0];
+  const Index entries = source.indptr[source.rows] - source.indptr[0];
   // Few enough parts that their tallies stay small beside the matrix.
   const Index parts = std::clamp<Index>(entries / (4 * columns + 1), 1, threads);
   const std::vector<Index> cuts = row_cuts(source, ceil_div(entries + 1, parts), 0);
@@ -87,21 +87,21 @@ void transpose(SparseRows<Real> source, Index columns, SparseOutput<Real> out, i
   const auto for_entries = [&](const auto& visit) {
     parallel_for(Index(next.size()), threads, [&](Index part, int) {
       for (Index i = cuts[part]; i < cuts[part + 1]; ++i) {
-        for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
-          if (source.columns[e] >= 0) visit(next[part][source.columns[e]], i, e);
+        for (Index e = source.indptr[i]; e < source.indptr[i + 1]; ++e) {
+          if (source.indices[e] >= 0) visit(next[part][source.indices[e]], i, e);
         }
       }
     });
   };
   for_entries([](Index& tally, Index, Index) { ++tally; });
-  out.starts[0] = 0;
+  out.indptr[0] = 0;
   for (Index j = 0, total = 0; j < columns; ++j) {
     for (auto& part : next) total += std::exchange(part[j], total);
-    out.starts[j + 1] = total;
+    out.indptr[j + 1] = total;
   }
-  const std::pair<std::int32_t*, Real*> arrays = out.allocate(out.starts[columns]);
+  const std::pair<std::int32_t*, Real*> arrays = out.allocate(out.indptr[columns]);
   for_entries([&](Index& at, Index i, Index e) {
-    if (source.values) arrays.second[at] = source.values[e];
+    if (source.data) arrays.second[at] = source.data[e];
     arrays.first[at++] = std::int32_t(i);
   });
 }
@@ -111,9 +111,9 @@ template <typename Real>
 void positive_logs(SparseRows<Real> source, const double* row_factors, const double* column_factors,
                    SparseOutput<Real> out, int threads) {
   derive_rows(source, out, threads, [&](Index i, int, const auto& emit) {
-    for (Index e = source.starts[i]; e < source.starts[i + 1]; ++e) {
-      const double ratio = source.values[e] * row_factors[i] * column_factors[source.columns[e]];
-      if (ratio > 1) emit(source.columns[e], [&] { return std::log(Real(ratio)); });
+    for (Index e = source.indptr[i]; e < source.indptr[i + 1]; ++e) {
+      const double ratio = source.data[e] * row_factors[i] * column_factors[source.indices[e]];
+      if (ratio > 1) emit(source.indices[e], [&] { return std::log(Real(ratio)); });
     }
   });
 }

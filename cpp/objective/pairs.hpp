@@ -31,24 +31,24 @@ double exponentiate_pairs(ExactPairs<Real> pairs, const Real* words, Table<Real>
                           const double* masses, DenseBlock block, Real* terms, double* sums,
                           int threads) {
   const Kernels<Real>& kernel = kernels<Real>();
-  const std::int64_t* starts = pairs.terms.starts;
-  const std::int32_t* columns = pairs.terms.columns;
+  const std::int64_t* indptr = pairs.terms.indptr;
+  const std::int32_t* columns = pairs.terms.indices;
   const std::vector<Index> cuts = task_cuts(pairs.terms);
   std::vector<double> linear(cuts.size() - 1);
   parallel_for(Index(linear.size()), threads, [&](Index task, int) {
-    kernel.gather_dots({starts + cuts[task], columns, nullptr, cuts[task + 1] - cuts[task]},
+    kernel.gather_dots({indptr + cuts[task], columns, nullptr, cuts[task + 1] - cuts[task]},
                        words + cuts[task] * contexts.columns, contexts, terms);
-    const Index first = starts[cuts[task]], count = starts[cuts[task + 1]] - first;
+    const Index first = indptr[cuts[task]], count = indptr[cuts[task + 1]] - first;
     if (pairs.counts) {
       linear[task] = kernel.dot({pairs.counts + first, nullptr}, {terms + first, nullptr}, count);
     }
     if (!kernel.exponentiate(terms + first, count)) linear[task] = std::nan("");
     for (Index i = cuts[task]; i < cuts[task + 1]; ++i) {
-      for (Index e = starts[i]; block.rows[i] && e < starts[i + 1]; ++e) {
+      for (Index e = indptr[i]; block.rows[i] && e < indptr[i + 1]; ++e) {
         terms[e] *= !block.columns[columns[e]];
       }
       double sum = 0;
-      for (Index e = starts[i]; e < starts[i + 1]; ++e) sum += masses[columns[e]] * terms[e];
+      for (Index e = indptr[i]; e < indptr[i + 1]; ++e) sum += masses[columns[e]] * terms[e];
       sums[i] += sum;
     }
   });
@@ -64,8 +64,8 @@ void add_pair_gradient(ExactPairs<Real> pairs, Table<Real> contexts, double coun
   parallel_rows(terms, threads, [&](Index i, int) {
     for_picks(terms, i, [&](Index at, Picks picks) {
       const Residuals<Real> residuals{pairs.counts ? Real(count_factor) : 0,
-                                      (pairs.counts ? pairs.counts : terms.values) + at,
-                                      terms.values + at,
+                                      (pairs.counts ? pairs.counts : terms.data) + at,
+                                      terms.data + at,
                                       {by_row[2 * i], by_row[2 * i + 1]},
                                       by_column};
       kernels<Real>().gather_residuals(residuals, picks, contexts, out + i * contexts.columns);
@@ -77,19 +77,19 @@ void add_pair_gradient(ExactPairs<Real> pairs, Table<Real> contexts, double coun
 template <typename Real>
 class TransposedPattern {
  public:
-  TransposedPattern(SparseRows<Real> source, Index columns, int threads) : starts_(columns + 1) {
+  TransposedPattern(SparseRows<Real> source, Index columns, int threads) : indptr_(columns + 1) {
     const auto allocate = [&](Index entries) {
       return std::pair<std::int32_t*, Real*>(columns_.emplace(entries).data(), nullptr);
     };
-    transpose<Real>(source, columns, {starts_.data(), allocate}, threads);
+    transpose<Real>(source, columns, {indptr_.data(), allocate}, threads);
   }
 
   SparseRows<Real> rows() const {
-    return {starts_.data(), columns_->data(), nullptr, Index(starts_.size()) - 1};
+    return {indptr_.data(), columns_->data(), nullptr, Index(indptr_.size()) - 1};
   }
 
  private:
-  std::vector<std::int64_t> starts_;
+  std::vector<std::int64_t> indptr_;
   std::optional<Buffer<std::int32_t>> columns_;
 };
 
@@ -98,10 +98,10 @@ class TransposedPattern {
 template <typename Real>
 void new_pairs(Matrix<const std::int32_t> found, SparseRows<Real> held, Index columns,
                bool mirrored, SparseOutput<Real> out, int threads) {
-  std::vector<std::int64_t> starts(found.rows + 1);
-  for (Index i = 0; i <= found.rows; ++i) starts[i] = i * found.columns;
+  std::vector<std::int64_t> indptr(found.rows + 1);
+  for (Index i = 0; i <= found.rows; ++i) indptr[i] = i * found.columns;
   // Transposing twice sorts each row.
-  const TransposedPattern<Real> once({starts.data(), found.data, nullptr, found.rows}, columns,
+  const TransposedPattern<Real> once({indptr.data(), found.data, nullptr, found.rows}, columns,
                                      threads);
   const TransposedPattern<Real> twice(once.rows(), found.rows, threads);
   const SparseRows<Real> own = twice.rows(), mirror = mirrored ? once.rows() : own;
@@ -111,7 +111,7 @@ void new_pairs(Matrix<const std::int32_t> found, SparseRows<Real> held, Index co
   std::vector<Scratch> scratch(threads);
   derive_rows(own, out, threads, [&](Index i, int thread, const auto& emit) {
     const auto row = [i](SparseRows<Real> matrix, int end) {
-      return matrix.columns + matrix.starts[i + end];
+      return matrix.indices + matrix.indptr[i + end];
     };
     std::vector<std::int32_t>& both = scratch[thread].columns;
     both.clear();
@@ -124,13 +124,13 @@ void new_pairs(Matrix<const std::int32_t> found, SparseRows<Real> held, Index co
   });
 }
 
-// log u_ik = log(1 − Σ shares_j) over the contexts j of anchor k that row i has a pair with, in any
-// of the `parts`. A row that is not `wanted` is left empty.
+// log u_ik = log(1 − Σ fractions_j) over the contexts j of anchor k that row i has a pair with, in
+// any of the `parts`. A row that is not `wanted` is left empty.
 template <typename Real>
-void log_unseen_shares(const std::vector<SparseRows<Real>>& parts, const bool* wanted,
-                       const std::int32_t* slots, const double* shares, Index anchors,
-                       SparseOutput<Real> out, int threads) {
-  // What is left of a share of 1 after rounding is no share at all.
+void log_unseen_fractions(const std::vector<SparseRows<Real>>& parts, const bool* wanted,
+                          const std::int32_t* slots, const double* fractions, Index anchors,
+                          SparseOutput<Real> out, int threads) {
+  // What is left of a fraction of 1 after rounding counts as zero.
   constexpr double kNothing = 1e-12;
   // Padded, so that two threads' marks never share a cache line.
   const Index words = ceil_div(anchors, 64), padding = 16;
@@ -142,10 +142,10 @@ void log_unseen_shares(const std::vector<SparseRows<Real>>& parts, const bool* w
     double* seen = sums[thread].data();
     std::uint64_t* marks = bits[thread].data();
     for (const SparseRows<Real>& part : parts) {
-      for (Index e = part.starts[i]; e < part.starts[i + 1]; ++e) {
-        const std::size_t j = part.columns[e], slot = slots[j];
-        seen[slot] += shares[j];
-        marks[slot / 64] |= std::uint64_t{shares[j] > 0} << slot % 64;
+      for (Index e = part.indptr[i]; e < part.indptr[i + 1]; ++e) {
+        const std::size_t j = part.indices[e], slot = slots[j];
+        seen[slot] += fractions[j];
+        marks[slot / 64] |= std::uint64_t{fractions[j] > 0} << slot % 64;
       }
     }
     for (Index word = 0; word < words; ++word) {

@@ -9,12 +9,12 @@
 
 namespace exactvec {
 
-// Σ_ij N_ij log σ(x_ij) + Σ_ij negatives_i shares_j log σ(−x_ij)
+// Σ_ij N_ij log σ(x_ij) + Σ_ij negatives_i noise_j log σ(−x_ij)
 template <typename Real>
 struct SgnsLink {
   SparseRows<Real> counts;
   const double* negatives;  // k·r_i
-  const Real* shares;       // q_j
+  const Real* noise;        // q_j
 
   double operator()(const Block<Real>& block) const {
     const double* weights = negatives + block.first_row;
@@ -31,7 +31,7 @@ struct SgnsLink {
         value -= double(n) * (std::max(-x, Real(0)) + std::log1p(t));
         pulls.emplace_back(&x, n * (x < 0 ? 1 : t) / (1 + t));
       });
-      kernels<Real>().block_softplus(logits, count, shares + first, factors, sums);
+      kernels<Real>().block_softplus(logits, count, noise + first, factors, sums);
       for (const auto& [derivative, pull] : pulls) *derivative += pull;
     });
     for (Index i = 0; i < block.rows; ++i) value -= weights[i] * sums[i];

@@ -68,7 +68,7 @@ struct Block {
   }
 };
 
-// Makes the block's logits, turns them into G, and returns the block's share of the value.
+// Makes the block's logits, turns them into G, and returns the block's part of the value.
 template <typename Real>
 using Link = std::function<double(const Block<Real>&)>;
 

@@ -19,18 +19,18 @@ struct Occurrence {
 
 // Each item's occurrences, in the order of the lists.
 struct Occurrences {
-  std::vector<Index> starts;
+  std::vector<Index> indptr;
   std::vector<Occurrence> places;
 
   Occurrences(SparseRows<double> lists, Index items)
-      : starts(items + 2), places(lists.starts[lists.rows]) {
-    for (Index e = lists.starts[0]; e < lists.starts[lists.rows]; ++e)
-      ++starts[lists.columns[e] + 2];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+      : indptr(items + 2), places(lists.indptr[lists.rows]) {
+    for (Index e = lists.indptr[0]; e < lists.indptr[lists.rows]; ++e)
+      ++indptr[lists.indices[e] + 2];
+    std::partial_sum(indptr.begin(), indptr.end(), indptr.begin());
     for (Index list = 0; list < lists.rows; ++list) {
-      for (Index e = lists.starts[list]; e < lists.starts[list + 1]; ++e) {
-        places[starts[lists.columns[e] + 1]++] = {std::int32_t(list),
-                                                  std::int32_t(e - lists.starts[list])};
+      for (Index e = lists.indptr[list]; e < lists.indptr[list + 1]; ++e) {
+        places[indptr[lists.indices[e] + 1]++] = {std::int32_t(list),
+                                                  std::int32_t(e - lists.indptr[list])};
       }
     }
   }
@@ -41,15 +41,15 @@ std::vector<Entry> row_of(Index item, const Neighbourhood& rule, const Occurrenc
                           std::vector<double>& sums) {
   const SparseRows<double>& lists = rule.lists;
   std::vector<Entry> met;
-  for (Index o = occurrences.starts[item]; o < occurrences.starts[item + 1]; ++o) {
+  for (Index o = occurrences.indptr[item]; o < occurrences.indptr[item + 1]; ++o) {
     const auto [list, offset] = occurrences.places[o];
-    const Index at = lists.starts[list] + offset;
-    const Index last = std::min(lists.starts[list + 1] - 1, at + rule.reach);
-    for (Index e = std::max(lists.starts[list], at - rule.reach); e <= last; ++e) {
-      const double weight = lists.values[list] * rule.profile[rule.reach + e - at];
-      if (!(weight > 0) || lists.columns[e] == item) continue;
-      if (sums[lists.columns[e]] == 0) met.push_back({lists.columns[e], 0});
-      sums[lists.columns[e]] += weight;
+    const Index at = lists.indptr[list] + offset;
+    const Index last = std::min(lists.indptr[list + 1] - 1, at + rule.reach);
+    for (Index e = std::max(lists.indptr[list], at - rule.reach); e <= last; ++e) {
+      const double weight = lists.data[list] * rule.profile[rule.reach + e - at];
+      if (!(weight > 0) || lists.indices[e] == item) continue;
+      if (sums[lists.indices[e]] == 0) met.push_back({lists.indices[e], 0});
+      sums[lists.indices[e]] += weight;
     }
   }
   for (Entry& entry : met) {
@@ -83,10 +83,10 @@ void count_neighbours(const Neighbourhood& rule, const SparseOutput<float>& out,
     poll();
   }
 
-  out.starts[0] = 0;
+  out.indptr[0] = 0;
   for (Index item = 0; item < rule.items; ++item)
-    out.starts[item + 1] = out.starts[item] + rows[item].size();
-  auto [columns, values] = out.allocate(out.starts[rule.items]);
+    out.indptr[item + 1] = out.indptr[item] + rows[item].size();
+  auto [columns, values] = out.allocate(out.indptr[rule.items]);
   for (const std::vector<Entry>& row : rows) {
     for (const Entry entry : row) {
       *columns++ = entry.column;

@@ -41,7 +41,7 @@ void lane_peaks(const float* row, Index panels, float (&peaks)[kBlockRows]) {
   kernels<float>().block_peaks(row, panels, peaks);
 }
 
-// row = share·softmax(row) + offsets
+// row = weight·softmax(row) + offsets
 void take_softmax(float* row, Index panels, const Scoring& scoring) {
   float levels[kBlockRows];
   double sums[kBlockRows] = {};
@@ -49,20 +49,20 @@ void take_softmax(float* row, Index panels, const Scoring& scoring) {
   std::fill_n(levels, kBlockRows, float(*std::max_element(levels, levels + kBlockRows)));
   kernels<float>().block_exponentiate(row, panels, levels, sums);
   const double total = std::accumulate(sums, sums + kBlockRows, 0.0);
-  const float factor = total >= 0.5 ? float(scoring.softmax_share / total) : 0;
+  const float factor = total >= 0.5 ? float(scoring.softmax_weight / total) : 0;
   kernels<float>().mix(factor, row, 1, scoring.offsets, panels * kBlockRows, row);
 }
 
 void add_counts(float* row, Index item, float weight, const Counted& counted) {
   const SparseRows<float>& matrix = counted.matrix;
-  const Index first = matrix.starts[item], last = matrix.starts[item + 1];
+  const Index first = matrix.indptr[item], last = matrix.indptr[item + 1];
   if (first < 0 || last > counted.entries)
     throw std::invalid_argument("a row start is out of range");
   for (Index e = first; e < last; ++e) {
-    const Index column = matrix.columns[e];
+    const Index column = matrix.indices[e];
     if (column < 0 || column >= matrix.rows)
       throw std::invalid_argument("a column is out of range");
-    row[column] += weight * counted.share * matrix.values[e];
+    row[column] += weight * counted.weight * matrix.data[e];
   }
 }
 
@@ -92,12 +92,11 @@ void top_items(Matrix<const float> queries, SparseRows<float> histories, const S
   const Index width = panels * kBlockRows, count = items.columns;
   const auto finish = [&](Index query, float* row) {
     take_softmax(row, panels, scoring);
-    for (Index e = histories.starts[query]; e < histories.starts[query + 1]; ++e) {
-      const Index item = histories.columns[e];
+    for (Index e = histories.indptr[query]; e < histories.indptr[query + 1]; ++e) {
+      const Index item = histories.indices[e];
       for (const Counted& counted : scoring.counts)
-        add_counts(row, item, histories.values[e], counted);
-      row[item] =
-          scoring.exclude_own ? kNever : row[item] + scoring.own_share * histories.values[e];
+        add_counts(row, item, histories.data[e], counted);
+      row[item] = scoring.exclude_own ? kNever : row[item] + scoring.own_weight * histories.data[e];
     }
     choose(row, panels, count, items.data + query * count, scores + query * count);
   };

@@ -11,19 +11,19 @@ namespace exactvec {
 struct Counted {
   SparseRows<float> matrix;
   Index entries;
-  float share;
+  float weight;
 };
 
-// score_qj = softmax_share·softmax_j(query_q·item_j) + Σ_i h_qi (Σ share·matrix_ij + own_share·[i =
-// j])
+// score_qj = softmax_weight·softmax_j(query_q·item_j) + Σ_i h_qi (Σ weight·matrix_ij +
+// own_weight·[i = j])
 //            + offsets_j
 struct Scoring {
   // The items' vectors, kBlockRows at a time and transposed: (panels·depth) × kBlockRows.
   Matrix<const float> panels;
   const float* offsets;  // 0, or −∞ for an item that is never offered. As many as the panels hold.
-  float softmax_share;
+  float softmax_weight;
   std::vector<Counted> counts;
-  float own_share;
+  float own_weight;
   bool exclude_own;
 };
 

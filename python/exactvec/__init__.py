@@ -10,33 +10,35 @@ _HOMES = {
     "Embedding": "model.embedding",
     "ExactEmbedding": "estimator",
     "InputError": "support.errors",
-    "Pairs": "pairs.pairs",
+    "Pairs": "pairs",
     "Progress": "support.progress",
-    "basket_pairs": "pairs.baskets",
+    "basket_pairs": "matrix.baskets",
     "compare": "theory.comparison",
     "energy": "theory.energy",
     "energy_and_gradient": "theory.energy",
     "fit": "fitting",
-    "graph_pairs": "pairs.graph",
-    "interaction_pairs": "pairs.logs.builders",
-    "load": "model.embedding",
-    "load_pairs": "pairs.pairs",
+    "graph_pairs": "graph.builder",
+    "interaction_pairs": "recommend.builders",
+    "load": "jobs",
+    "load_pairs": "jobs",
     "log_partition": "theory.energy",
-    "matrix_pairs": "pairs.matrix",
+    "matrix_pairs": "matrix.builder",
     "pmi": "solve.pmi",
     "pmi_embedding": "solve.pmi",
-    "point_pairs": "pairs.points",
+    "point_pairs": "matrix.points",
     "positive_pmi": "solve.pmi",
-    "session_pairs": "pairs.logs.builders",
+    "session_pairs": "recommend.builders",
     "shift": "model.alignment",
-    "text_pairs": "pairs.text",
-    "token_pairs": "pairs.text",
+    "text_pairs": "text.builders",
+    "token_pairs": "text.builders",
 }
 # `from exactvec import *` must work without scikit-learn.
 __all__ = [name for name in _HOMES if name != "ExactEmbedding"]
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("model", "tables", "theory"):
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 _Allocate: TypeAlias = Callable[[int, np.dtype[Any]], Array]
 # For the words, for the contexts or anchors, and for their bias.
@@ -27,11 +28,12 @@ def add_multiplied(
     out: Array, weights: Array | None, a: Array, b: Array, threads: int, /
 ) -> None: ...
 def search_lists(
-    queries: Array, points: Array, lists: SparseRows, probes: Array, count: int, threads: int, /
+    queries: Array, points: Array, lists: Csr, probes: Array, count: int, threads: int, /
 ) -> Array: ...
 def nearest(
     queries: Array, points: Array, is_zero: Array, excluded: Array, count: int, threads: int, /
 ) -> tuple[Array, Array]: ...
+def top_entries(scores: Array, count: int, /) -> Array: ...
 def row_dots(a: Array, b: Array, threads: int, /) -> Array: ...
 def scale_rows(x: Array, factors: Array, centre: Array | None, threads: int, /) -> None: ...
 def scale_columns(x: Array, factors: Array, out: Array, threads: int, /) -> None: ...
@@ -41,11 +43,11 @@ def combine(
     factors: Sequence[float], terms: Sequence[Array], out: Array, threads: int, /
 ) -> None: ...
 def symmetric_eigen(matrix: Array, /) -> tuple[Array, Array]: ...
-def sparse_product(matrix: SparseRows, x: Array, threads: int, /) -> Array: ...
+def sparse_product(matrix: Csr, x: Array, threads: int, /) -> Array: ...
 def polynomial_product(
-    matrix: SparseRows, coefficients: Sequence[float], x: Array, threads: int, /
+    matrix: Csr, coefficients: Sequence[float], x: Array, threads: int, /
 ) -> Array: ...
-def add_transposed_product(out: Array, matrix: SparseRows, x: Array, threads: int, /) -> None: ...
+def add_transposed_product(out: Array, matrix: Csr, x: Array, threads: int, /) -> None: ...
 
 # Objectives
 
@@ -53,7 +55,7 @@ def softmax(
     words: Array,
     contexts: Array,
     bias: Array | None,
-    counts: SparseRows,
+    counts: Csr,
     row_sums: Array,
     log_partition: Array,
     out: _Gradients | None,
@@ -66,7 +68,7 @@ def far_softmax(
     anchors: Array,
     anchor_bias: Array,
     exact: int,
-    log_unseen: SparseRows,
+    log_unseen: Csr,
     row_sums: Array,
     log_partition: Array,
     out: _Gradients,
@@ -79,17 +81,17 @@ def add_cluster_gradient(
     contexts: Array,
     clusters: Array,
     masses: Array,
-    of_first: Array,
-    of_second: Array,
+    grad_first: Array,
+    grad_second: Array,
     threads: int,
     /,
 ) -> None: ...
 def sgns(
     words: Array,
     contexts: Array,
-    counts: SparseRows,
+    counts: Csr,
     negatives: Array,
-    shares: Array,
+    noise: Array,
     out: _Gradients,
     shard_blocks: int,
     threads: int,
@@ -97,7 +99,7 @@ def sgns(
 ) -> float: ...
 def highest_logits(words: Array, contexts: Array, bias: Array, threads: int, /) -> Array: ...
 def reweigh(
-    matrix: SparseRows,
+    matrix: Csr,
     columns: int,
     row_scales: Array,
     power: float,
@@ -105,41 +107,39 @@ def reweigh(
     allocate: _Allocate,
     threads: int,
     /,
-) -> SparseRows: ...
+) -> Csr: ...
 def positive_logs(
-    matrix: SparseRows,
+    matrix: Csr,
     row_factors: Array,
     column_factors: Array,
     allocate: _Allocate,
     threads: int,
     /,
-) -> SparseRows: ...
+) -> Csr: ...
 def heavy_entries(
-    matrix: SparseRows,
+    matrix: Csr,
     own: Array,
     row_floors: Array,
     column_floors: Array,
     allocate: _Allocate,
     threads: int,
     /,
-) -> SparseRows: ...
-def transpose(
-    matrix: SparseRows, columns: int, allocate: _Allocate, threads: int, /
-) -> SparseRows: ...
+) -> Csr: ...
+def transpose(matrix: Csr, columns: int, allocate: _Allocate, threads: int, /) -> Csr: ...
 
 # A far field's exact pairs
 
 def new_pairs(
     found: Array,
-    held: SparseRows,
+    held: Csr,
     columns: int,
     mirrored: bool,
     allocate: _Allocate,
     threads: int,
     /,
-) -> SparseRows: ...
+) -> Csr: ...
 def exponentiate_pairs(
-    terms: SparseRows,
+    terms: Csr,
     counts: Array | None,
     words: Array,
     contexts: Array,
@@ -152,7 +152,7 @@ def exponentiate_pairs(
 ) -> float: ...
 def add_pair_gradient(
     out: Array,
-    terms: SparseRows,
+    terms: Csr,
     counts: Array | None,
     contexts: Array,
     count_factor: float,
@@ -161,15 +161,15 @@ def add_pair_gradient(
     threads: int,
     /,
 ) -> None: ...
-def log_unseen_shares(
-    parts: Sequence[SparseRows],
+def log_unseen_fractions(
+    parts: Sequence[Csr],
     wanted: Array,
     slots: Array,
-    shares: Array,
+    fractions: Array,
     allocate: _Allocate,
     threads: int,
     /,
-) -> SparseRows: ...
+) -> Csr: ...
 
 # Scalar interpolation
 def interpolated_partition(
@@ -187,7 +187,7 @@ class TokenTable:
 
 class NgramTrie:
     def __init__(self, codes: Array, scales: Array, /) -> None: ...
-    def features(self, words: list[str], allocate: _Allocate, threads: int, /) -> SparseRows: ...
+    def features(self, words: list[str], allocate: _Allocate, threads: int, /) -> Csr: ...
     def infer(
         self, words: list[str], effects: Array, is_telling: Array, length: float, threads: int, /
     ) -> tuple[Array, int]: ...
@@ -206,7 +206,7 @@ class Window:
 class RowSource:
     def size(self) -> int: ...
     def most_entries(self) -> int: ...
-    def fill(self, begin: int, starts: Array, columns: Array, values: Array) -> int: ...
+    def fill(self, begin: int, indptr: Array, columns: Array, values: Array) -> int: ...
 
 def window_counter(
     ids: Array,
@@ -217,15 +217,13 @@ def window_counter(
     window: Window,
     threads: int,
 ) -> RowSource: ...
-def matrix_sum(
-    terms: tuple[tuple[Array, Array, Array], ...], size: int, threads: int
-) -> RowSource: ...
+def matrix_sum(terms: tuple[Csr, ...], size: int, threads: int) -> RowSource: ...
 
 # Recommendation
 
 def count_neighbours(
-    starts: Array,
-    members: Array,
+    indptr: Array,
+    indices: Array,
     weights: Array,
     profile: Array,
     column_factors: Array,
@@ -233,15 +231,15 @@ def count_neighbours(
     allocate: _Allocate,
     threads: int,
     /,
-) -> SparseRows: ...
+) -> Csr: ...
 def top_items(
     queries: Array,
-    histories: SparseRows,
+    histories: Csr,
     panels: Array,
     offsets: Array,
     size: int,
-    counts: Sequence[tuple[SparseRows, float]],
-    softmax_and_own_shares: tuple[float, float],
+    counts: Sequence[tuple[Csr, float]],
+    softmax_and_own_weights: tuple[float, float],
     exclude_own: bool,
     items: Array,
     scores: Array,

@@ -7,11 +7,11 @@ import numpy as np
 
 from exactvec.fitting import fit
 from exactvec.matrices.weights import Weights
-from exactvec.pairs.checks import checked_keys
-from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, GaussianKernel
-from exactvec.pairs.matrix import as_weights, matrix_pairs
-from exactvec.pairs.pairs import Pairs
-from exactvec.pairs.points import checked_points
+from exactvec.matrix.builder import as_weights, matrix_pairs
+from exactvec.matrix.checks import checked_keys
+from exactvec.matrix.kernel import DEFAULT_NEIGHBORS, GaussianKernel
+from exactvec.matrix.points import checked_points
+from exactvec.pairs import Pairs
 from exactvec.solve.fold_in import fold_in
 from exactvec.solve.settings import Settings
 from exactvec.support.errors import InputError, check_choice, check_whole, import_extra
@@ -48,7 +48,7 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Example:
         >>> points = np.random.default_rng(0).normal(size=(50, 4))
-        >>> ExactEmbedding().fit(points).transform(points[:3]).shape
+        >>> ev.ExactEmbedding().fit(points).transform(points[:3]).shape
         (3, 2)
     """
 
@@ -76,7 +76,15 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.threads = threads
 
     def fit(self, X: Any, y: Any = None) -> "ExactEmbedding":
-        """One that fails leaves the last fit as it was."""
+        """Fit the embedding to the rows of X. If fitting fails, the previous fit is kept.
+
+        Args:
+            X: Points, or a square matrix of affinities.
+            y: Ignored.
+
+        Returns:
+            This estimator.
+        """
         trial = copy(self)
         trial._fit(X)
         self.__dict__ = trial.__dict__
@@ -102,9 +110,25 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.embedding_ = self._place(pairs.weights)
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Fit the embedding to the rows of X.
+
+        Args:
+            X, y: As for `fit`.
+
+        Returns:
+            A vector for each row.
+        """
         return self.fit(X).embedding_.copy()
 
     def transform(self, X: Any) -> Array:
+        """Embed new rows in the fitted space.
+
+        Args:
+            X: Points, or affinities to the training rows.
+
+        Returns:
+            A vector for each row.
+        """
         check_is_fitted(self)
         X = self._validated(X, reset=False)
         if self._kernel is None:

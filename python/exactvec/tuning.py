@@ -1,33 +1,10 @@
-"""Every constant that can change a vector, and how it was found.
+"""The engine's constants, and how each was found. Each job has a module of its own like this.
 
-The defaults of options that users set, such as `dim` and `window`, stand beside those options.
+They shape new fits only: a stored file holds whatever it needs. The defaults of options
+that users set, such as `dim`, stand beside those options.
+
 "The suite" is bench/suite.py, whose `--set NAME=VALUE` tries another value on every input.
 """
-
-# Counting
-
-# The keys that make up this share of the tokens, from the rarest, set the subsampling. On the
-# novels, less costs analogies and more costs similarity; the dictionaries hardly mind.
-SPARED_SHARE = 0.21
-# Subsampling pulls far tokens into a window. They are followed until their expected factor falls
-# below this, or for this many windows. That loses under 1% of the weight, as a test holds.
-LEAST_FACTOR = 0.02
-REACH_IN_WINDOWS = 20
-# The bits of a window factor, and the most after a count's point: what 64-bit sums allow.
-FACTOR_BITS = 24
-MOST_FRACTION_BITS = 32
-# A point's weight is spread over only so many of its copies. A bound on the work, not searched.
-MAX_COPIES = 4
-# The bootstrap cuts longer documents, so that a corpus on one line still has many. Not searched.
-MOST_DOCUMENT_TOKENS = 1000
-# A phrase's least normalised PMI. On the novels, 0.4 joins "it is" and "there was", and 0.6 joins
-# under 1% of the tokens. The least count is the default `min_count`, and was not searched.
-PHRASE_SCORE = 0.5
-LEAST_PHRASE_COUNT = 5
-# In a document, a word of this frequency weighs half (bench/documents.py --weights).
-HALF_WEIGHT_FREQUENCY = 0.01
-# An inferred word's weight. On the fortunes, 1 was worse than leaving it out, and this is not.
-INFERRED_WEIGHT = 0.5
 
 # Outliers
 
@@ -39,18 +16,16 @@ FENCE_SAMPLE = 1 << 20
 
 # The objective
 
-# word2vec's power on the frequencies, for the weighting "damped".
-DAMPING_POWER = 0.75
 # A floor on the penalty, for sparse graphs. Cora and Citeseer want more at d = 16, and less at 128.
 LEAST_PENALTY = 2.0
 # The default stops growing at this times √d. On Wikipedia, 0.7 to 1.4 score alike, and 3.4 loses
 # 0.03 on syntactic analogies.
 PRIOR_PENALTY = 1.3
 # The vectors shrink to zero as λ nears the largest singular value of N − r qᵀ, so λ stays under
-# this share of a bound on it. At 0.2 the suite's flat matrix overfits. The floor has a share of its
-# own, since at 0.25 it flattens a short path.
-LARGEST_SHARE_OF_SIGNAL = 0.25
-LEAST_PENALTYS_SHARE = 0.2
+# this fraction of a bound on it. At 0.2 the suite's flat matrix overfits. The floor has a
+# fraction of its own, since at 0.25 it flattens a short path.
+MAX_PENALTY_FRACTION = 0.25
+FLOOR_PENALTY_FRACTION = 0.2
 # That bound takes so many rounds. A penalty heavier than the noise lies near it, and takes the
 # second number: at the first, the bound on Citeseer with features was a fifth too low.
 POWER_ROUNDS = 8
@@ -68,13 +43,11 @@ LLOYD_ROUNDS = 2
 # The dense block has so many terms for each observed pair. On Wikipedia, four times as many gained
 # under 0.01 on analogies, in a fifth more time.
 BLOCK_TERMS_A_PAIR = 0.5
-# A row's highest logits are this share of its pairs, within these limits. With none, Wikipedia
+# A row's highest logits are this fraction of its pairs, within these limits. With none, Wikipedia
 # loses 0.03 on semantic analogies, and DBLP's error is three times as large. The search keeps at
 # most 96.
 HIGHEST_A_PAIR = 1 / 32
 HIGHEST_LOGITS = (32, 96)
-# The search reads one list for every so many that it finds. Four times the lists gained little.
-FOUND_A_LIST = 10
 # Each step is checked on so many rows, which takes about a twentieth of an iteration. It is
 # refused if it loses by so many standard errors.
 CHECKED_ROWS = 384
@@ -130,16 +103,16 @@ TRIAL_ROWS = 192
 RIDGE = 1e-3
 EXAMPLES_A_FEATURE = 16
 
-# The climb
+# The optimisation
 
 # A default fit stops at a recent gain of so many nats a key, or less in proportion where an
-# evaluation takes under so many multiplications; but at a share of the whole gain between the two
-# tolerances. On the suite, the novels and d = 16 need this much. Half as many iterations
+# evaluation takes under so many multiplications; but at a fraction of the whole gain between the
+# two tolerances. On the suite, the novels and d = 16 need this much. Half as many iterations
 # again gain Wikipedia under 0.01.
 NATS_A_KEY = 3.0
 DEAR_WORK = 1e10
-# Where keys have few observations, as in a sparse graph, a gain of so many nats a pair is climbed
-# for too. At 0.02, DBLP stops 0.3 points lower.
+# Where keys have few observations, as in a sparse graph, a gain of so many nats a pair is pursued
+# too. At 0.02, DBLP stops 0.3 points lower.
 NATS_A_PAIR = 0.012
 TOL = 0.05
 LEAST_TOL = 0.002
@@ -150,23 +123,23 @@ LEAST_FAR_TOL = 0.001
 ROUGH_TOL = 0.15
 # On text, 0.1 gave a replicate 80% of the spread between disjoint samples, and this 93%.
 REPLICATE_TOL = 0.01
-# So much of a climb up to the baseline counts as gain. At 1, Cora with features stopped at zero.
-RECOVERY_SHARE = 0.04
+# So much of the way up to the baseline counts as gain. At 1, Cora with features stopped at zero.
+RECOVERY_FRACTION = 0.04
 # One iteration may gain little by chance, so the gain is judged over this many.
 GAIN_WINDOW = 3
 # A gradient this small beside the row sums has vanished, by type: some way above the rounding.
 VANISHING_GRADIENT = 1e-5
 FOLD_IN_TOLS = {"float32": VANISHING_GRADIENT, "float64": 1e-11}
 FOLD_IN_ITERATIONS = 300
-# The steps that L-BFGS remembers: fewer where they would pass so many bytes, and in half precision
-# past so many numbers. On the dictionaries, 6 did no better than 4.
+# The steps that L-BFGS remembers: fewer where they would pass so many bytes. On the dictionaries,
+# 6 did no better than 4. Past so many numbers they, and gathered tables, are in half precision.
 LONGEST_MEMORY = 6
 SHORTEST_MEMORY = 3
 MEMORY_BYTES = 1 << 27
 WHOLE_MEMORY_NUMBERS = 1 << 21
 # The usual weak Wolfe conditions, the growth of a step that is too short, and the most trials.
-SUFFICIENT_GAIN = 1e-4
-FLATTENING = 0.9
+WOLFE_C1 = 1e-4
+WOLFE_C2 = 0.9
 GROWTH = 3
 MOST_TRIALS = 20
 # A step this short shows that the remembered ones mislead, as they do near a saddle, and they are
@@ -192,10 +165,10 @@ WHITENING_ROW_POWER = 0.75
 # A variance counts as at most so many times the mean, as Wikipedia's longest is. A longer axis is
 # one of a few that hold all the structure, as in the suite's planted inputs.
 MOST_WHITENED_RATIO = 5.0
-# With no evidence, the negative axes lose this share of their length. Alice's neighbours gain from
-# it, and at 0.5 Wikipedia loses 1.6 points. In baskets they keep only the second.
+# With no evidence, the negative axes lose this fraction of their length. Alice's neighbours gain
+# from it, and at 0.5 Wikipedia loses 1.6 points. In baskets they keep only the second.
 NEGATIVE_SHORTENING = 0.35
-ALIKE_NEGATIVE_SHARE = 0.4
+ALIKE_NEGATIVE_FRACTION = 0.4
 # Lengths are scaled to this mean, and then taken to the power, which no cosine sees.
 # That gains about a point in node classification on BlogCatalog and Wikipedia.
 READOUT_SCALE = 2.4
@@ -217,7 +190,7 @@ HALF_TRUSTED_OBSERVATIONS = 150
 # Under 1.5 the dictionaries lack three quarters of fastText's syntactic analogies, and at 2 the
 # novels lose 0.01 on WS353. It falls in proportion under this agreement: English and German have
 # 0.4 or more, and random ids none.
-SPELLING_SHARE = 1.6
+SUBWORD_WEIGHT = 1.6
 FULL_AGREEMENT = 0.25
 # Bounds on the time and the memory, which only the code corpus reaches. Not searched.
 MOST_SPELLING_KEYS = 250_000
@@ -233,83 +206,18 @@ RIDGE_NUMBERS = 1 << 23
 AGREEMENT_AXES = 16
 RIDGE_ONE_HELD_IN = 5
 
-# Features of nodes and items
-
-# A standardised value is cut off here, so that one outlier does not take its whole row.
-LARGEST_FEATURE = 4.0
-# The features of a node and of the nodes up to so many steps away are its contexts.
-FEATURE_STEPS = 2
-# A node's row sums to the first, times (1 + its neighbours) to the second. The features have up to
-# FEATURE_SHARE of it, and the penalty is FEATURE_PENALTY times that share times the usual noise.
-# All were chosen on Cora and Citeseer, by the mean of ten random splits.
-FEATURE_ROW_SUM = 14.0
-FEATURE_DEGREE_POWER = 0.25
-FEATURE_SHARE = 0.8
-FEATURE_PENALTY = 2.15
-# The share falls in proportion where linked nodes' features agree by under so many standard
-# deviations, less so many standard errors, on so many nodes.
-FULL_FEATURE_AGREEMENT = 0.5
-AGREEMENT_ERRORS = 2.5
-COMPARED_NODES = 20_000
-# For keys that have features and nothing else.
-FEATURE_RIDGE = 3.0
-
-# Logs
-
-# A user's entry for an item is divided by the user's size and by the item's popularity, to these
-# powers. Together they gained Last.fm 0.02 of NDCG and MovieLens 0.01.
-USER_POWER = 0.5
-ITEM_POWER = 0.25
-# A user's vector grows as the history's size to this power. From 0 to 0.5 rank alike on long
-# histories; short ones are trusted less.
-LIST_GROWTH = 0.25
-# A short history is trusted as if it had so many average items more. Without that, new users of
-# MovieLens with two films were served worse than by popularity. Short is under this quantile.
-DOUBT_ITEMS = 3
-SHORT_QUANTILE = 0.1
-ITEM_WORDS_RIDGE = 1e-4
-# The counts: how far apart two items may stand, the power of the partner's popularity by which
-# they are divided, and the partners that an item keeps.
-TOGETHER_REACH = 100
-NEARBY_WINDOW = 10
-NEXT_WINDOW = 3
-COUNTS_POPULARITY_POWER = 0.3
-PARTNERS_KEPT = 100
-# Where the search of the blend begins, and what it may choose.
-USERS_BLEND = {"sharpness": 1.2, "together": 0.25, "nearby": 1.0}
-SESSIONS_BLEND = {"decay": 0.7, "together": 0.25, "nearby": 0.25, "next": 0.25, "own": 0.5}
-_WEIGHTS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
-BLEND_CHOICES = {
-    "own": _WEIGHTS,
-    "decay": (0.1, 0.3, 0.5, 0.7, 0.85, 1.0),
-    "next": _WEIGHTS,
-    "nearby": _WEIGHTS,
-    "together": _WEIGHTS,
-    "sharpness": (0.3, 0.45, 0.6, 0.8, 1.0, 1.2, 1.5, 2.0, 3.0),
-    "popularity": (-0.6, -0.3, -0.15, 0.0, 0.15, 0.3, 0.6),
-}
-# An evaluation of sessions looks back over at most so many items.
-LONGEST_PREFIX = 200
-
 # Tuning on held-out data
 
-# The share that is held out, in at most so many users, prefixes or rows. With fewer than the last,
-# a log keeps the first settings.
-HELD_OUT_SHARE = 0.125
+# The fraction that is held out, in at most so many users, prefixes or rows.
+HELD_OUT_FRACTION = 0.125
 HELD_OUT_CASES = 5000
-FEWEST_HELD_OUT_CASES = 50
-TUNED_TOP = 10
-# The factor from one penalty to the next. Users' scores fall off quickly past the best.
-USERS_PENALTY_STEP = 1.2
-SESSIONS_PENALTY_STEP = 1.5
+# The factor from one penalty to the next.
 LIKELIHOOD_PENALTY_STEP = 1.5
 # The powers of that factor that are taken in turn. Sparse and hub-heavy logs wanted over 3 times
 # the default.
 PENALTY_STRIDES = (1, 1, 1, 1, 2, 2, 2, 3)
-# The standard errors by which a change must win. The values must never do harm, so they need more.
+# The standard errors by which another penalty must win.
 ERRORS_FOR_A_PENALTY = 0.2
-ERRORS_FOR_A_BLEND = 0.5
-ERRORS_FOR_VALUES = 2.5
 
 # The order of sums, and so only the last bits
 

@@ -32,7 +32,7 @@ def draw(lines, seed):
 def test_ninety_percent_intervals_cover_the_answer_about_that_often(count, tol):
     # The answer is the fit to the counts that such a corpus has on average.
     many = count(draw(40 * LINES, seed=99))
-    mean = SparseWeights(*many.weights.rows, many.shape, many.weights.scale / 40, many.weights.unit)
+    mean = SparseWeights(many.weights.rows, many.shape, many.weights.scale / 40, many.weights.unit)
     answer = ev.fit(replace(many, weights=mean), DIM, tol=tol, threads=1)
     covered = []
     for seed in range(4):

@@ -1,6 +1,7 @@
 """Stopping a job and running it again."""
 
 import errno
+import fcntl
 import multiprocessing
 import os
 import resource
@@ -17,7 +18,7 @@ from exactvec.cli import main
 from exactvec.cli.commands import train
 from exactvec.optimize.lbfgs import State
 from exactvec.solve import checkpoint
-from exactvec.solve.checkpoint import PREFIX, Checkpoint, Position, locked_checkpoint
+from exactvec.solve.checkpoint import PREFIX, Checkpoint, SolverState, locked_checkpoint
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 SETTINGS = {"dim": 4, "max_iter": 12, "tol": 1e-9}
@@ -28,7 +29,7 @@ RESUMABLE = f"{TRAIN} --checkpoint saved"
 @pytest.fixture
 def eager(monkeypatch):
     """Save after every iteration."""
-    monkeypatch.setattr(checkpoint, "SAVING_SHARE", 1e9)
+    monkeypatch.setattr(checkpoint, "SAVING_FRACTION", 1e9)
 
 
 def stop_at(stage, done):
@@ -181,11 +182,11 @@ def test_where_locks_fail_a_job_still_reads_only_its_own_files(run, monkeypatch,
     def no_locks(*arguments):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(checkpoint.fcntl, "flock", no_locks)
+    monkeypatch.setattr(fcntl, "flock", no_locks)
     with locked_checkpoint("saved") as first, locked_checkpoint("saved") as second:
-        first.save("other", Position(State.at(np.zeros(3)), None))
-        second.save("fitting", Position(State.at(np.ones(3)), None))
-        first.save("fitting", Position(State.at(np.zeros(3)), None))
+        first.save("other", SolverState(State.at(np.zeros(3)), None))
+        second.save("fitting", SolverState(State.at(np.ones(3)), None))
+        first.save("fitting", SolverState(State.at(np.zeros(3)), None))
     assert Checkpoint("saved").load("fitting").state.point.all()
     assert "cannot be locked" in caplog.text
 
@@ -240,5 +241,5 @@ def test_saving_takes_under_a_twentieth_of_the_time(tmp_path, monkeypatch, cost)
     folder = Checkpoint(tmp_path)
     for _ in range(200):
         clock[0] += 10
-        folder.offer("fitting", Position(State.at(np.zeros(1000)), None))
+        folder.offer("fitting", SolverState(State.at(np.zeros(1000)), None))
     assert min(200, 0.02 * clock[0] / cost) <= len(saves) <= 0.05 * clock[0] / cost

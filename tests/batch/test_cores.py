@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info
 
-from exactvec.support.resources import MAX_THREADS, cgroup_cores, cgroup_limits, serial_blas
+from exactvec.support.resources import cgroup_limits, serial_blas
 
 THREADS = "from exactvec.support.resources import resolve_threads as r; print(r(None), r(-1))"
 
@@ -69,19 +69,6 @@ def system(root, membership, files):
     return root
 
 
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({"pod/cpu.max": "250000 100000", "pod/job/cpu.max": "max 100000"}, 3),
-        ({"cpu.max": "50000 100000"}, 1),
-        ({"cpu,cpuacct/cpu.cfs_quota_us": 400000, "cpu,cpuacct/cpu.cfs_period_us": 100000}, 4),
-        ({"cpu,cpuacct/cpu.cfs_quota_us": -1, "cpu,cpuacct/cpu.cfs_period_us": 100}, MAX_THREADS),
-    ],
-)
-def test_a_containers_cpu_quota_is_found(tmp_path, files, expected):
-    assert cgroup_cores(system(tmp_path, "2:cpu,cpuacct:/docker/a\n0::/pod/job", files)) == expected
-
-
 def test_memory_high_is_a_limit(tmp_path):
     files = {"job/memory.max": "max", "job/memory.high": 1000}
-    assert cgroup_limits(system(tmp_path, "0::/job", files)) == [1000]
+    assert list(cgroup_limits(system(tmp_path, "0::/job", files))) == [1000]

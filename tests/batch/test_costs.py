@@ -16,12 +16,12 @@ import exactvec as ev
 from corpora import zipf_lines
 from exactvec.cli.commands import train as train_command
 from exactvec.matrices.weights import Size
-from exactvec.pairs.corpus import forecast
-from exactvec.pairs.text import read_corpus
 from exactvec.solve import footprint
 from exactvec.solve.plan import Plan
 from exactvec.solve.settings import Settings
 from exactvec.support import digest, resources
+from exactvec.text.builders import read_corpus
+from exactvec.text.corpus import forecast
 
 
 @pytest.fixture(scope="module")

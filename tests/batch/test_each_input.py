@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 import exactvec as ev
-from exactvec import fitting
+from exactvec import training
 from exactvec.solve import checkpoint
 from exactvec.solve.job import Job
 from planted_groups import clicks, genres, inflected_lines, links, tags, tastes
@@ -71,7 +71,7 @@ def test_threads_memory_and_counting_first_change_no_byte(train, job, command_li
 def test_matrices_in_files_change_no_byte(train, job, monkeypatch):
     expected = train(*job)
     monkeypatch.setattr(
-        fitting, "resources_for", lambda plan, resources: replace(resources, mapped=True)
+        training, "resources_for", lambda plan, resources: replace(resources, mapped=True)
     )
     assert train(*job) == expected
 
@@ -87,7 +87,7 @@ def test_a_job_that_is_stopped_again_and_again_ends_with_the_same_bytes(
     train, job, command_line, monkeypatch, tmp_path
 ):
     expected, offer, offers = train(*job), Job.offer, count(1)
-    monkeypatch.setattr(checkpoint, "SAVING_SHARE", 1e9)
+    monkeypatch.setattr(checkpoint, "SAVING_FRACTION", 1e9)
 
     def offer_and_stop(*arguments):
         offer(*arguments)

@@ -15,8 +15,8 @@ import exactvec as ev
 from corpora import topic_lines, write_lines
 from exactvec.cli import main
 from exactvec.objective.objective import Objective
-from exactvec.pairs.corpus import corpus, runs, workers
 from exactvec.solve import checkpoint
+from exactvec.text.corpus import corpus, runs, workers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 # What follows `train`. The files are those of the fixture `inputs`.
@@ -97,7 +97,7 @@ class Job:
 def test_a_job_that_is_killed_at_random_moments_gives_the_same_bytes(
     run, monkeypatch, seed, arguments
 ):
-    monkeypatch.setattr(checkpoint, "SAVING_SHARE", 1e9)
+    monkeypatch.setattr(checkpoint, "SAVING_FRACTION", 1e9)
     job, left_work = Job(run, arguments), 0
     shares = (np.arange(KILLS) + np.random.default_rng(seed).random(KILLS)) / KILLS
     for index, share in enumerate(shares):
@@ -111,7 +111,7 @@ def test_a_job_that_is_killed_at_random_moments_gives_the_same_bytes(
 
 @pytest.fixture
 def only_sigterm_saves(monkeypatch):
-    monkeypatch.setattr(checkpoint, "SAVING_SHARE", 0)
+    monkeypatch.setattr(checkpoint, "SAVING_FRACTION", 0)
 
 
 def codes_until_done(work, calls):

@@ -10,6 +10,7 @@ import exactvec as ev
 from corpora import topic_lines
 from exactvec.model.neighbours import unit_rows
 from exactvec.objective.far_field.clusters import EXACT
+from exactvec.solve.readout import Readout
 
 LINES = topic_lines(2200, words=300, dim=8)
 
@@ -43,7 +44,8 @@ def test_the_old_coordinates_are_kept_whatever_they_are(before, grown):
     words, contexts = old.word_vectors @ turn, old.context_vectors @ turn
     # As 0.2.0 made them: two matrices, and their sum.
     parts = {"word_vectors": words, "context_vectors": contexts, "vectors": words + contexts}
-    old = replace(old, **parts, readout=None, definition=replace(old.definition, signs=None))
+    readout = Readout(np.zeros(8), np.eye(8), adds_contexts=True)
+    old = replace(old, **parts, readout=readout, definition=replace(old.definition, signs=None))
     new = ev.fit(grown, start=old)
     assert np.median(cosines(old, new, old.keys)) > 0.97
     assert np.allclose(new.vectors, new.word_vectors + new.context_vectors, atol=1e-6)

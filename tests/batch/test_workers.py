@@ -115,7 +115,7 @@ def pausing(client):
 def test_a_paused_worker_is_passed_over(run, cluster, monkeypatch, submitted):
     monkeypatch.setattr("exactvec.support.cluster.SECONDS_FOR_A_PAUSED_WORKER", 0.3)
     write_lines(Path("corpus.txt"), topic_lines(900, words=450))
-    monkeypatch.setattr("exactvec.pairs.corpus.workers.LEAST_PIECE_BYTES", 1000)
+    monkeypatch.setattr("exactvec.text.corpus.workers.LEAST_PIECE_BYTES", 1000)
 
     def work(client):
         return ev.token_pairs("corpus.txt", min_count=1, client=client)
@@ -139,7 +139,7 @@ def test_a_paused_worker_is_passed_over(run, cluster, monkeypatch, submitted):
 
 
 def test_counting_refuses_a_worker_of_another_version(run, cluster, monkeypatch):
-    monkeypatch.setattr("exactvec.pairs.corpus.workers.__version__", "0.0")
+    monkeypatch.setattr("exactvec.text.corpus.workers.__version__", "0.0")
     with pytest.raises(ev.InputError, match=r"a worker runs .* this process exactvec 0\.0"):
         ev.token_pairs("corpus.txt", client=cluster)
 
@@ -159,7 +159,7 @@ def test_counting_tries_again_when_a_piece_kills_its_workers(run, cluster, monke
             raise KilledWorker(future.key, SimpleNamespace(address="there"), 3)
         return future.result()
 
-    monkeypatch.setattr("exactvec.pairs.corpus.workers.result_of", die_or_fetch)
+    monkeypatch.setattr("exactvec.text.corpus.workers.result_of", die_or_fetch)
     status, _, errors = run(
         f"count tokens corpus.txt -o a.npz --scheduler {cluster.scheduler.address}"
     )

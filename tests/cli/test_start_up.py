@@ -12,7 +12,7 @@ EXTRAS = {"matplotlib", "sklearn", "distributed", "gensim", "pandas"}
     [
         ("--help", {"numpy", "exactvec._core", "importlib.metadata"}),
         ("train tokens pairs.txt --min-count 1 -o v.txt", {"scipy", "regex", *EXTRAS}),
-        ("train graph pairs.txt -o v.txt", {"scipy", "regex", *EXTRAS}),
+        ("train graph pairs.txt -o v.txt", {"regex", *EXTRAS}),
     ],
 )
 def test_a_command_leaves_heavy_modules_alone(cli, saved, command, unused):

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 import exactvec as ev
 from corpora import bits, entries, write_lines, zipf_lines
-from exactvec import tuning
-from exactvec.pairs.corpus.corpus import document_weights
-from exactvec.pairs.corpus.options import CorpusOptions
-from exactvec.pairs.corpus.window import default_sample, window_rule
-from exactvec.pairs.pairs import MAX_WINDOW
-from exactvec.pairs.text import read_corpus
-from exactvec.tuning import MOST_DOCUMENT_TOKENS
+from exactvec.pairs import MAX_WINDOW
+from exactvec.text.builders import read_corpus
+from exactvec.text.corpus import window as windows
+from exactvec.text.corpus.corpus import document_weights
+from exactvec.text.corpus.options import CorpusOptions
+from exactvec.text.corpus.window import default_sample, window_rule
+from exactvec.text.tuning import MOST_DOCUMENT_TOKENS
 
 
 def expected_counts(lines, window, sample, min_count=1, flat=False, side="both"):
@@ -48,7 +48,7 @@ def expected_counts(lines, window, sample, min_count=1, flat=False, side="both")
 @pytest.mark.parametrize("flat", [False, True])
 @pytest.mark.parametrize("window", [1, 3, 5, 7, 12])
 def test_counts_are_the_expectation_over_survivals(monkeypatch, window, flat, side):
-    monkeypatch.setattr(tuning, "LEAST_FACTOR", 1e-9)
+    monkeypatch.setattr(windows, "LEAST_FACTOR", 1e-9)
     lines = zipf_lines(12, words=25, longest=16)
     options = {"window": window, "sample": 0.015, "min_count": 2, "flat": flat, "side": side}
     expected = expected_counts(lines, **options)
@@ -58,7 +58,7 @@ def test_counts_are_the_expectation_over_survivals(monkeypatch, window, flat, si
 def test_stopping_early_loses_under_a_hundredth_of_the_weight(monkeypatch):
     lines = zipf_lines(100, longest=200)
     cut = ev.token_pairs(lines, sample=1e-3).matrix.sum()
-    monkeypatch.setattr(tuning, "LEAST_FACTOR", 1e-9)
+    monkeypatch.setattr(windows, "LEAST_FACTOR", 1e-9)
     assert 0.99 < cut / ev.token_pairs(lines, sample=1e-3).matrix.sum() < 1
 
 
@@ -90,7 +90,7 @@ def test_threads_and_memory_change_no_bit(tmp_path, seed):
 
     expected, spilled = bits(count(threads=1)), count(threads=2, memory="1M", temp_dir=tmp_path)
     assert spilled.summary["tokens kept"] > 16 * 2**15, "too few runs to merge them in tiers"
-    assert isinstance(spilled.weights.values, np.memmap)
+    assert isinstance(spilled.weights.rows.data, np.memmap)
     assert list(tmp_path.iterdir()) == [path]
     assert bits(spilled) == expected
     assert bits(count(threads=3)) == bits(count(threads=8)) == expected

@@ -84,4 +84,4 @@ def test_a_limit_on_any_enclosing_cgroup_is_found(tmp_path):
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
-    assert cgroup_limits(tmp_path) == [2000, 1000]
+    assert list(cgroup_limits(tmp_path)) == [2000, 1000]

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 
 import exactvec as ev
 from corpora import bits, entries, write_lines, zipf_lines
-from exactvec.pairs.corpus import phrases, workers
-from exactvec.pairs.corpus.rules import CorpusRules
-from exactvec.pairs.corpus.tokenise import BREAK, Tally
+from exactvec.text.corpus import phrases, workers
+from exactvec.text.corpus.tokenise import BREAK, Tally
 
 SPELLED = {"w5": "new york", "w9": "new york city", "w20": "ice cream", "w21": "ice"}
 LINES = [" ".join(SPELLED.get(w, w) for w in line).split() for line in zipf_lines(400, words=60)]
@@ -34,7 +33,7 @@ def test_the_phrases_are_those_of_the_stated_score_and_count_as_one_token():
     }
     assert expected == {("new", "york"), ("york", "city"), ("ice", "cream")}
     pairs = ev.token_pairs(LINES, phrases=True)
-    assert set(CorpusRules.of(pairs.parts).phrases) == expected
+    assert set(pairs.corpus.phrases) == expected
     by_hand = [" ".join(line).replace("new ", "new_").replace("ice c", "ice_c") for line in LINES]
     assert entries(pairs) == entries(ev.text_pairs(by_hand))
 

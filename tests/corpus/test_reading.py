@@ -14,11 +14,11 @@ from xopen import xopen
 
 import exactvec as ev
 from corpora import bits, entries, write_lines, zipf_lines
-from exactvec.pairs.corpus import stream, tokenise
-from exactvec.pairs.corpus.stream import MAX_TOKEN_CHARACTERS
-from exactvec.pairs.corpus.words import split_words
-from exactvec.pairs.text import read_vocabulary
 from exactvec.tables import read_field
+from exactvec.text.builders import read_vocabulary
+from exactvec.text.corpus import stream, tokenise
+from exactvec.text.corpus.stream import MAX_TOKEN_CHARACTERS
+from exactvec.text.corpus.words import split_words
 
 LINES = [*zipf_lines(60, words=30), ["café", "naïve"] * 5]
 TEXTS = [" ".join(line) for line in LINES]

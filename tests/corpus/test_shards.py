@@ -9,11 +9,11 @@ import pytest
 import exactvec as ev
 from corpora import bits, entries, write_lines, zipf_lines
 from exactvec.matrices.weights import SparseWeights
-from exactvec.pairs.corpus.files import cut_into_pieces
-from exactvec.pairs.corpus.merge import merge_pairs
-from exactvec.pairs.corpus.options import CorpusOptions
-from exactvec.pairs.text import read_vocabulary
 from exactvec.support import cluster as cluster_module
+from exactvec.text.builders import read_vocabulary
+from exactvec.text.corpus.files import cut_into_pieces
+from exactvec.text.corpus.merge import merge_pairs
+from exactvec.text.corpus.options import CorpusOptions
 
 LINES = zipf_lines(400)
 
@@ -61,14 +61,14 @@ def test_huge_counts_add_exactly_and_never_wrap(tmp_path):
     def merged(*multiples):
         paths = [tmp_path / f"{number}.npz" for number in range(len(multiples))]
         for path, multiple in zip(paths, multiples, strict=True):
-            starts, columns, values = one.weights.starts, one.weights.columns, one.weights.values
-            weights = SparseWeights(starts, columns, values * multiple, (1, 1), one.weights.scale)
+            rows = one.weights.rows.with_data(one.weights.rows.data * multiple)
+            weights = SparseWeights(rows, (1, 1), one.weights.scale)
             replace(one, weights=weights).save(path)
         return entries(merge_pairs(paths))["a", "a"]
 
     assert merged(2**24, 1) == 2**24 + 1
     assert merged(2**32, 2**32) == 2**33
-    half = 2**63 // int(one.weights.values[0])
+    half = 2**63 // int(one.weights.rows.data[0])
     with pytest.raises(ValueError, match="overflowed"):
         merged(half, half)
 

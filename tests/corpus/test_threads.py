@@ -58,4 +58,4 @@ def test_compressed_files_give_the_same_counts_at_any_thread_count(tmp_path):
         (tmp_path / f"{part}.jsonl.bz2").write_bytes(bz2.compress("\n".join(records).encode()))
     one, three = (ev.token_pairs(tmp_path, field="text", threads=n) for n in (1, 3))
     assert one.summary == three.summary and one.summary["missing records"] == 5
-    assert np.array_equal(one.weights.values, three.weights.values)
+    assert np.array_equal(one.weights.rows.data, three.weights.rows.data)

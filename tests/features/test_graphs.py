@@ -1,7 +1,6 @@
 """Graphs whose nodes have features."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -157,14 +156,9 @@ def test_saved_and_pickled_models_embed_alike(model, unrelated, tmp_path):
 
 
 @pytest.mark.parametrize("damage", [lambda x: x[:-1], lambda x: x.astype("f2"), lambda x: 3])
-def test_a_damaged_part_is_named(unrelated, damage):
-    new = ev.graph_pairs([], features={"new": ["group1"]})
-    for name, part in unrelated.parts.items():
-        for field in part:
-            if field != "names":
-                parts = {**unrelated.parts, name: {**part, field: damage(part[field])}}
-                with pytest.raises(ev.InputError, match=f"{name} part is damaged"):
-                    replace(unrelated, parts=parts).embed(new)
+def test_a_damaged_part_is_named(unrelated, refuses_damage, damage):
+    assert refuses_damage(unrelated, "encoding", damage) == 3
+    assert refuses_damage(unrelated, "effects", damage) == 2
 
 
 @pytest.mark.parametrize("name", ["other.npz", "other.vec", "other.bin"])

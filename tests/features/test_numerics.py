@@ -5,16 +5,18 @@ import pytest
 from scipy import sparse
 
 import reference
-from exactvec import tuning
+from exactvec.features.encoding import Encoding, FeatureTable
+from exactvec.features.tuning import LARGEST_FEATURE
+from exactvec.graph import tuning
+from exactvec.graph.weights import Balance, FeatureWeights
 from exactvec.linalg.ridge import Ridge
 from exactvec.linalg.sparse import TwoSided
-from exactvec.matrices.features import FeatureWeights
 from exactvec.matrices.walks import WalkWeights
 from exactvec.matrices.weights import SparseWeights
 from exactvec.objective.counts import Form, weigh
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
-from exactvec.pairs.features.encoding import Encoding, FeatureTable
+from exactvec.support.csr import Csr
 from exactvec.support.resources import Resources
 
 
@@ -24,8 +26,9 @@ def sparse_values(random, rows, columns, share):
 
 def ridge_on(features, weights, threads=1):
     rows = sparse.csr_array(features.astype(np.float32))
-    arrays = rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data
-    return Ridge(TwoSided(arrays, features.shape[1], Resources(threads)), weights, 0.5)
+    return Ridge(
+        TwoSided(Csr.from_scipy(rows), features.shape[1], Resources(threads)), weights, 0.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,9 +65,7 @@ def test_agreement_is_judged_on_held_out_rows(random):
 
 def encoded(values):
     rows = sparse.csr_array(values)
-    table = FeatureTable(
-        list(map(str, range(values.shape[1]))), rows.indptr, rows.indices, rows.data
-    )
+    table = FeatureTable(list(map(str, range(values.shape[1]))), Csr.from_scipy(rows))
     return Encoding.fitted(table).encode(table).toarray()
 
 
@@ -84,7 +85,7 @@ def test_stray_values_leave_the_others_as_they_were(random):
     strays = np.diag([999_999, -1e300, 1e12])
     found = encoded(np.r_[values, strays + values.mean(axis=0), [[1e3, 1e3, 1e3]]])
     assert np.allclose(found[:200], encoded(values), atol=0.05)
-    assert found.max() == tuning.LARGEST_FEATURE
+    assert found.max() == LARGEST_FEATURE
 
 
 def reciprocals(values):
@@ -101,7 +102,8 @@ def operator_and_formula(random, nodes, directed, window=3, share=0.6):
     edges = edges if directed else edges + edges.T
     own *= reciprocals(own.sum(axis=1))[:, None]
     walks = WalkWeights(SparseWeights.from_scipy(sparse.csr_array(edges)), window, directed)
-    weights = FeatureWeights(walks, SparseWeights.from_scipy(sparse.csr_array(own)), share)
+    balance = Balance(share, tuning.FEATURE_ROW_SUM, tuning.FEATURE_DEGREE_POWER, 2)
+    weights = FeatureWeights(walks, SparseWeights.from_scipy(sparse.csr_array(own)), balance)
 
     both = edges + edges.T
     step = both * reciprocals(both.sum(axis=1))[:, None]

@@ -13,7 +13,7 @@ import numpy as np
 
 import exactvec as ev
 from exactvec.model.evaluation.words import evaluate_analogies
-from exactvec.pairs.corpus.vocabulary import HEADER
+from exactvec.text.corpus.vocabulary import HEADER
 
 TESTS = Path(__file__).parents[1]
 STORED = TESTS / "stored" / "1"

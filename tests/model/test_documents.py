@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -10,8 +9,9 @@ import pytest
 
 import exactvec as ev
 from corpora import entries, topic_lines
-from exactvec.model import documents
-from exactvec.pairs.corpus.rules import CorpusRules
+from exactvec.model.stored import MODEL_FORMAT
+from exactvec.storage.archive import Format, read_archive, write_archive
+from exactvec.text import documents
 
 TEXTS = [
     " ".join(line).replace("w3 ", "New York, ").replace("w7 ", "w7. ").replace("w8 ", "ice\ncream ")
@@ -31,7 +31,7 @@ def model():
 @pytest.mark.parametrize("boundary", ["line", "paragraph", "sentence"])
 def test_tokenize_gives_the_tokens_that_training_counted(boundary):
     model = trained(boundary=boundary, min_count=1)
-    counts = dict(zip(model.keys, CorpusRules.of(model.parts).counts, strict=True))
+    counts = dict(zip(model.keys, model.corpus.counts, strict=True))
     assert Counter(chain(*map(model.tokenize, TEXTS))) == counts
     assert model.tokenize("Flights to New York") == ["flights", "to", "new_york"]
     assert ("ice_cream" in model) == (boundary != "line")
@@ -43,7 +43,7 @@ def test_a_model_of_tokens_remembers_its_separator():
 
 
 def test_a_document_is_the_mean_of_its_words_with_frequent_ones_weighed_down(model):
-    rules, words = CorpusRules.of(model.parts), ["w0", "new_york", "w0", "w40"]
+    rules, words = model.corpus, ["w0", "new_york", "w0", "w40"]
     shares = rules.counts[[model.keys.index(word) for word in words]] / rules.tokens
     mean = (0.01 / (0.01 + shares)) @ model[words]
     rows = model.embed_documents(["W0 New York w0; w40", ["w0", "new", "york", "w0", "w40"]])
@@ -77,9 +77,14 @@ def test_plain_vectors_ask_how_to_split(model):
     assert plain.tokenize("W1, w2", "tokens") == ["W1,", "w2"]
 
 
-def test_a_model_with_no_stored_counts_weighs_words_by_their_rank(model):
+def test_a_model_with_no_stored_counts_weighs_words_by_their_rank(model, tmp_path):
     texts = [text for text in TEXTS if "York" not in text]
-    earlier = replace(model, parts={})
+    model.save(path := tmp_path / "model.npz")
+    with read_archive(path, MODEL_FORMAT) as (header, arrays):
+        arrays = {name: array for name, array in arrays.items() if "." not in name}
+        write_archive(path, Format("model", 3), header | {"parts": {}, "version": 3}, arrays)
+    earlier = ev.load(path)
+    assert earlier.corpus.is_estimate
     assert earlier.tokenize("W1, w2") == ["w1", "w2"]
     cosines = (earlier.embed_documents(texts) * model.embed_documents(texts)).sum(axis=1)
     assert cosines.mean() > 0.98
@@ -110,7 +115,8 @@ def test_embed_thins_a_snippet_as_the_model_would(model):
     exact = model.embed(ev.text_pairs(snippets, like=model), "novel").vectors
     own = ev.text_pairs(snippets, 3, min_count=1)
     assert model.embed(own, "novel").vectors == pytest.approx(exact, abs=1e-3)
-    assert model.embed(replace(own, parts={}), "novel").vectors != pytest.approx(exact, abs=0.05)
+    bare = ev.matrix_pairs(own.matrix, own.keys)
+    assert model.embed(bare, "novel").vectors != pytest.approx(exact, abs=0.05)
 
 
 def test_what_clashes_with_like_is_refused(model):

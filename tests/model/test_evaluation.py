@@ -8,6 +8,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 
 from exactvec import Embedding, InputError
+from exactvec.graph.model import Graph, GraphEmbedding
 from exactvec.model.evaluation import (
     evaluate_analogies,
     evaluate_labels,
@@ -131,12 +132,11 @@ def test_a_rectangular_model_ranks_its_contexts_by_probability(whole, table):
 
 def test_a_bipartite_graph_ranks_the_other_side_and_knows_edges_both_ways(whole, table):
     keys = ["user:1", "user:2", "item:1", "item:2", "item:3"]
-    graph = {"kind": "graph", "settings": {"bipartite": True, "directed": False}}
     ones = np.ones((5, 1))
-    model = Embedding(
+    model = GraphEmbedding(
         *(keys, ones, keys, ones, ones, np.array([9.0, 9, 3, 2, 1])),
         replace(whole.definition, row_sums=ones[:, 0], column_sums=ones[:, 0]),
-        provenance={"input": graph},
+        graph=Graph(directed=False, bipartite=True),
     )
     held_out = table([("user", "item"), (1, 2)])
     assert evaluate_links(model, held_out)["auc"] == 0.5

@@ -8,7 +8,7 @@ import pytest
 
 from exactvec import Embedding, InputError, load
 from exactvec.model.stored import MODEL_FORMAT
-from exactvec.support.archive import Format, pack_json, write_archive
+from exactvec.storage.archive import Format, pack_json, write_archive
 
 # Saves a large model over a small one, under a limit on file size. Python ignores SIGXFSZ, so the
 # write fails as it would on a full disk; a handler turns that moment into another signal.
@@ -68,7 +68,9 @@ def test_a_cut_model_is_refused(whole, tmp_path):
 )
 def test_an_archive_that_is_no_model_of_ours_is_refused(tmp_path, format, vectors, message):
     arrays = {"keys": pack_json(["a", "b"]), "vectors": vectors}
-    write_archive(tmp_path / "m.npz", format, {"provenance": {}}, arrays)
+    write_archive(
+        tmp_path / "m.npz", format, {"kind": "vectors", "provenance": {}, "parts": {}}, arrays
+    )
     with pytest.raises(InputError, match=message):
         load(tmp_path / "m.npz")
 

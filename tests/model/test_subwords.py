@@ -2,7 +2,6 @@
 
 import json
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -104,13 +103,9 @@ def test_a_saved_or_pickled_model_infers_the_same(model, tmp_path):
         assert np.array_equal(copy.infer(UNSEEN), model.infer(UNSEEN))
 
 
-@pytest.mark.parametrize("field", ["codes", "effects", "centre"])
 @pytest.mark.parametrize("damage", [lambda x: x[:-1], lambda x: x.astype("u1"), lambda x: 3])
-def test_damaged_subwords_are_named(model, field, damage):
-    part = model.parts["subwords"]
-    parts = {**model.parts, "subwords": {**part, field: damage(part[field])}}
-    with pytest.raises(ev.InputError, match="subwords part is damaged"):
-        replace(model, parts=parts).infer("walking")
+def test_damaged_subwords_are_named(model, refuses_damage, damage):
+    assert refuses_damage(model, "subwords", damage) == 3
 
 
 def test_similar_infers_and_says_so(model, command_line, tmp_path):

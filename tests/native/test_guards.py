@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from core_calls import WITHOUT_A_CALL, Sparse, function, sound_calls
+from core_calls import WITHOUT_A_CALL, Csr, function, sound_calls
 from exactvec import _core
 
 REFUSALS = (TypeError, ValueError)
@@ -150,15 +150,15 @@ def test_arrays_of_the_wrong_layout_or_type_are_refused(name):
 
 
 def test_malformed_sparse_rows_are_refused(name):
-    assert accepted(name, Sparse, malformed) == []
+    assert accepted(name, Csr, malformed) == []
 
 
 def test_columns_out_of_order_are_refused():
     def reverse(matrix):
-        return [matrix._replace(columns=matrix.columns[::-1].copy())]
+        return [matrix._replace(indices=matrix.indices[::-1].copy())]
 
     # Only matrix_sum needs no order.
-    assert [name for name in NAMES if accepted(name, Sparse, reverse)] == ["matrix_sum"]
+    assert [name for name in NAMES if accepted(name, Csr, reverse)] == ["matrix_sum"]
 
 
 @pytest.mark.parametrize("real", ["float32", "float64"])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
 
-from exactvec.pairs.adjacency import adjacency_of, describe_graph
+from exactvec.graph.adjacency import adjacency_of, describe_graph
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -20,7 +20,7 @@ def test_the_adjacency_matrix_and_its_components_are_those_of_the_edges(edges, c
     adjacency = adjacency_of(sources, targets, weights, 57, directed)
     found = adjacency.matrix.toarray()
     np.testing.assert_allclose(found, expected, rtol=1e-14)
-    assert adjacency.values.all()
+    assert adjacency.rows.data.all()
     assert directed or (found == found.T).all()
     components = describe_graph(adjacency, directed)["components"]
     assert components == connected_components(expected, directed=False)[0]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactvec as ev
-from exactvec.pairs.baskets import MAX_BASKET_ITEMS, read_baskets
+from exactvec.matrix.baskets import MAX_BASKET_ITEMS, read_baskets
 
 BASKETS = [["tea", "milk", "sugar"], ["tea", "lemon"], ["tea"]]
 KEYS = ["tea", "lemon", "milk", "sugar"]

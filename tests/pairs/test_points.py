@@ -4,7 +4,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import exactvec as ev
-from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, DENSE_BY_DEFAULT, MAX_DENSE_POINTS
+from exactvec.matrix.kernel import DEFAULT_NEIGHBORS, DENSE_BY_DEFAULT, MAX_DENSE_POINTS
 
 
 def cloud(count, dimension):

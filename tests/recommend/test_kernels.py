@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from exactvec import _core, tuning
-from exactvec.model.recommend.ranker import COUNTS, Blend, Ranker, Scoring
-from exactvec.pairs.logs.histories import Histories
+from exactvec import _core
+from exactvec.recommend.histories import Histories
+from exactvec.recommend.ranker import COUNTS, Blend, Ranker, Scoring
+from exactvec.support.csr import Csr
 
 SIZES = [1, 21, 95, 97, 257]
-BLEND = Blend(1.3, -0.2, 0.7, 0.25, 4, together=0.5, nearby=0.25, next=1.0, own=0.4)
+BLEND = Blend(1.3, -0.2, 0.7, 0.25, 4, together=0.5, nearby=0.25, next=1.0, own=0.4, pseudo_count=3)
 
 
 def random_lists(random, count, items, longest=9):
     sizes = random.integers(longest + 1, size=count)
-    return Histories.of_sizes(sizes, random.integers(items, size=sizes.sum()), items)
+    return Histories(Csr.of_lengths(sizes, random.integers(items, size=sizes.sum())), items)
 
 
 def dense(rows, width):
@@ -34,7 +35,9 @@ def test_near_items_are_counted_as_by_loops(random, items, reach, keep):
         for least, size in ((0, 97), (0, 2 * reach + 1), (1, items))
     )
     expected = np.zeros((items, items), np.float32)
-    for weight, members in zip(weights, np.split(lists.members, lists.starts[1:-1]), strict=True):
+    for weight, members in zip(
+        weights, np.split(lists.rows.indices, lists.rows.indptr[1:-1]), strict=True
+    ):
         for at, first in enumerate(members):
             for to, second in enumerate(members):
                 if first != second and abs(to - at) <= reach:
@@ -45,7 +48,14 @@ def test_near_items_are_counted_as_by_loops(random, items, reach, keep):
 
     for threads in 1, 3:
         starts, columns, values = _core.count_neighbours(
-            lists.starts, lists.members, weights, profile, factors, keep, np.empty, threads
+            lists.rows.indptr,
+            lists.rows.indices,
+            weights,
+            profile,
+            factors,
+            keep,
+            np.empty,
+            threads,
         )
         assert np.array_equal(starts[1:], np.count_nonzero(expected, axis=1).cumsum())
         assert np.array_equal(columns, expected.nonzero()[1])
@@ -60,10 +70,12 @@ def random_ranker(random, items, dim=5):
 
 def plain_scores(ranker, lists, exclude_own):
     shares = np.zeros((len(lists), lists.items))
-    for row, members in zip(shares, np.split(lists.members, lists.starts[1:-1]), strict=True):
+    for row, members in zip(
+        shares, np.split(lists.rows.indices, lists.rows.indptr[1:-1]), strict=True
+    ):
         weights = BLEND.decay ** np.arange(len(members))[::-1]
         np.add.at(row, members, weights / weights.sum())
-    trust = [size / (size + tuning.DOUBT_ITEMS) for size in (lists.sizes, BLEND.short)]
+    trust = [size / (size + BLEND.pseudo_count) for size in (lists.sizes, BLEND.short)]
     shares *= np.minimum(trust[0] / trust[1], 1)[:, None]
     vectors = shares @ ranker.words * lists.sizes[:, None] ** BLEND.growth
     logits = BLEND.sharpness * vectors @ ranker.contexts.T + ranker.log_prior

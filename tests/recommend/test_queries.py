@@ -1,14 +1,13 @@
 """`recommend`, on logs whose right answers are known."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import exactvec as ev
-from exactvec.model.recommend import recommender
+from exactvec.recommend import recommender
 from planted_groups import GROUPS, ITEMS, clicks, genres, group, tastes
 
 NEW_ITEMS = [f"i{ITEMS + k}" for k in range(GROUPS)]
@@ -230,9 +229,6 @@ def test_a_model_without_histories_holds_no_users_name(tmp_path):
 @pytest.mark.parametrize(
     "damage", [lambda x: x[:-1], lambda x: x.astype("f2"), lambda x: x[None], lambda x: 3]
 )
-def test_a_damaged_part_is_named(of_sessions, damage):
-    for name, part in of_sessions.parts.items():
-        for field in (field for field in part if isinstance(part[field], np.ndarray)):
-            parts = {**of_sessions.parts, name: {**part, field: damage(part[field])}}
-            with pytest.raises(ev.InputError, match=f"{name}.* damaged"):
-                replace(of_sessions, parts=parts).recommend(0)
+def test_a_damaged_part_is_named(of_sessions, refuses_damage, damage):
+    assert refuses_damage(of_sessions, "scoring", damage) == 4
+    assert refuses_damage(of_sessions, "histories", damage) == 2

@@ -8,7 +8,7 @@ import pytest
 
 import exactvec as ev
 from exactvec.model.evaluation import evaluate_interactions, evaluate_likelihood, evaluate_sessions
-from exactvec.model.recommend import recommender
+from exactvec.recommend import recommender
 from planted_groups import ITEMS, tastes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(unknown item|by popularity)")

@@ -1,7 +1,5 @@
 """Trials on held-out data: what they may see, and what they choose."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +8,9 @@ from scipy import sparse
 import exactvec as ev
 from corpora import topic_lines
 from exactvec.model.evaluation import evaluate_interactions, evaluate_likelihood
-from exactvec.model.recommend.ranker import Scoring
+from exactvec.recommend.ranker import Scoring
+from exactvec.recommend.tasks import Interactions, NextItem
 from exactvec.search import likelihood
-from exactvec.search.logs import LogFit
 from exactvec.search.trials import Trials
 from planted_groups import GROUPS, ITEMS, clicks, links, tags, tastes
 
@@ -34,30 +32,30 @@ def with_values(log):
 
 
 def rows_in(lists):
-    return set(zip(lists.owners.tolist(), lists.members.tolist(), strict=True))
+    return set(zip(lists.rows.row_ids.tolist(), lists.rows.indices.tolist(), strict=True))
 
 
-@pytest.mark.parametrize("build", [ev.interaction_pairs, ev.session_pairs])
-def test_no_held_out_row_reaches_a_trials_weights_or_counts(monkeypatch, random, build):
+@pytest.mark.parametrize(
+    ("build", "task"), [(ev.interaction_pairs, Interactions), (ev.session_pairs, NextItem)]
+)
+def test_no_held_out_row_reaches_a_trials_weights_or_counts(monkeypatch, random, build, task):
     pairs = build([(user, item, random.integers(1, 6)) for user, item in tastes()])
-    splits, fits = spy(monkeypatch, LogFit, "split"), spy(monkeypatch, Trials, "fit")
-    counted, mapped = spy(monkeypatch, Scoring, "counted"), spy(monkeypatch, LogFit, "of_items")
+    splits, fits = spy(monkeypatch, task, "split"), spy(monkeypatch, Trials, "fit")
+    counted, mapped = spy(monkeypatch, Scoring, "counted"), spy(monkeypatch, task, "of_items")
     model = ev.fit(pairs, 4)
     [((log,), split)] = splits
     kept, held = rows_in(split.kept), rows_in(log.histories) - rows_in(split.kept)
     assert 0.08 < len(held) / len(tastes()) < 0.17
 
     # What is to be found was held out, and what is asked does not give it away.
-    if log.of_users:
-        assert sorted(split.held.members) == sorted(item for _, item in held)
+    if task is Interactions:
+        assert sorted(split.held.rows.indices) == sorted(item for _, item in held)
     else:
         assert not split.kept.sizes[[session for session, _ in held]].any()
-        assert len(split.held.members) == len(held) * 6 / 7
+        assert len(split.held.rows.indices) == len(held) * 6 / 7
     assert rows_in(split.asked).isdisjoint(rows_in(split.held))
 
-    allowed = [
-        log.weights(lists).matrix for lists in (split.kept, replace(split.kept, strengths=None))
-    ]
+    allowed = [log.weights(lists).matrix for lists in (split.kept, split.kept.without_strengths())]
     assert len(fits) > 1
     for (_, weights, *_), _ in fits:
         assert any(not (weights.matrix != matrix).nnz for matrix in allowed)

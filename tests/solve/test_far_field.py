@@ -13,8 +13,8 @@ from exactvec.model.evaluation import evaluate_likelihood
 from exactvec.model.neighbours import unit_rows
 from exactvec.objective import light_pairs
 from exactvec.objective.far_field.normaliser import FarField
-from exactvec.solve.climb import Climb
 from exactvec.solve.job import Job
+from exactvec.solve.optimiser import Optimiser
 
 LONG = {"tol": 1e-4, "max_iter": 60}
 
@@ -96,13 +96,13 @@ def test_replicates_on_a_far_field_resemble_their_model(tune):
 @pytest.fixture
 def draws(monkeypatch):
     """The iteration at which each far field is drawn again."""
-    seen, draw = [], Climb._draw
+    seen, draw = [], Optimiser._draw
 
     def noted(self, size):
         seen.append(self._at.state.iterations)
         draw(self, size)
 
-    monkeypatch.setattr(Climb, "_draw", noted)
+    monkeypatch.setattr(Optimiser, "_draw", noted)
     return seen
 
 

@@ -18,6 +18,7 @@ from exactvec.linalg.sparse import TwoSided
 from exactvec.matrices.weights import SparseWeights
 from exactvec.objective.factors import Factors, Gradients
 from exactvec.objective.far_field.pairs import ExactPairs
+from exactvec.support.csr import Csr
 from exactvec.support.resources import Resources
 from exactvec.support.types import BFLOAT16
 from reference import relative_error
@@ -202,8 +203,7 @@ def test_exact_pairs_match_numpy_at_any_thread_count(random, dtype, width, symme
 
 
 def rows_of(N):
-    matrix = sparse.csr_array(N)
-    return matrix.indptr.astype(np.int64), matrix.indices, matrix.data
+    return Csr.from_scipy(sparse.csr_array(N))
 
 
 def test_heavy_entries_reach_a_floor_or_are_their_rows_own(random, dtype):

@@ -9,7 +9,7 @@ from corpora import topic_lines
 from exactvec import tuning
 from exactvec.matrices.weights import Size
 from exactvec.optimize.stopping import Stopping, recent_gain
-from exactvec.solve.climb import Climb
+from exactvec.solve.optimiser import Optimiser
 from exactvec.solve.plan import Plan
 from exactvec.solve.settings import Settings
 
@@ -83,14 +83,14 @@ def test_it_is_used_only_where_it_saves_work(rows, contexts, entries, options, e
 
 
 def test_a_fit_with_only_rough_iterations_says_so(topics, rough_start, monkeypatch):
-    draw = Climb._draw
+    draw = Optimiser._draw
 
     def draw_then_find_no_slope(self, size):
         draw(self, size)
         monkeypatch.setattr(tuning, "VANISHING_GRADIENT", 1.0)
         monkeypatch.setattr(Stopping, "reason", lambda *given: "the gradient vanished")
 
-    monkeypatch.setattr(Climb, "_draw", draw_then_find_no_slope)
+    monkeypatch.setattr(Optimiser, "_draw", draw_then_find_no_slope)
     report = ev.fit(topics, dim=8).report
     assert 0 < report.rough_iterations == report.iterations
     assert report.solved.startswith("a rough far field only") and not report.converged

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import exactvec as ev
 from exactvec.cli.options import given_table_options, second_table_options, together
-from exactvec.pairs.features.reading import read_features
+from exactvec.features.reading import read_features
 from exactvec.tables import TableOptions
 
 SIGNED = np.array([[0.5, 0], [-1, 2]])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from exactvec import InputError, session_pairs
-from exactvec.pairs.logs.reading import read_log
+from exactvec.recommend.reading import read_log
 
 JANUARY_31 = 1580428800
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import exactvec as ev
 from exactvec import InputError
-from exactvec.pairs.edges import EDGE_ROLES
+from exactvec.graph.edges import EDGE_ROLES
 from exactvec.tables import TableOptions, lines, read_field, read_table
 
 CLEAN = [("ana", "bo", 1.5), ("bo", "cy", 2.0), ("cy", "ana", 0.5)]

@@ -7,7 +7,7 @@ from scipy.linalg import block_diag
 from scipy.sparse.linalg import aslinearoperator
 
 import exactvec as ev
-from exactvec.pairs.matrix import as_weights
+from exactvec.matrix.builder import as_weights
 from exactvec.theory.result import paper_rho, pearson
 from exactvec.theory.views import Banded
 

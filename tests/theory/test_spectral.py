@@ -4,7 +4,7 @@ from scipy import linalg, optimize, sparse
 from scipy.sparse.linalg import aslinearoperator
 
 import exactvec as ev
-from exactvec.pairs.matrix import as_weights
+from exactvec.matrix.builder import as_weights
 from exactvec.theory import krylov
 from exactvec.theory.expansion import expansion, second_order_energy
 from exactvec.theory.spectral import (

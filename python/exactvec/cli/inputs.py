@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from exactvec.cli.options import Option
+from exactvec.jobs import load_pairs
 from exactvec.matrices.weights import Size
-from exactvec.pairs.corpus.files import find_files
-from exactvec.pairs.corpus.runs import RUN_NAME
-from exactvec.pairs.pairs import Pairs, load_pairs
+from exactvec.pairs import Pairs
 from exactvec.solve.checkpoint import Checkpoint
 from exactvec.support.digest import digest_files
 from exactvec.support.progress import ProgressOption, stage
+from exactvec.text.corpus.files import find_files
+from exactvec.text.corpus.runs import RUN_NAME
 
 # The options that name a file to read.
 FILE_OPTIONS = ("vocabulary", "like", "keys", "context_keys", "features")
@@ -61,9 +62,7 @@ class Input:
     def size(self, keys: int, observed: int = 0, held: int = 0) -> Size:
         """That of a corpus's counts, before they are made."""
         symmetric = self.options.get("side", "both") == "both"
-        return Size(
-            keys, keys, keys, observed, held, symmetric=symmetric, spelled=self.kind.name == "text"
-        )
+        return Size(keys, keys, keys, observed, held, symmetric=symmetric)
 
     def pairs(self) -> Pairs:
         return self.kind.build(self.inputs, self.options, self.threads, self.progress)
@@ -89,7 +88,7 @@ def checkpointed_pairs(source: Input, checkpoint: Checkpoint) -> Pairs:
         with stage(source.progress, "reading the saved counts"):
             return load_pairs(checkpoint.path("counts"))
     if source.is_corpus:
-        source = replace(source, options=source.options | {"shelf": checkpoint})
+        source = replace(source, options=source.options | {"store": checkpoint})
     pairs = source.pairs()
     with stage(source.progress, "saving the counts"):
         checkpoint.write("counts", pairs.save)

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from exactvec.model.embedding import SIDES
-from exactvec.support.resources import DEFAULT_SHARE
+from exactvec.support.resources import DEFAULT_FRACTION
 from exactvec.tables.options import TableOptions
 from exactvec.tables.separator import SEPARATORS
 
@@ -94,8 +94,8 @@ quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progres
 memory_option = setting(
     "--memory",
     str,
-    "The most memory to use, such as 4G. What can goes to disk.",
-    f"a budget of {DEFAULT_SHARE:.0%} of it all",
+    "The most memory to use, such as 4G. Counts that exceed it are spilled to --temp-dir.",
+    f"a budget of {DEFAULT_FRACTION:.0%} of it all",
     metavar="SIZE",
 )
 temp_dir_option = setting("--temp-dir", click.Path(), "The folder for temporary files.", "$TMPDIR")

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from exactvec.model.embedding import Embedding
-from exactvec.pairs.logs.histories import Histories
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs import Pairs
+from exactvec.recommend.model import LogEmbedding
 from exactvec.solve.report import Report
 from exactvec.support.display import cell_text, flat_rows, text_table
 
@@ -51,7 +51,7 @@ class Summary:
             facts = {"n-grams": len(subwords.codes), "share": subwords.share}
             use = f"share {subwords.share:.2g}" if subwords.share else "used for unseen keys only"
             self.add({"subwords": facts}, {"subwords": f"{len(subwords.codes):,} n-grams, {use}"})
-        if lists := Histories.of(model.parts):
+        if isinstance(model, LogEmbedding) and (lists := model.histories):
             note = (
                 f"an .npz holds those of {len(lists.users):,} users; --no-histories leaves them out"
             )

@@ -6,24 +6,24 @@ import click
 
 from exactvec.cli.inputs import Kind
 from exactvec.cli.options import TABLE_OPTIONS, Option, second_table_options, setting
-from exactvec.model.embedding import load
+from exactvec.features.reading import FEATURE_LAYOUTS
+from exactvec.graph.builder import DEFAULT_WALK_WINDOW, graph_pairs
+from exactvec.graph.files import GRAPH_FORMATS
+from exactvec.jobs import load
+from exactvec.matrix.basket_files import BASKET_LAYOUTS
+from exactvec.matrix.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
+from exactvec.matrix.builder import matrix_pairs
+from exactvec.matrix.files import MATRIX_LAYOUTS
+from exactvec.matrix.kernel import DEFAULT_NEIGHBORS, DENSE_BY_DEFAULT
+from exactvec.matrix.points import point_pairs
 from exactvec.model.formats import BINARY, MODEL, suffix_of
-from exactvec.pairs.basket_files import BASKET_LAYOUTS
-from exactvec.pairs.baskets import DEFAULT_BASKET_MIN_COUNT, basket_pairs
-from exactvec.pairs.features.reading import FEATURE_LAYOUTS
-from exactvec.pairs.graph import DEFAULT_WALK_WINDOW, graph_pairs
-from exactvec.pairs.graph_files import GRAPH_FORMATS
-from exactvec.pairs.kernel import DEFAULT_NEIGHBORS, DENSE_BY_DEFAULT
-from exactvec.pairs.logs.builders import (
+from exactvec.recommend.builders import (
     DEFAULT_LOG_MIN_COUNT,
     DEFAULT_SESSION_WINDOW,
     interaction_pairs,
     session_pairs,
 )
-from exactvec.pairs.matrix import matrix_pairs
-from exactvec.pairs.matrix_files import MATRIX_LAYOUTS
-from exactvec.pairs.points import point_pairs
-from exactvec.support.archive import HEADER, has_member
+from exactvec.storage.archive import HEADER, has_member
 from exactvec.support.files import named_suffix
 from exactvec.tables.arrays import ARRAY_FORMATS
 

@@ -8,18 +8,18 @@ import click
 
 from exactvec.cli.inputs import Kind
 from exactvec.cli.options import memory_option, scheduler_option, setting, temp_dir_option
-from exactvec.model.embedding import load
-from exactvec.pairs.corpus.options import (
+from exactvec.jobs import load
+from exactvec.pairs import Pairs
+from exactvec.support.progress import ProgressOption
+from exactvec.tables.separator import SEPARATORS
+from exactvec.text.builders import count_corpus
+from exactvec.text.corpus.options import (
     BOUNDARIES,
     DEFAULT_MIN_COUNT,
     ENCODING_ERRORS,
     SIDES,
     CorpusOptions,
 )
-from exactvec.pairs.pairs import Pairs
-from exactvec.pairs.text import count_corpus
-from exactvec.support.progress import ProgressOption
-from exactvec.tables.separator import SEPARATORS
 
 READING_OPTIONS = [
     setting("--field", str, "The field to read, in a JSON Lines, CSV or Parquet corpus."),

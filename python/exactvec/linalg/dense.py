@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 
 def reciprocal(values: Array) -> Array:
@@ -34,14 +35,14 @@ def scaled_columns(
     return out
 
 
-def transposed_product(matrix: SparseRows, columns: int, x: Array, threads: int) -> Array:
+def transposed_product(matrix: Csr, columns: int, x: Array, threads: int) -> Array:
     product = np.zeros((columns, x.shape[1]), x.dtype)
     _core.add_transposed_product(product, matrix, x, threads)
     return product
 
 
 def ridge_regression(x: Array, targets: Array, ridge: float, threads: int) -> Array:
-    """The matrix M that brings x M nearest the targets. `ridge` is a share of x's mean moment."""
+    """Least squares for M in x M ≈ targets. `ridge` is a fraction of x's mean moment."""
     moments = gram(x, None, threads)
     moments += ridge * np.trace(moments) / len(moments) * np.eye(len(moments))
     return np.linalg.solve(moments, _core.transposed_multiply(x, None, targets, threads))
@@ -122,5 +123,5 @@ def length(a: Array) -> float:
 
 
 def weighted_mean(x: Array, weights: Array, threads: int) -> Array:
-    shares = (weights / weights.sum()).astype(x.dtype)[:, None]
-    return _core.transposed_multiply(shares, None, x, threads)[0]
+    fractions = (weights / weights.sum()).astype(x.dtype)[:, None]
+    return _core.transposed_multiply(fractions, None, x, threads)[0]

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from exactvec import _core, tuning
-from exactvec.support.types import Array, SparseRows
+from exactvec import _core
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 
-def membership(labels: Array, weights: Array, count: int, threads: int) -> SparseRows:
+def membership(labels: Array, weights: Array, count: int, threads: int) -> Csr:
     """A row for each label, with the weights of its members."""
-    by_member = np.arange(len(labels) + 1), labels.astype(np.int32, copy=False), weights
+    by_member = Csr(np.arange(len(labels) + 1), labels.astype(np.int32, copy=False), weights)
     return _core.transpose(by_member, count, np.empty, threads)
 
 
-def k_means(points: Array, weights: Array, count: int, threads: int) -> Array:
+def k_means(points: Array, weights: Array, count: int, rounds: int, threads: int) -> Array:
     """Each point's label. There are at most `count`, and none is unused."""
     seeds = np.random.default_rng(0).choice(
         len(points), min(count, len(points)), replace=False, p=weights / weights.sum()
     )
     labels = _nearest(points, points[seeds], threads)
-    for _ in range(tuning.LLOYD_ROUNDS):
+    for _ in range(rounds):
         labels = _nearest(points, centres_of(points, labels, weights, threads), threads)
     return labels
 

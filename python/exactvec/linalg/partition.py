@@ -3,11 +3,8 @@
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.support.types import Array, SparseRows
-
-
-def no_entries(rows: int, dtype: np.dtype) -> SparseRows:
-    return np.zeros(rows + 1, np.int64), np.empty(0, np.int32), np.empty(0, dtype)
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 
 def blocked_partition(
@@ -16,11 +13,11 @@ def blocked_partition(
     """log Σ_j exp(w_i·v_j + b_j) for each i, as float64, and the gradients of their sum."""
     rows = len(w)
     log_z = np.empty(rows)
-    of_bias = None if bias is None else np.empty_like(bias)
-    out = (np.empty_like(w), np.empty_like(v), of_bias) if gradient else None
+    grad_bias = None if bias is None else np.empty_like(bias)
+    out = (np.empty_like(w), np.empty_like(v), grad_bias) if gradient else None
     # The core subtracts r_i log Z_i, so r = −1 gives the sum itself.
     _core.softmax(
-        w, v, bias, no_entries(rows, w.dtype), np.full(rows, -1.0), log_z, out, rows, threads
+        w, v, bias, Csr.empty(rows, w.dtype), np.full(rows, -1.0), log_z, out, rows, threads
     )
     return (log_z, out[0], out[1]) if out else (log_z, None, None)
 

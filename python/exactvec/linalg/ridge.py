@@ -39,9 +39,9 @@ class Ridge:
         """The centre and G. A few axes are solved at a time, which bounds the memory."""
         centre = weighted_mean(targets, self.weights, self.threads).astype(np.float32)
         effects: Array = np.empty((self.features.columns, targets.shape[1]), np.float32)
-        starts, keys, values = self.features.transpose
+        columns = self.features.transpose
         squares = _core.sparse_product(
-            (starts, keys, values**2), self.weights[:, None], self.threads
+            columns.with_data(columns.data**2), self.weights[:, None], self.threads
         )
         factors = reciprocal(squares[:, 0] + self.penalty)
         blocks = math.ceil(effects.size / tuning.RIDGE_NUMBERS)
@@ -64,14 +64,14 @@ class Ridge:
         guess = self.features.times(effects)[held]
         truth = (targets[held] - centre).astype(np.float32)
         lengths = np.sqrt(squared_lengths(guess, 1) * squared_lengths(truth, 1))
-        cosines, shares = (
+        cosines, fractions = (
             _core.row_dots(guess, truth, 1) * reciprocal(lengths),
             weights / weights.sum(),
         )
-        mean = float((shares * cosines).sum())
+        mean = float((fractions * cosines).sum())
         # With few rows their own spread says little, so one of unrelated vectors is added.
         variances = (cosines - mean) ** 2 + 1 / targets.shape[1]
-        return mean - 2 * math.sqrt((shares**2 * variances).sum())
+        return mean - 2 * math.sqrt((fractions**2 * variances).sum())
 
     def _conjugate_gradients(self, targets: Array, factors: Array) -> Array:
         """`factors` is the inverse of the system's diagonal. `targets` is overwritten."""

@@ -4,10 +4,16 @@ import math
 
 import numpy as np
 
-from exactvec import _core, tuning
+from exactvec import _core
 from exactvec.linalg.dense import normalise_rows
 from exactvec.linalg.kmeans import centres_of, k_means, membership
+from exactvec.support.csr import Csr, offsets
 from exactvec.support.types import Array
+
+# A stored far field is drawn again by this search, so these two are part of the stored format.
+# It reads one list for every so many points that it finds. Four times the lists gained little.
+FOUND_A_LIST = 10
+LLOYD_ROUNDS = 2
 
 
 class InvertedFile:
@@ -16,7 +22,7 @@ class InvertedFile:
     def __init__(self, points: Array, threads: int) -> None:
         self._points, self._threads = points, threads
         directions, ones = normalise_rows(points.copy(), threads), np.ones(len(points))
-        self._labels = k_means(directions, ones, math.isqrt(len(points)), threads)
+        self._labels = k_means(directions, ones, math.isqrt(len(points)), LLOYD_ROUNDS, threads)
         self._centres = normalise_rows(centres_of(directions, self._labels, ones, threads), threads)
 
     def search(self, queries: Array, bias: Array, count: int) -> Array:
@@ -25,15 +31,15 @@ class InvertedFile:
         A point with a bias of −inf is never found. Where too few are, the rest are −1.
         """
         lists, threads = len(self._centres), self._threads
-        starts, members, _ = membership(self._labels, np.ones(len(bias)), lists, threads)
-        is_found = np.isfinite(bias[members])
-        starts, members = np.append(0, is_found.cumsum())[starts], members[is_found]
+        indptr, indices, _ = membership(self._labels, np.ones(len(bias)), lists, threads)
+        is_found = np.isfinite(bias[indices])
+        indptr, indices = offsets(is_found)[indptr], indices[is_found]
         # The centres are searched as the one list of another file.
-        offsets = np.where(np.diff(starts) > 0, 0, -np.inf).astype(queries.dtype)
-        centres = np.array([0, lists]), np.arange(lists, dtype=np.int32), offsets
+        absent = np.where(np.diff(indptr) > 0, 0, -np.inf).astype(queries.dtype)
+        centres = Csr(np.array([0, lists]), np.arange(lists, dtype=np.int32), absent)
         first = np.zeros((len(queries), 1), np.int32)
         probes = _core.search_lists(
-            queries, self._centres, centres, first, max(count // tuning.FOUND_A_LIST, 1), threads
+            queries, self._centres, centres, first, max(count // FOUND_A_LIST, 1), threads
         )
-        file = starts, members, bias[members]
+        file = Csr(indptr, indices, bias[indices])
         return _core.search_lists(queries, self._points, file, probes, count, threads)

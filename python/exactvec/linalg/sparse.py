@@ -1,6 +1,5 @@
 """A sparse matrix that is multiplied many times, from both sides."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -9,8 +8,9 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.linalg.dense import scaled_columns
+from exactvec.support.csr import Csr
 from exactvec.support.resources import Resources
-from exactvec.support.types import BFLOAT16, Array, SparseRows
+from exactvec.support.types import BFLOAT16, Array
 
 
 class Products(Protocol):
@@ -26,14 +26,14 @@ class TwoSided:
             memory, so that nearly halves their time.
     """
 
-    rows: SparseRows
+    rows: Csr
     columns: int
     resources: Resources
     symmetric: bool = False
     rounds: bool = False
 
     @cached_property
-    def transpose(self) -> SparseRows:
+    def transpose(self) -> Csr:
         if self.symmetric:
             return self.rows
         resources = self.resources
@@ -47,10 +47,3 @@ class TwoSided:
         """x·diag(signs), in the type in which it is gathered."""
         rounds = self.rounds and x.dtype == np.float32
         return scaled_columns(x, signs, self.resources.threads, BFLOAT16 if rounds else None)
-
-
-def stacked(pieces: Iterable[SparseRows]) -> SparseRows:
-    """The rows of each piece, one below another."""
-    starts, columns, values = zip(*pieces, strict=True)
-    lengths = np.concatenate([[0], *map(np.diff, starts)])
-    return lengths.cumsum(), np.concatenate(columns), np.concatenate(values)

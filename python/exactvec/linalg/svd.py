@@ -8,8 +8,9 @@ import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.dense import gram, inner, transform, transposed_product
+from exactvec.support.csr import Csr
 from exactvec.support.threads import ordered_map
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.types import Array
 
 NOISE_AT_ONCE = 1 << 20
 
@@ -39,9 +40,9 @@ class Operator(NamedTuple):
         """With one direction projected out on each side. It changes the arrays that it is given."""
 
         def project(x: Array, direction: Array) -> Array:
-            shares = (direction / inner(direction, direction)).astype(x.dtype)[:, None]
+            normalised = (direction / inner(direction, direction)).astype(x.dtype)[:, None]
             _core.add_outer(
-                x, -direction, _core.transposed_multiply(shares, None, x, threads)[0], threads
+                x, -direction, _core.transposed_multiply(normalised, None, x, threads)[0], threads
             )
             return x
 
@@ -123,7 +124,7 @@ def _spectrum(x: Array, threads: int) -> tuple[Array, Array]:
     return squares[real], axes[:, real]
 
 
-def sparse_operator(matrix: SparseRows, columns: int, threads: int) -> Operator:
+def sparse_operator(matrix: Csr, columns: int, threads: int) -> Operator:
     return Operator(
         (len(matrix[0]) - 1, columns),
         matrix[2].dtype,

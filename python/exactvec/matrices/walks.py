@@ -7,8 +7,9 @@ import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.matrices.weights import Size, SparseWeights, Weights
+from exactvec.support.csr import Csr
 from exactvec.support.resources import check_fits
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.types import Array
 
 
 class WalkWeights(Weights):
@@ -23,11 +24,11 @@ class WalkWeights(Weights):
     def __init__(self, edges: SparseWeights, window: int, directed: bool) -> None:
         self.edges, self.window, self.directed = edges, window, directed
         self.shape = edges.shape
-        self._steps: list[SparseRows] = []
-        self.noise_share = float(self.step_shares[0])  # Later steps are expectations.
+        self._steps: list[Csr] = []
+        self.noise_fraction = float(self.step_weights[0])  # Later steps are expectations.
 
     @property
-    def step_shares(self) -> Array:
+    def step_weights(self) -> Array:
         steps = np.arange(self.window, 0, -1)
         return steps / steps.sum()
 
@@ -36,7 +37,7 @@ class WalkWeights(Weights):
         """N for a window of 1."""
         if not self.directed:
             return self.edges
-        check_fits(80 * len(self.edges.values), "taking the edges both ways")
+        check_fits(80 * self.edges.nnz, "taking the edges both ways")
         return SparseWeights.from_scipy((self.edges.matrix + self.edges.matrix.T) / 2)
 
     def entries(self) -> SparseWeights | None:
@@ -52,57 +53,46 @@ class WalkWeights(Weights):
         return WalkWeights(counts, self.window, self.directed)
 
     @property
-    def passes(self) -> float:
-        return self.window
-
-    @property
     def unit(self) -> float:
         return self.edges.unit
 
     @property
     def size(self) -> Size:
-        return self._size(len(self.adjacency.values), self.edges.rows, self.window > 1)
+        return self._size(self.adjacency.nnz, self.edges.rows, self.window > 1)
 
     def times(self, x: Array, threads: int) -> Array:
-        shares, degrees = [0, *self.step_shares], self.edges.row_sums
+        coefficients, degrees = [0, *self.step_weights], self.edges.row_sums
         forward, *reverse = self.transitions(x.dtype)
-        if x.shape[1] == 1 and len(forward[1]) > tuning.PIECE_ENTRIES:
+        if x.shape[1] == 1 and self.edges.nnz > tuning.PIECE_ENTRIES:
             # These are sums, in float64. A large fit is better off without that copy.
             self._steps = []
-        product = _core.polynomial_product(forward, shares, x, threads)
+        product = _core.polynomial_product(forward, coefficients, x, threads)
         _core.scale_rows(product, degrees, None, threads)
         if self.directed:  # Mᵀ = Σ_k a_k (Tᵀ)ᵏ D
             x = x.copy()
             _core.scale_rows(x, degrees, None, threads)
-            backward = _core.polynomial_product(reverse[0], shares, x, threads)
+            backward = _core.polynomial_product(reverse[0], coefficients, x, threads)
             _core.combine([0.5, 0.5], [product.ravel(), backward.ravel()], product.ravel(), threads)
         return product
 
     def transposed_times(self, x: Array, threads: int) -> Array:
         return self.times(x, threads)
 
-    def transitions(self, dtype: np.dtype[Any]) -> list[SparseRows]:
+    def transitions(self, dtype: np.dtype[Any]) -> list[Csr]:
         """T and, if it is directed, Tᵀ. They are kept in the type that was last asked for."""
         if (steps := self._steps) and steps[0][2].dtype == dtype:
             return steps
         edges, self._steps = self.edges, []
         del steps
-        degrees, shares = edges.row_sums / edges.scale, np.zeros(len(edges.values), dtype)
-        for rows, (starts, _, values) in edges.pieces():
-            first = edges.starts[rows.start]
-            each = degrees[rows].repeat(np.diff(starts))
-            np.divide(
-                values,
-                each,
-                out=shares[first : first + len(values)],
-                where=each > 0,
-                casting="same_kind",
-            )
-        steps = [(edges.starts, edges.columns, shares)]
+        degrees, data = edges.row_sums / edges.scale, np.zeros(edges.nnz, dtype)
+        for rows, piece in edges.pieces():
+            each = degrees[rows].repeat(piece.lengths)
+            out = data[edges.rows.indptr[rows.start] :][: len(each)]
+            np.divide(piece.data, each, out=out, where=each > 0, casting="same_kind")
+        steps = [edges.rows.with_data(data)]
         if self.directed:
-            check_fits(44 * len(shares), "reversing the edges")
-            reverse = SparseWeights.from_scipy(SparseWeights(*steps[0], self.shape).matrix.T)
-            steps.append((reverse.starts, reverse.columns, reverse.values.astype(dtype)))
+            check_fits(12 * edges.nnz, "reversing the edges")
+            steps.append(_core.transpose(steps[0], self.shape[0], np.empty, self.threads))
         self._steps = steps
         return steps
 

@@ -10,9 +10,15 @@ import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.outliers import without_outliers
+from exactvec.storage.parts import Part
+from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError
 from exactvec.support.spool import release_pages
-from exactvec.support.types import AlignedOnArrival, Array, SparseRows
+from exactvec.support.types import AlignedOnArrival, Array
+
+# An entry of the counts takes so many bytes, and more entries than this go to a file.
+ENTRY_BYTES = 12
+MOST_HELD_ENTRIES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -24,11 +30,10 @@ class Size:
         observed: How many pairs are known to have occurred: the entries, or a graph's edges.
         held: The bytes of the matrix that are in memory, not in a file.
         products_only: Whether the matrix is an operator.
-        noise_share: The share of its weight that was observed. The rest is an expectation.
-        alike: Whether keys that meet are alike, though no key can meet itself.
-        spelled: Whether the keys are words, whose spelling may say something.
-        of_log: Whether it comes from a log, and so will be judged by how it ranks.
-        passes: How often a product goes over the observed pairs.
+        noise_fraction: The fraction of its weight that was observed. The rest is an expectation.
+        assortative: Whether keys that meet are alike, though no key can meet itself.
+        searched: Whether the caller fits it several times, in a search of its own.
+        extra_bytes: What the caller holds beside the fit.
     """
 
     rows: int
@@ -37,12 +42,11 @@ class Size:
     observed: int = 0
     held: int = 0
     products_only: bool = False
-    noise_share: float = 1.0
+    noise_fraction: float = 1.0
     symmetric: bool = False
-    alike: bool = False
-    spelled: bool = False
-    of_log: bool = False
-    passes: float = 1
+    assortative: bool = False
+    searched: bool = False
+    extra_bytes: int = 0
 
 
 class Weights(AlignedOnArrival, ABC):
@@ -55,7 +59,7 @@ class Weights(AlignedOnArrival, ABC):
     storage = "operator"  # A form that can be saved has a name of its own in a pairs file.
 
     shape: tuple[int, int]
-    noise_share = 1.0
+    noise_fraction = 1.0
     threads = 1  # For the sums and the test of symmetry, which are made once.
 
     @abstractmethod
@@ -111,10 +115,6 @@ class Weights(AlignedOnArrival, ABC):
         return counts
 
     @property
-    def passes(self) -> float:
-        return 1
-
-    @property
     def unit(self) -> float:
         """The weight of one observation. Where it is not known, the mean, so that scale is moot."""
         return float(self.row_sums.sum()) / (self.shape[0] * self.shape[1])
@@ -122,21 +122,13 @@ class Weights(AlignedOnArrival, ABC):
     @property
     def size(self) -> Size:
         known = self.observed()
-        return self._size(len(known.values) if known else 0, known.rows if known else (), True)
+        return self._size(known.nnz if known else 0, known.rows if known else (), True)
 
     def _size(self, observed: Any, stored: Iterable[Array], products_only: bool = False) -> Size:
         held = sum(array.nbytes for array in stored if not isinstance(array, np.memmap))
         contexts = int(np.count_nonzero(self.column_sums))
-        return Size(
-            *self.shape,
-            contexts,
-            int(observed),
-            held,
-            products_only,
-            self.noise_share,
-            self.symmetric,
-            passes=self.passes,
-        )
+        sizes = *self.shape, contexts, int(observed), held
+        return Size(*sizes, products_only, self.noise_fraction, self.symmetric)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """The JSON fields and the arrays from which `from_arrays` rebuilds this matrix."""
@@ -144,10 +136,10 @@ class Weights(AlignedOnArrival, ABC):
 
 
 class SparseWeights(Weights):
-    """N_ij = values · scale, with the columns of each row ascending and distinct.
+    """N is `rows` times `scale`.
 
-    `starts` is int64 and `columns` int32. `values` is uint64 for counts, which are summed in fixed
-    point so that the order of the additions cannot change a bit, and a float type otherwise.
+    The data are uint64 for counts, which are summed in fixed point so that the order of the
+    additions cannot change a bit, and a float type otherwise.
     For counts, `count_unit` is what one co-occurrence typically adds. A builder that knows
     the matrix to be `symmetric` saves the passes that would find that out.
     """
@@ -156,15 +148,13 @@ class SparseWeights(Weights):
 
     def __init__(
         self,
-        starts: Array,
-        columns: Array,
-        values: Array,
+        rows: Csr,
         shape: tuple[int, int],
         scale: float = 1,
         count_unit: float = 1,
         symmetric: bool = False,
     ) -> None:
-        self.starts, self.columns, self.values = starts, columns, values
+        self.rows, self.nnz = rows, len(rows.indices)
         self.shape, self.scale, self._count_unit = shape, float(scale), float(count_unit)
         self._is_known_symmetric = symmetric
 
@@ -183,30 +173,23 @@ class SparseWeights(Weights):
         rows = sparse.csr_array(matrix, dtype=np.float64, copy=True)
         rows.sum_duplicates()
         rows.eliminate_zeros()
-        starts, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
-        return cls(starts, columns, rows.data, (int(rows.shape[0]), int(rows.shape[1])))
+        return cls(Csr.from_scipy(rows), (int(rows.shape[0]), int(rows.shape[1])))
 
     @classmethod
     def from_dense(cls, values: Array) -> "SparseWeights":
         """Every entry is kept, zero or not, so that the values need no copy."""
         rows, columns = values.shape
-        starts = np.arange(rows + 1, dtype=np.int64) * columns
+        indptr = np.arange(rows + 1, dtype=np.int64) * columns
         indices = np.tile(np.arange(columns, dtype=np.int32), rows)
-        return cls(starts, indices, values.ravel(), (rows, columns))
-
-    @property
-    def rows(self) -> SparseRows:
-        return self.starts, self.columns, self.values
+        return cls(Csr(indptr, indices, values.ravel()), (rows, columns))
 
     @cached_property
     def matrix(self) -> Any:
-        from scipy import sparse
+        return self.rows.with_data(self.rows.data * self.scale).to_scipy(self.shape[1])
 
-        return sparse.csr_array((self.values * self.scale, self.columns, self.starts), self.shape)
-
-    def pieces(self) -> Iterator[tuple[slice, SparseRows]]:
+    def pieces(self) -> Iterator[tuple[slice, Csr]]:
         """Runs of rows. Of a mapped matrix, only one at a time is in memory."""
-        for piece in row_pieces(self.rows, tuning.PIECE_ENTRIES):
+        for piece in self.rows.pieces(tuning.PIECE_ENTRIES):
             yield piece
             self.release()
 
@@ -231,7 +214,7 @@ class SparseWeights(Weights):
 
     def _at_once(self, x: Array) -> bool:
         """The sums of a large matrix, which every fit takes, go through it a piece at a time."""
-        return x.shape[1] > 1 or len(self.values) <= tuning.PIECE_ENTRIES
+        return x.shape[1] > 1 or self.nnz <= tuning.PIECE_ENTRIES
 
     def _scaled(self, product: Array) -> Array:
         if self.scale != 1:
@@ -243,23 +226,23 @@ class SparseWeights(Weights):
 
     @property
     def unit(self) -> float:
-        if self.values.dtype == np.uint64:
+        if self.rows.data.dtype == np.uint64:
             return self._count_unit
-        return mean_weight(self.values, self.scale)
+        return mean_weight(self.rows.data, self.scale)
 
     @property
     def size(self) -> Size:
-        return self._size(len(self.values), self.rows)
+        return self._size(self.nnz, self.rows)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        arrays = {"starts": self.starts, "columns": self.columns, "values": self.values}
+        arrays = dict(zip(Part.csr_names, self.rows, strict=True))
         return {"shape": list(self.shape), "scale": self.scale, "unit": self._count_unit}, arrays
 
     @classmethod
     def from_arrays(cls, fields: dict[str, Any], arrays: dict[str, Array]) -> "SparseWeights":
         rows, columns = fields["shape"]
-        parts = arrays["starts"], arrays["columns"], arrays["values"]
-        weights = cls(*parts, (rows, columns), fields["scale"], fields["unit"])
+        matrix = Csr(*(arrays[name] for name in Part.csr_names))
+        weights = cls(matrix, (rows, columns), fields["scale"], fields["unit"])
         # The product checks every index, and SciPy would trust them.
         if len(weights.row_sums) != rows or not np.isfinite(weights.row_sums).all():
             raise ValueError("its matrix has the wrong shape, or entries that are not finite")
@@ -268,18 +251,3 @@ class SparseWeights(Weights):
 
 def mean_weight(values: Array, scale: float = 1) -> float:
     return scale * float(without_outliers(values).sum()) / max(int(np.count_nonzero(values)), 1)
-
-
-def row_pieces(matrix: SparseRows, entries: int) -> Iterator[tuple[slice, SparseRows]]:
-    """Runs of rows that have about so many entries each."""
-    starts = matrix[0]
-    marks = np.arange(entries, len(matrix[1]), entries)
-    cuts = np.unique([0, *np.searchsorted(starts, marks), len(starts) - 1]).tolist()
-    return ((rows, take_rows(matrix, rows)) for rows in map(slice, cuts, cuts[1:]))
-
-
-def take_rows(matrix: SparseRows, rows: slice) -> SparseRows:
-    """A view that holds these rows alone, so that it can be sent to a worker."""
-    starts, columns, values = matrix
-    first, last = starts[rows.start], starts[rows.stop]
-    return starts[rows.start : rows.stop + 1] - first, columns[first:last], values[first:last]

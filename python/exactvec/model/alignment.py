@@ -72,7 +72,7 @@ class Shift:
 
     @cached_property
     def neighbour_overlap(self) -> float:
-        """The share of a key's ten nearest shared keys that both models name, on a fixed sample."""
+        """The fraction of a key's ten nearest shared keys that both models name, on a sample."""
         keys = sorted(self.keys)
         sample = range(0, len(keys), -(-len(keys) // OVERLAP_SAMPLE))
         queries = [Query([(1, row)]) for row in sample]
@@ -88,11 +88,26 @@ class Shift:
         return Embedding(self.b.keys, vectors.astype(self.b.vectors.dtype))
 
     def top(self, count: int = DEFAULT_TOP) -> list[Move]:
-        """The most unusual moves. A key that stayed where it was is not among them."""
+        """List the most unusual moves. A key that did not move is not among them.
+
+        Args:
+            count: The most keys to list.
+
+        Returns:
+            A `Move` for each key, the most unusual first.
+        """
         check_whole("top", count, 1)
         return [self._move(place) for place in np.flatnonzero(self.distances)[:count]]
 
     def to_dict(self, top: int = DEFAULT_TOP) -> dict[str, Any]:
+        """Describe the comparison as `exactvec shift --json` does.
+
+        Args:
+            top: The most keys to list.
+
+        Returns:
+            JSON values by name.
+        """
         return {
             "moved": [vars(move) for move in self.top(top)],
             "shared_keys": len(self.keys),
@@ -103,6 +118,14 @@ class Shift:
         }
 
     def to_text(self, top: int = DEFAULT_TOP) -> str:
+        """Describe the comparison as `exactvec shift` does.
+
+        Args:
+            top: The most keys to list.
+
+        Returns:
+            The text to print.
+        """
         header, rows = self._table(top)
         return f"{self._headline()}\n\n{text_table(rows, header) if rows else 'No key moved.'}"
 
@@ -161,6 +184,18 @@ def shift(a: Embedding, b: Embedding) -> Shift:
 
     A rare key moves further by chance, so each is judged against keys that are as frequent. Where
     the dimensions differ, the smaller model is padded with zeros.
+
+    Args:
+        a, b: Two models with keys in common.
+
+    Returns:
+        A `Shift`, with the aligned model and a score for each shared key.
+
+    Example:
+        >>> vectors = np.random.default_rng(0).normal(size=(40, 3))
+        >>> keys = [f"key{i}" for i in range(40)]
+        >>> round(ev.shift(ev.Embedding(keys, vectors), ev.Embedding(keys, -vectors)).agreement, 3)
+        1.0
     """
     for model in a, b:
         check_model("shift", model)

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from exactvec import _core
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.model.neighbours import Ranking, Space, index_of, rows_of, top_rows
+from exactvec.model.neighbours import Ranking, Space, index_of, rows_of
 from exactvec.objective.definition import Definition
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs import Pairs
 from exactvec.solve.fold_in import fold_in
+from exactvec.solve.warm import Parameters
 from exactvec.support.errors import InputError
 from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
@@ -26,6 +28,10 @@ class Conditional:
     bias: Array
     definition: Definition
 
+    @property
+    def fitted(self) -> Parameters:
+        return Parameters(self.words, self.contexts.vectors, self.bias, self.definition)
+
     @cached_property
     def log_prior(self) -> Array:
         return self.definition.loss.log_prior(self.bias, self.definition.column_sums)
@@ -39,7 +45,8 @@ class Conditional:
             logits[row] = -np.inf
         odds = np.exp(logits - logits.max())
         probabilities = odds / odds.sum()
-        return [(self.contexts.keys[j], float(probabilities[j])) for j in top_rows(logits, count)]
+        best = _core.top_entries(logits, min(count, len(logits))).tolist()
+        return [(self.contexts.keys[j], float(probabilities[j])) for j in best if j >= 0]
 
     def matched(self, pairs: Pairs, rows: Array) -> Weights:
         """These rows of `pairs`, with a column for each of the model's contexts."""

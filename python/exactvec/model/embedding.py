@@ -1,17 +1,15 @@
-"""`Embedding`: keys and their vectors."""
+"""`Embedding`: keys, their vectors, and the queries that all models share."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
 from exactvec.model import formats, intervals, stored
 from exactvec.model.conditional import Conditional
-from exactvec.model.documents import Documents
-from exactvec.model.features import embed_nodes
 from exactvec.model.neighbours import (
     DEFAULT_TOPN,
     Ranking,
@@ -23,35 +21,33 @@ from exactvec.model.neighbours import (
     unit_rows,
     zero_vector_message,
 )
-from exactvec.model.recommend.ranker import Ranker, Scoring
-from exactvec.model.recommend.recommender import Recommender
 from exactvec.model.subwords import Subwords
 from exactvec.objective.definition import Definition
-from exactvec.pairs.corpus.rules import thinned_as
-from exactvec.pairs.features.encoding import Encoding
-from exactvec.pairs.logs.histories import Histories
-from exactvec.pairs.pairs import SET_KINDS, Pairs
+from exactvec.pairs import Pairs
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
 from exactvec.support.display import KEYS_SHOWN, flat_rows, html_table
 from exactvec.support.errors import (
     InputError,
     check_choice,
+    check_keywords,
     check_type,
     check_whole,
     import_extra,
     option,
 )
-from exactvec.support.parts import Parts
 from exactvec.support.resources import query_threads, resolve_threads
 from exactvec.support.types import AlignedOnArrival, Array, PathLike, aligned
-from exactvec.support.unpack import is_packed
+
+if TYPE_CHECKING:  # The jobs build on this module, so they are imported only when they are called.
+    from exactvec.recommend.recommender import Recommender
+    from exactvec.text.documents import Documents
 
 SIDES = ("keys", "words", "contexts", "users")
 
 
 class Neighbour(NamedTuple):
-    """A cosine with its 90% interval, and the share of replicates that keep this neighbour."""
+    """A cosine with its 90% interval, and the fraction of replicates that keep this neighbour."""
 
     key: str
     similarity: float
@@ -64,14 +60,20 @@ class Neighbour(NamedTuple):
 class Embedding(AlignedOnArrival):
     """Keys and their vectors. One read from a plain vector file has only those two.
 
+    `fit` and `load` return a subclass, which adds the fields of its kind of input.
+
     Attributes:
+        keys: The words, nodes or items.
         vectors: The vectors to use, one row for each key.
         word_vectors, context_vectors, bias: W, C and b of the objective.
-        provenance: The version, the settings, and the input's kind, summary and digest, as JSON.
+        provenance: A record of the version, the settings and the input. No result depends on it.
         replicates: `vectors` from each bootstrap refit, stacked, in this model's coordinates.
-        readout: What takes W to `vectors`. Models from before 0.3 have none.
-        parts: What only some kinds of model have, such as subwords.
+        readout: The map from W to `vectors`.
+        subwords: The vectors of character n-grams, if the model was trained with them.
     """
+
+    kind: ClassVar[str] = "vectors"
+    _meets_itself: ClassVar[bool] = True
 
     keys: list[str]
     vectors: Array
@@ -84,7 +86,7 @@ class Embedding(AlignedOnArrival):
     provenance: dict[str, Any] = field(default_factory=dict)
     replicates: Array | None = None
     readout: Readout | None = None
-    parts: Parts = field(default_factory=dict)
+    subwords: Subwords | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keys", _as_keys(self.keys))
@@ -121,6 +123,7 @@ class Embedding(AlignedOnArrival):
 
     @property
     def dim(self) -> int:
+        """The length of each vector."""
         return int(self.vectors.shape[1])
 
     @cached_property
@@ -135,24 +138,20 @@ class Embedding(AlignedOnArrival):
         return Conditional(self.word_vectors, contexts, self.bias, self.definition)
 
     @cached_property
-    def recommender(self) -> Recommender:
-        fitted, size = self.conditional, len(self)
-        if fitted.contexts.keys[:size] != self.keys:
-            raise InputError(
-                "this model's contexts are not its keys, so it has no items to recommend; "
-                "train on the log as kind interactions"
-            )
-        scoring = Scoring.of(self.parts) or Scoring({}, fitted.definition.column_sums[:size])
-        histories = Histories.of(self.parts)
-        if len(scoring.popularity) != size or (histories is not None and histories.items != size):
-            raise InputError("the stored scoring or histories are damaged: the items do not match")
-        ranker = Ranker(
-            fitted.words, fitted.contexts.vectors[:size], fitted.log_prior[:size], scoring
-        )
-        return Recommender(self.space, ranker, histories, kind_of(self) == "sessions")
+    def recommender(self) -> "Recommender":
+        from exactvec.recommend.recommender import Recommender
+
+        return Recommender.of_softmax(self.space, self.conditional)
 
     def side(self, side: str) -> "Embedding":
-        """This model for "keys", W for "words", C for "contexts", or a log's "users"."""
+        """Another set of this model's vectors.
+
+        Args:
+            side: "keys" for this model, "words" for W, "contexts" for C, or a log's "users".
+
+        Returns:
+            A plain `Embedding` of those vectors.
+        """
         check_choice("side", side, SIDES)
         if side == "users":
             return self._users
@@ -164,11 +163,7 @@ class Embedding(AlignedOnArrival):
 
     @cached_property
     def _users(self) -> "Embedding":
-        users, threads = self.recommender.users, resolve_threads(None)
-        words = self.recommender.ranker.vectors(users.take(np.arange(len(users.users))), threads)
-        return Embedding(
-            users.users, readout_of(self).vectors(words, None, threads), word_vectors=words
-        )
+        raise no_users()
 
     @cached_property
     def _contexts(self) -> "Embedding":
@@ -197,7 +192,14 @@ class Embedding(AlignedOnArrival):
         return vector
 
     def similarity(self, first: str, second: str) -> float:
-        """The cosine between two keys."""
+        """Compare two keys.
+
+        Args:
+            first, second: Keys of the model.
+
+        Returns:
+            The cosine between their vectors.
+        """
         a, b = self.space.unit[self._rows(first, second)]
         return float(np.clip(a @ b, -1, 1))
 
@@ -208,11 +210,17 @@ class Embedding(AlignedOnArrival):
         topn: int = DEFAULT_TOPN,
         side: str = "keys",
     ) -> Any:
-        """The nearest keys by cosine, as ``[(key, cosine), ...]``.
+        """Find the nearest keys by cosine, as in ``most_similar(["king", "woman"], "man")``.
 
-        `positive` and `negative` are each a key, a vector, or a list of them to add up:
-        ``most_similar(["king", "woman"], "man")``. A list of lists, or a matrix, is a batch of
-        queries, and gives a list of rankings: ``most_similar([["king"], ["tea"]])``.
+        Args:
+            positive: A key, a vector, or a list of them to add up. A list of lists, or a matrix,
+                is a batch of queries: ``most_similar([["king"], ["tea"]])``.
+            negative: The same, to subtract.
+            topn: How many keys to return.
+            side: Which vectors to search; see `side`.
+
+        Returns:
+            ``[(key, cosine), ...]``, or a list of those for a batch.
         """
         check_whole("topn", topn, 1)
         space, batch = self.side(side).space, is_batch(positive)
@@ -224,7 +232,14 @@ class Embedding(AlignedOnArrival):
         return rankings if batch else rankings[0]
 
     def similarity_interval(self, first: str, second: str) -> tuple[float, float]:
-        """A 90% interval for `similarity`, from the bootstrap replicates."""
+        """Estimate the uncertainty of `similarity` from the bootstrap replicates.
+
+        Args:
+            first, second: Keys of the model.
+
+        Returns:
+            The two ends of a 90% interval.
+        """
         unit = unit_rows(self._replicates()[:, self._rows(first, second)])
         cosine = np.array(self.similarity(first, second))
         low, high = intervals.cosine_intervals(cosine, unit.prod(axis=1).sum(axis=1))
@@ -233,7 +248,14 @@ class Embedding(AlignedOnArrival):
     def stable_neighbours(
         self, positive: Terms, negative: Terms = (), topn: int = DEFAULT_TOPN
     ) -> list[Neighbour]:
-        """`most_similar` for one query, with what the bootstrap replicates say of each answer."""
+        """Find the nearest keys, and test each against the bootstrap replicates.
+
+        Args:
+            positive, negative, topn: As for one query of `most_similar`.
+
+        Returns:
+            A `Neighbour` for each key, nearest first.
+        """
         replicates, query = self._replicates(), self.space.query(positive, negative)
         if not (ranking := self.most_similar(positive, negative, topn)):
             return []
@@ -244,10 +266,17 @@ class Embedding(AlignedOnArrival):
         return list(map(Neighbour, keys, cosines, low.tolist(), high.tolist(), stability.tolist()))
 
     def predict(self, key: str, topn: int = DEFAULT_TOPN) -> Ranking:
-        """The likeliest contexts of `key`, each with its probability under the full softmax."""
+        """Find the likeliest contexts of a key.
+
+        Args:
+            key: A key of the model.
+            topn: How many contexts to return.
+
+        Returns:
+            ``[(context, probability), ...]``, under the full softmax.
+        """
         check_whole("topn", topn, 1)
-        meets_itself = kind_of(self) not in SET_KINDS
-        return self.conditional.likeliest(self.space.solved_row(key), topn, meets_itself)
+        return self.conditional.likeliest(self.space.solved_row(key), topn, self._meets_itself)
 
     def recommend(
         self,
@@ -260,41 +289,59 @@ class Embedding(AlignedOnArrival):
         banned: Any = None,
         threads: int | None = None,
     ) -> Any:
-        """The best items, as ``[(item, score), ...]``; for a batch, a list of those.
+        """Rank the items for a user, or for a list of items.
 
         Args:
             users: A user of the log, or a list of them. An unknown one is an error.
+            topn: How many items to return.
             items: In place of `users`: what someone has, oldest first, or a list of such lists.
                 An unknown item is passed over, with a warning. With none known, the result is
                 the most popular items.
             exclude_seen: Leave out what the user has. The default is True, but False for sessions.
             allowed, banned: Offer only these items; never offer these.
+            threads: How many threads to use. The default is all available cores.
+
+        Returns:
+            ``[(item, score), ...]``, or a list of those for a batch.
         """
         options = {"exclude_seen": exclude_seen, "allowed": allowed, "banned": banned}
         return self.recommender.recommend(users, items, topn=topn, threads=threads, **options)
 
     def without_histories(self) -> "Embedding":
-        """This model without its users' names and items. It still recommends for `items`."""
-        parts = {name: part for name, part in self.parts.items() if name != Histories.name}
-        provenance = self.provenance
-        if source := provenance.get("input"):
-            # A note in the summary may quote any cell of the log, so only the counts are kept.
-            counts = {name: x for name, x in source["summary"].items() if not isinstance(x, str)}
-            provenance = provenance | {"input": source | {"summary": counts}}
-        return replace(self, parts=parts, provenance=provenance)
+        """Leave out the users' names and items.
+
+        Returns:
+            A model that still recommends for `items`. One that has no users is returned as it is.
+        """
+        return self
+
+    def key_of(self, word: str) -> str:
+        """Spell a word as training did.
+
+        Args:
+            word: A word as a user would type it.
+
+        Returns:
+            The key that training would have made of it, if that is one key, or else the word.
+        """
+        return word
 
     def infer(self, words: str | Sequence[str]) -> Array:
         """As `model[words]`, but a word that the model lacks gets a vector from its spelling.
 
-        A model of text first folds a word's letter case, as training did.
+        Args:
+            words: A word or a list of them. A model of text folds their case, as training did.
+
+        Returns:
+            A vector, or a matrix with a row for each word.
         """
         if isinstance(words, str):
-            key = spelled(self, words)
+            key = self.key_of(words)
             row = self.space.index.get(key)
             return cast(
                 Array, self._inferred([key])[0] if row is None else self.vectors[row].copy()
             )
-        keys = [spelled(self, word) for word in _as_keys(words if np.iterable(words) else [words])]
+        keys = list(map(self.key_of, _as_keys(words if np.iterable(words) else [words])))
         rows = rows_of(keys, self.space.index)
         vectors = self.vectors[rows]
         if unseen := [keys[at] for at in np.flatnonzero(rows < 0).tolist()]:
@@ -315,70 +362,102 @@ class Embedding(AlignedOnArrival):
             )
         return vectors.astype(self.vectors.dtype, copy=False)
 
-    @cached_property
-    def subwords(self) -> Subwords | None:
-        return Subwords.of(self.parts)
-
     def embed(
         self, pairs: Pairs, keys: Sequence[str] | None = None, threads: int | None = None
     ) -> "Embedding":
-        """Vectors for the keys of `pairs`, or for those of them in `keys`, with C and b fixed.
+        """Fit vectors for new keys, with C and b held fixed.
 
-        Contexts are matched to the model's by name, and those that it lacks are passed over. A
-        corpus is subsampled as the model's was; count it with `like=model` to match in all else.
+        Args:
+            pairs: The new data. Its contexts are matched to the model's by name, and unknown ones
+                are skipped. Count a corpus with `like=model`, to read it as the model's was.
+            keys: Which keys of `pairs` to embed. The default is all.
+            threads: How many threads to use. The default is all available cores.
+
+        Returns:
+            A plain `Embedding` of those keys, in this model's coordinates.
         """
         check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
         keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
-        own, threads = rows_of(keys, self.space.index), resolve_threads(threads)
-        if kind_of(self) == "interactions":
-            raise InputError(
-                "a model of interactions takes a new user as recommend(items=...), and new items "
-                "by training again, with their features or their rows, and this model as start"
-            )
-        if Encoding.name in self.parts:
-            share = self.provenance["input"]["settings"]["feature_share"]
-            words = embed_nodes(
-                self.space, self.conditional, self.parts, share, pairs, keys, threads
-            )
-        else:
-            words = self.conditional.fold_in(thinned_as(self, pairs), keys, own, threads)
-        vectors = readout_of(self).vectors(words, None, threads)
+        threads = resolve_threads(threads)
+        words = self._fold_in(pairs, keys, threads)
+        vectors = self._read_out(words, threads)
         if self.subwords:
             self.subwords.blend(keys, vectors, threads)
         return Embedding(keys, vectors, word_vectors=words)
 
+    def _fold_in(self, pairs: Pairs, keys: Sequence[str], threads: int) -> Array:
+        return self.conditional.fold_in(pairs, keys, rows_of(keys, self.space.index), threads)
+
+    def _read_out(self, words: Array, threads: int) -> Array:
+        return self.readout.vectors(words, None, threads) if self.readout else words.copy()
+
     def tokenize(self, text: str, kind: str | None = None) -> list[str]:
-        """The keys that training would make of `text`, known or not. Plain vectors need `kind`."""
-        return self._documents(kind).tokenize(text)
+        """Split a text as training did.
+
+        Args:
+            text: Any text.
+            kind: "text" or "tokens". Plain vectors need it, as they do not record it.
+
+        Returns:
+            The keys that training would make of the text, whether the model has them or not.
+        """
+        return self.documents(kind).tokenize(text)
 
     def embed_documents(self, documents: Any, kind: str | None = None, **options: Any) -> Array:
-        """A unit vector for each document, or zeros if it has no word with a vector.
+        """Embed documents as weighted means of their words' vectors.
 
-        `documents` is any corpus that `text_pairs` takes, with its `field`, `encoding`,
-        `encoding_errors` or `separator`. In a plain file each line is one, unless `per="file"`.
+        Args:
+            documents: Any corpus that `text_pairs` takes. In a plain file each line is a document.
+            kind: As for `tokenize`.
+            options: `field`, `encoding`, `encoding_errors` and `separator` as for `text_pairs`,
+                and `per="file"` to make each file one document.
+
+        Returns:
+            A unit vector for each document, or zeros if it has no word with a vector.
         """
-        return np.concatenate(list(self._documents(kind).embed(documents, **options)))
+        known = "per", "field", "encoding", "encoding_errors", "separator"
+        check_keywords("embed_documents", options, *known)
+        return np.concatenate(list(self.documents(kind).embed(documents, **options)))
 
-    def _documents(self, kind: str | None) -> Documents:
-        return self._own_documents if kind is None else Documents(self, kind)
+    def documents(self, kind: str | None = None) -> "Documents":
+        return self._own_documents if kind is None else self._documents_of(kind)
 
     @cached_property
-    def _own_documents(self) -> Documents:
-        return Documents(self)
+    def _own_documents(self) -> "Documents":
+        return self._documents_of(None)
+
+    def _documents_of(self, kind: str | None) -> "Documents":
+        from exactvec.text.documents import Documents
+
+        return Documents(self, kind)
 
     def save(self, path: PathLike, side: str = "keys", threads: int | None = None) -> None:
-        """Write .npz (the whole model), .txt, .vec, .bin, or .tsv (TensorBoard's projector)."""
+        """Write the model to a file. A failed write leaves an earlier file as it was.
+
+        Args:
+            path: Its suffix picks the format: .npz (the whole model), .txt, .vec, .bin, or .tsv
+                (TensorBoard's projector).
+            side: Which vectors to write; see `side`.
+            threads: How many threads to use. The default is all available cores.
+        """
         model, threads = self.side(side), resolve_threads(threads)
         formats.check_format(path, model.keys)
         if formats.suffix_of(path) == formats.MODEL:
-            stored.write_model(path, vars(model))
+            stored.write_model(path, model.kind, vars(model))
         elif len(set(model.keys)) < len(model) or not np.isfinite(model.vectors).all():
             raise InputError(f"{path}: a vector file holds each key once, with finite numbers")
         else:
             formats.write_vectors(path, model.keys, model.vectors, threads)
 
     def to_gensim(self, side: str = "keys") -> Any:
-        """A copy as gensim's `KeyedVectors`."""
+        """Copy the vectors for use with gensim.
+
+        Args:
+            side: Which vectors to copy; see `side`.
+
+        Returns:
+            A `gensim.models.KeyedVectors`.
+        """
         model = self.side(side)
         keyed_vectors = import_extra("gensim.models", "gensim").KeyedVectors
         result = keyed_vectors(model.dim, dtype=model.vectors.dtype.type)
@@ -395,36 +474,42 @@ class Embedding(AlignedOnArrival):
             )
         return self.replicates
 
+    def facts(self) -> dict[str, Any]:
+        """Describe the model, for `exactvec info` and for notebooks.
+
+        Returns:
+            JSON values by name.
+        """
+        subwords = self.subwords
+        facts = {
+            "keys": len(self),
+            "contexts": self.context_keys and len(self.context_keys),
+            "dim": self.dim,
+            "dtype": self.vectors.dtype.name,
+            "first_keys": self.keys[:KEYS_SHOWN],
+            "zero_vectors": int(self.space.is_zero.sum()),
+            "replicates": None if self.replicates is None else len(self.replicates),
+            "subwords": subwords and {"n-grams": len(subwords.codes), "share": subwords.share},
+            "definition": self.definition and _scalars(self.definition),
+            "report": self.report and _scalars(self.report),
+            "provenance": self.provenance or None,
+        }
+        return {name: value for name, value in facts.items() if value is not None}
+
     def __repr__(self) -> str:
         return f"<Embedding: {len(self):,} keys × {self.dim:,} dimensions>"
 
     def _repr_html_(self) -> str:
-        description = describe_model(self)
+        description = self.facts()
         source = description.pop("provenance", {}).get("input", {})
         description |= {"input": source.get("kind")} | source.get("summary", {})
         return html_table("Embedding", flat_rows(description))
 
 
-def kind_of(model: Embedding) -> str | None:
-    """That of the input it was trained on. Plain vectors have none."""
-    return cast(str | None, model.provenance.get("input", {}).get("kind"))
-
-
-def spelled(model: Embedding, word: str) -> str:
-    """The key that training would have made of `word`, if that is one key."""
-    is_plain = word.isascii() and word.isalpha() and word.islower()
-    if is_plain or word in model or kind_of(model) != "text":
-        return word
-    keys = model.tokenize(word)
-    return keys[0] if len(keys) == 1 else word
-
-
-def readout_of(model: Embedding) -> Readout:
-    """Before 0.3, `vectors` was W or W + C."""
-    return model.readout or Readout(
-        np.zeros(model.dim),
-        np.eye(model.dim),
-        adds_contexts=not np.array_equal(model.vectors, model.conditional.words),
+def no_users() -> InputError:
+    return InputError(
+        "this model holds no users: they were left out, or it is not of a log; "
+        f"give what someone has, with {option('items')}"
     )
 
 
@@ -438,38 +523,6 @@ def _as_keys(keys: Iterable[object]) -> list[str]:
         if not isinstance(key, str):
             raise InputError(f"keys are text, but one is {key!r:.40}; convert each with str")
     return cast(list[str], keys)
-
-
-def load(path: PathLike, limit: int | None = None) -> Embedding:
-    """Open a model (.npz), word2vec binary (.bin), or word2vec, fastText or GloVe text.
-
-    `limit` reads only the first so many rows of a vector file.
-    """
-    if formats.suffix_of(path) != formats.MODEL or is_packed(path):
-        return Embedding(*formats.read_vectors(path, limit))
-    if limit is not None:
-        raise InputError(f"{option('limit')} applies to vector files, and {path} is a whole model")
-    return stored.read_model(path, Embedding)
-
-
-def describe_model(model: Embedding) -> dict[str, Any]:
-    """JSON values, for `exactvec info` and for notebooks."""
-    description = {
-        "keys": len(model.keys),
-        "contexts": model.context_keys and len(model.context_keys),
-        "dim": model.dim,
-        "dtype": model.vectors.dtype.name,
-        "first_keys": model.keys[:KEYS_SHOWN],
-        "zero_vectors": int(model.space.is_zero.sum()),
-        "replicates": None if model.replicates is None else len(model.replicates),
-        "subwords": model.subwords
-        and {"n-grams": len(model.subwords.codes), "share": model.subwords.share},
-        "users' histories": (lists := Histories.of(model.parts)) and len(lists.users),
-        "definition": model.definition and _scalars(model.definition),
-        "report": model.report and _scalars(model.report),
-        "provenance": model.provenance or None,
-    }
-    return {name: value for name, value in description.items() if value is not None}
 
 
 def _scalars(record: object) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from exactvec import _core
 from exactvec.model.neighbours import Query, Space, unit_rows
 from exactvec.support.types import Array
 
@@ -29,7 +30,7 @@ def replicate_neighbours(replicates: Array, query: Query, rows: Array) -> tuple[
         scores = replicate.unit @ query.direction(replicate.unit)
         cosines.append(scores[rows])
         scores[replicate.is_zero] = scores[query.rows] = -np.inf
-        stays.append(scores[rows] >= np.partition(scores, -len(rows))[-len(rows)])
+        stays.append(np.isin(rows, _core.top_entries(scores.astype(float), len(rows))))
     return np.array(cosines), np.mean(stays, axis=0)
 
 

@@ -169,13 +169,6 @@ def unit_rows(vectors: Array) -> Array:
     return vectors / np.where(lengths > 0, lengths, 1).astype(dtype)[..., None]
 
 
-def top_rows(scores: Array, count: int) -> Array:
-    """The rows of the highest scores above −inf, best first. Ties go to the earlier row."""
-    least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-    rows = np.flatnonzero((scores >= least) & (scores > -np.inf))
-    return rows[np.argsort(-scores[rows], kind="stable")[:count]]
-
-
 def blocks(queries: int, candidates: int) -> list[slice]:
     size = max(SCORES_IN_BLOCK // candidates, 1)
     return [slice(start, min(start + size, queries)) for start in range(0, queries, size)]

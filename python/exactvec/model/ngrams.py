@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 # These are part of the stored format. The marks of a word's two ends are past Unicode's range.
 START, END = 0x110000, 0x110001
@@ -55,7 +56,7 @@ class Ngrams:
             known += len(codes[-1])
         return cls(np.concatenate(codes), np.concatenate(scales))
 
-    def features(self, words: Sequence[str], threads: int) -> SparseRows:
+    def features(self, words: Sequence[str], threads: int) -> Csr:
         """A row for each word: its n-grams' scales, divided by √(its characters)."""
         return self.trie.features(spellings(words), np.empty, threads)
 

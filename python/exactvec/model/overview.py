@@ -40,5 +40,5 @@ def _candidates(model: Embedding) -> Array:
     rows = np.flatnonzero(~model.space.is_zero)
     if model.definition:
         rows = rows[np.argsort(-model.definition.row_sums[rows], kind="stable")]
-    is_prose = model.provenance.get("input", {}).get("kind", "text") in ("text", "tokens")
+    is_prose = model.kind in ("text", Embedding.kind)
     return rows[min(STOP_WORDS, len(rows) // 10) * is_prose :][:CANDIDATES]

@@ -42,10 +42,14 @@ def plot_map(
     """Lay out the directions of keys in two dimensions or, if it has just two, a model's vectors.
 
     Args:
+        model: The model to draw.
         keys: Drawn with their names. With no `classes` either, a few telling groups are chosen.
         classes: Keys to draw in their class's colour, and named if they are few enough to read.
         layout: One of LAYOUTS. By default "distances" for keys that few, and otherwise "pca".
         names: A title to show in place of a key, and of classes that are each named after one.
+
+    Returns:
+        A matplotlib `Figure`.
     """
     named, names = list(dict.fromkeys([keys] if isinstance(keys, str) else keys)), names or {}
     if len(named) > MOST_NAMED_POINTS:
@@ -75,7 +79,14 @@ def plot_map(
 
 
 def plot_convergence(model: Embedding) -> "Figure":
-    """The objective at each iteration, and what each iteration gained."""
+    """Plot the objective at each iteration, and what each iteration gained.
+
+    Args:
+        model: A model with a report, from `fit` or an .npz file.
+
+    Returns:
+        A matplotlib `Figure`.
+    """
     report = model.report
     if report is None or len(report.history) < 2:
         raise InputError("there is no curve: it takes an .npz model whose fit made an iteration")
@@ -137,8 +148,8 @@ def _principal_plane(unit: Array) -> tuple[Array, str]:
     with serial_blas():
         variances, axes = np.linalg.eigh(centred.T @ centred)
         points = centred @ axes[:, :-3:-1]
-    share = variances[-2:].sum() / variances.sum() if variances.any() else 1
-    return points, f"on two principal axes ({share:.0%} of their variance)"
+    fraction = variances[-2:].sum() / variances.sum() if variances.any() else 1
+    return points, f"on two principal axes ({fraction:.0%} of their variance)"
 
 
 def _tsne(unit: Array) -> tuple[Array, str]:

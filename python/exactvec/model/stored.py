@@ -9,11 +9,11 @@ import numpy as np
 from exactvec.objective.definition import Definition
 from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
-from exactvec.support.archive import Format, pack_json, read_archive, unpack_keys, write_archive
-from exactvec.support.parts import pack_parts, unpack_parts
+from exactvec.storage.archive import Format, pack_json, read_archive, unpack_keys, write_archive
+from exactvec.storage.parts import pack_parts, unpack_parts
 from exactvec.support.types import Array, PathLike
 
-MODEL_FORMAT = Format("model", 5)
+MODEL_FORMAT = Format("model", 6)
 _Model = TypeVar("_Model")
 _KEYS = ("keys", "context_keys")
 # The fields of these are members or, if they are not arrays, in the header under this name.
@@ -21,29 +21,30 @@ _RECORDS = {"report": Report, "definition": Definition, "readout": Readout}
 _ARRAYS = ("vectors", "word_vectors", "context_vectors", "bias", "replicates")
 
 
-def write_model(path: PathLike, model: Mapping[str, Any]) -> None:
+def write_model(path: PathLike, kind: str, model: Mapping[str, Any]) -> None:
     """Arrays become members, and all else goes in the JSON header. None is left out."""
-    header: dict[str, Any] = {"provenance": model["provenance"]}
+    header: dict[str, Any] = {"kind": kind, "provenance": model["provenance"]}
     arrays = {name: pack_json(keys) for name, keys in _present(model, _KEYS).items()}
     arrays |= _present(model, _ARRAYS)
     for title, record in _present(model, tuple(_RECORDS)).items():
         parts = _present(vars(record), _names(type(record)))
         arrays |= {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
         header[title] = {name: part for name, part in parts.items() if name not in arrays}
-    header["parts"], of_parts = pack_parts(model["parts"])
-    write_archive(path, MODEL_FORMAT, header, arrays | of_parts)
+    header["parts"], part_arrays = pack_parts(model.values())
+    write_archive(path, MODEL_FORMAT, header, arrays | part_arrays)
 
 
-def read_model(path: PathLike, build: Callable[..., _Model]) -> _Model:
+def read_model(path: PathLike, class_of: Callable[[str], type[_Model]]) -> _Model:
+    """`class_of` is given the stored kind."""
     with read_archive(path, MODEL_FORMAT) as (header, arrays):
         found: dict[str, Any] = _among(arrays, _ARRAYS)
         found |= {name: unpack_keys(packed) for name, packed in _among(arrays, _KEYS).items()}
         for title, record in _RECORDS.items():
             if title in header:
                 found[title] = record(**header[title], **_among(arrays, _names(record)))
-        found["parts"] = unpack_parts(header, arrays)
+        found |= unpack_parts(header, arrays) | {"provenance": dict(header["provenance"])}
         try:
-            return build(**found, provenance=dict(header["provenance"]))
+            return class_of(header["kind"])(**found)
         except ValueError as error:  # As a plain ValueError it is reported with the file's name.
             raise ValueError(error) from error
 

@@ -12,7 +12,7 @@ from exactvec.linalg.dense import add_to, normalise_rows, squared_lengths
 from exactvec.linalg.ridge import Ridge
 from exactvec.linalg.sparse import TwoSided
 from exactvec.model.ngrams import Ngrams, spellings
-from exactvec.support.parts import Part
+from exactvec.storage.parts import Part, expect
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
@@ -37,10 +37,10 @@ class Subwords(Part):
     share: float
     length: float
 
-    def __post_init__(self) -> None:
-        self.expect(self.codes, np.int64, None)
-        self.expect(self.centre, np.float32, None)
-        self.expect(self.effects, np.float16, len(self.codes), len(self.centre))
+    def check(self) -> None:
+        expect(self.codes, np.int64, None)
+        expect(self.centre, np.float32, None)
+        expect(self.effects, np.float16, len(self.codes), len(self.centre))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without what is cached, which the core holds."""
@@ -85,7 +85,7 @@ def add_subwords(
 ) -> Subwords:
     """Learn from the first of `versions`, the keys' vectors. Each is then blended in place.
 
-    The share falls to zero where spelling does not predict the vectors of held-out keys.
+    The weight falls to zero where spelling does not predict the vectors of held-out keys.
     """
     rows = np.argsort(-observations, kind="stable")[: tuning.MOST_SPELLING_KEYS]
     rows = rows[observations[rows] > 0]
@@ -99,7 +99,7 @@ def add_subwords(
     ridge = Ridge(features, weights, tuning.SPELLING_RIDGE)
 
     agreement = ridge.agreement(normalise_rows(versions[0][rows], threads))
-    share = tuning.SPELLING_SHARE * float(np.clip(agreement / tuning.FULL_AGREEMENT, 0, 1))
+    share = tuning.SUBWORD_WEIGHT * float(np.clip(agreement / tuning.FULL_AGREEMENT, 0, 1))
     length = float(np.median(np.sqrt(squared_lengths(versions[0], threads)[rows])))
     for vectors in reversed(versions if share else versions[:1]):
         centre, effects = ridge.solve(normalise_rows(vectors[rows], threads))

@@ -21,7 +21,7 @@ BLOCK_BYTES = 1 << 18
 MAX_ROW_BYTES = 1 << 23
 # More bad keys than a few, and than this share, mean that the file has another encoding.
 FEW_BAD_KEYS = 10
-BAD_KEY_SHARE = 0.01
+BAD_KEY_FRACTION = 0.01
 BINARY_FLOAT = np.dtype("<f4")
 _HEADER = re.compile(rb"\s*(\d{1,30}) +(\d{1,30})\s*")
 _TEXT_ROW = re.compile(rb"\S+( +[-+]?[\d.]+([eE][-+]?\d+)?)+ *\r?\n")
@@ -171,7 +171,7 @@ class _Keys:
         if not finite.all():
             place = self.places[finite.argmin()]
             raise self.error(place, "a number is NaN, infinite or too large for float32")
-        if not self.rows or len(self._faults) > FEW_BAD_KEYS + BAD_KEY_SHARE * len(vectors):
+        if not self.rows or len(self._faults) > FEW_BAD_KEYS + BAD_KEY_FRACTION * len(vectors):
             raise InputError(
                 f"{self._faults[0]}, and {len(self._faults):,} of {len(vectors):,} keys are bad; "
                 "save the file as UTF-8, with a key before each vector"

@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactvec import _core, tuning
+from exactvec import _core
 from exactvec.linalg.dense import add_to, length, reciprocal, transposed_product
 from exactvec.linalg.outliers import without_outliers
-from exactvec.linalg.sparse import Products, TwoSided, stacked
+from exactvec.linalg.sparse import Products, TwoSided
 from exactvec.matrices.weights import Weights
 from exactvec.objective.light_pairs import Floors, LightPairs, Pieces, Survey, no_floors
+from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError
 from exactvec.support.resources import Resources, check_fits
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.types import Array
+
+# word2vec's power on the frequencies. It defines the weighting "damped".
+DAMPING_POWER = 0.75
 
 
 class Form(NamedTuple):
@@ -53,7 +57,7 @@ class Counts:
     column_sums: Array
     dtype: np.dtype[Any]
     mirrored: bool = False
-    entries: SparseRows | None = None
+    entries: Csr | None = None
     observed: TwoSided | None = None
     light: LightPairs | None = None
     operator: Weights | None = None
@@ -77,7 +81,7 @@ class Counts:
     def all_positive(self) -> bool:
         """Whether every row and column that has any weight is known to have weight together."""
         full = np.count_nonzero(self.row_sums) * np.count_nonzero(self.column_sums)
-        return self.entries is not None and len(self.entries[1]) == full
+        return self.entries is not None and len(self.entries.data) == full
 
     def times(self, x: Array, threads: int) -> Array:
         if self.on_device:
@@ -138,14 +142,16 @@ def weigh(
         )
         if not (form.far_field and (known := weights.observed())):
             return counts
-        zeros = ((at, (*piece[:2], np.zeros(len(piece[1]), dtype))) for at, piece in known.pieces())
+        zeros = (
+            (at, piece.with_data(np.zeros(len(piece.data), dtype))) for at, piece in known.pieces()
+        )
         return replace(
             counts, observed=_carried(zeros, counts, form, no_floors(rows, columns), resources)
         )
 
-    power = tuning.DAMPING_POWER if weighting == "damped" else 1
+    power = DAMPING_POWER if weighting == "damped" else 1
 
-    def weighed(at: slice, piece: SparseRows, allocate: Any = np.empty) -> SparseRows:
+    def weighed(at: slice, piece: Csr, allocate: Any = np.empty) -> Csr:
         return _core.reweigh(
             piece, columns, scales[at] * source.scale, power, dtype, allocate, threads
         )
@@ -153,8 +159,8 @@ def weigh(
     def pieces() -> Pieces:
         return ((at, weighed(at, piece)) for at, piece in source.pieces())
 
-    surplus = len(source.values) / 2 / form.most_pairs
-    surveyed = len(source.values) if surplus > 1 else 0
+    surplus = source.nnz / 2 / form.most_pairs
+    surveyed = source.nnz if surplus > 1 else 0
     survey = Survey(pieces(), weights.shape, form.mirrored, surveyed, threads)
     counts = Counts(survey.row_sums, survey.column_sums, dtype, form.mirrored)
     if form.every_term:
@@ -173,7 +179,7 @@ def weigh(
         return counts
 
     # Fixed-point counts fit any float, so they need no weighed copy unless a power is taken.
-    is_plain = power == 1 and source.values.dtype == np.uint64
+    is_plain = power == 1 and source.rows.data.dtype == np.uint64
     factors = scales * source.scale if is_plain else np.ones(rows)
 
     def light_product(transposed: bool, x: Array, threads: int) -> Array:
@@ -202,16 +208,16 @@ def _carried(
 ) -> TwoSided:
     own = np.full(counts.shape[0], -1, np.int32) if form.own is None else form.own
 
-    def heavy(at: slice, piece: SparseRows) -> SparseRows:
+    def heavy(at: slice, piece: Csr) -> Csr:
         check_fits(0, "the pairs that the fit carries")
         limits = own[at], floors.rows[at], floors.columns
         return _core.heavy_entries(piece, *limits, np.empty, resources.threads)
 
-    rows = stacked(starmap(heavy, pieces))
+    rows = Csr.stacked(starmap(heavy, pieces))
     return TwoSided(rows, counts.shape[1], resources, form.mirrored, form.rounds)
 
 
-def context_shares(column_sums: Array, smoothing: float) -> Array:
+def context_probabilities(column_sums: Array, smoothing: float) -> Array:
     """q_j, in proportion to the column sums to the power `smoothing`."""
     powers = np.where(column_sums > 0, column_sums**smoothing, 0)
     return powers / powers.sum()

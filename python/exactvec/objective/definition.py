@@ -81,25 +81,25 @@ def largest_penalty(dim: int) -> float:
     return tuning.PRIOR_PENALTY * math.sqrt(dim)
 
 
-def default_penalty(counts: Counts, noise_share: float, dim: int, threads: int) -> float:
+def default_penalty(counts: Counts, noise_fraction: float, dim: int, threads: int) -> float:
     """√(ΣN / n), the size of the counting noise, unless that would drown the signal.
 
     It stops growing at `largest_penalty`, so that plenty of data outweighs it.
     """
     sums = without_outliers(counts.row_sums)
     noise = np.sqrt(sums.sum() / np.count_nonzero(sums))
-    noise = min(noise_share * noise, max(noise_share, 1) * largest_penalty(dim))
-    # Each candidate, and the share of the signal that it may be.
+    noise = min(noise_fraction * noise, max(noise_fraction, 1) * largest_penalty(dim))
+    # Each candidate, and the fraction of the signal that it may be.
     wishes = (
-        (noise, tuning.LARGEST_SHARE_OF_SIGNAL * max(noise_share, 1)),
-        (tuning.LEAST_PENALTY, tuning.LEAST_PENALTYS_SHARE),
+        (noise, tuning.MAX_PENALTY_FRACTION * max(noise_fraction, 1)),
+        (tuning.LEAST_PENALTY, tuning.FLOOR_PENALTY_FRACTION),
     )
-    enough = max(wish / share for wish, share in wishes)
-    rounds = tuning.HEAVY_POWER_ROUNDS if noise_share > 1 else tuning.POWER_ROUNDS
+    enough = max(wish / fraction for wish, fraction in wishes)
+    rounds = tuning.HEAVY_POWER_ROUNDS if noise_fraction > 1 else tuning.POWER_ROUNDS
     signal = _largest_singular_value(counts, sums == counts.row_sums, enough, rounds, threads)
     if signal <= 1e-6 * noise:  # Rows and columns are independent.
         return float(noise)
-    return float(max(min(wish, share * signal) for wish, share in wishes))
+    return float(max(min(wish, fraction * signal) for wish, fraction in wishes))
 
 
 def _largest_singular_value(
@@ -112,15 +112,17 @@ def _largest_singular_value(
         if usual.all()
         else counts.transposed_times(usual[:, None] * 1.0, threads)[:, 0]
     )
-    shares, bound = columns / sums.sum(), 0.0
-    right = np.random.default_rng(0).standard_normal(len(shares)) * shares
+    fractions, bound = columns / sums.sum(), 0.0
+    right = np.random.default_rng(0).standard_normal(len(fractions)) * fractions
     for _ in range(rounds):
         right /= length(right)
-        left = usual * counts.times(right[:, None], threads)[:, 0] - sums * inner(shares, right)
+        left = usual * counts.times(right[:, None], threads)[:, 0] - sums * inner(fractions, right)
         bound = length(left)
         if not 0 < bound < enough:
             break
-        right = counts.transposed_times(left[:, None], threads)[:, 0] - shares * inner(sums, left)
+        right = counts.transposed_times(left[:, None], threads)[:, 0] - fractions * inner(
+            sums, left
+        )
         if not right.any():
             break
     return bound

@@ -39,7 +39,7 @@ class RowBlock(NamedTuple):
     """
 
     words: Array
-    of_words: Array
+    grad_words: Array
     log_partition: Array
 
     def take(self, rows: slice) -> "RowBlock":

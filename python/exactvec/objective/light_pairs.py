@@ -22,12 +22,13 @@ from exactvec.linalg.dense import (
     weighted_mean,
 )
 from exactvec.objective.factors import Factors, Gradients
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 # Floors are a little lower than what sets them, so that rounding cannot part equal entries.
 BELOW = 1 - 1e-5
 
-Pieces = Iterable[tuple[slice, SparseRows]]
+Pieces = Iterable[tuple[slice, Csr]]
 
 
 class Floors(NamedTuple):
@@ -55,23 +56,23 @@ class Survey:
         self._squares, self._sample = [np.zeros(size) for size in shape], []
         ones = np.ones((max(shape), 1))
 
-        def add_up(piece: SparseRows, at: slice, by_row: Array, by_column: Array) -> None:
+        def add_up(piece: Csr, at: slice, by_row: Array, by_column: Array) -> None:
             by_row[at] = _core.sparse_product(piece, ones[: shape[1]], threads)[:, 0]
             if symmetric:
                 by_column[at] = by_row[at]
             else:
                 _core.add_transposed_product(by_column[:, None], piece, ones[at], threads)
 
-        for at, (starts, columns, values) in pieces:
-            add_up((starts, columns, values), at, self.row_sums, self.column_sums)
+        for at, piece in pieces:
+            add_up(piece, at, self.row_sums, self.column_sums)
             if entries:
-                add_up((starts, columns, np.square(values, dtype=float)), at, *self._squares)
-                taken = np.arange(0, len(values), 1 + entries // tuning.SURVEYED_ENTRIES)
-                rows = at.start + np.searchsorted(starts, taken, "right") - 1
-                self._sample.append((rows, columns[taken], values[taken]))
+                add_up(piece.with_data(np.square(piece.data, dtype=float)), at, *self._squares)
+                taken = np.arange(0, len(piece.data), 1 + entries // tuning.SURVEYED_ENTRIES)
+                rows = at.start + np.searchsorted(piece.indptr, taken, "right") - 1
+                self._sample.append((rows, piece.indices[taken], piece.data[taken]))
 
-    def floors(self, share: float) -> Floors:
-        """Those that keep about this share of the entries."""
+    def floors(self, fraction: float) -> Floors:
+        """Those that keep about this fraction of the entries."""
         rows, columns, values = map(np.concatenate, zip(*self._sample, strict=True))
         # Σ N² / Σ N is the weight of the pair that a typical unit of a key's weight is in.
         by_row, by_column = (
@@ -79,7 +80,7 @@ class Survey:
             for squares, sums in zip(self._squares, (self.row_sums, self.column_sums), strict=True)
         )
         heights = np.where(values < np.minimum(by_row[rows], by_column[columns]), values, np.inf)
-        level = float(np.sort(heights)[int((1 - share) * (len(heights) - 1))]) * BELOW
+        level = float(np.sort(heights)[int((1 - fraction) * (len(heights) - 1))]) * BELOW
         return Floors(np.minimum(level, by_row), np.minimum(level, by_column))
 
 

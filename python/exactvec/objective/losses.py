@@ -13,7 +13,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.linalg.dense import inner
-from exactvec.objective.counts import Counts, context_shares
+from exactvec.objective.counts import Counts, context_probabilities
 from exactvec.objective.factors import Columns, Factors, RowBlock
 from exactvec.objective.shards import Shard
 from exactvec.support.errors import InputError, check_non_negative
@@ -68,9 +68,9 @@ class Softmax(Loss):
 @dataclass(frozen=True)
 class SoftmaxShard(Shard):
     def evaluate(
-        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, grad_columns: Columns, threads: int
     ) -> float:
-        out = rows.of_words, of_columns.vectors, of_columns.bias
+        out = rows.grad_words, grad_columns.vectors, grad_columns.bias
         counts = self.entries, self.row_sums, rows.log_partition
         return _core.softmax(
             rows.words, columns.vectors, columns.bias, *counts, out, self.blocks, threads
@@ -97,8 +97,8 @@ class NegativeSampling(Loss):
         return f"exact negative sampling (k = {self.negative:g})"
 
     def shard_maker(self, column_sums: Array, dtype: np.dtype[Any]) -> Callable[..., Shard]:
-        shares = context_shares(column_sums, self.smoothing).astype(dtype)
-        return partial(SgnsShard, negative=self.negative, shares=shares)
+        probabilities = context_probabilities(column_sums, self.smoothing).astype(dtype)
+        return partial(SgnsShard, negative=self.negative, probabilities=probabilities)
 
     def baseline(self, counts: Counts) -> float:
         k = self.negative  # Every logit is −log k.
@@ -114,21 +114,21 @@ class NegativeSampling(Loss):
 
     def log_prior(self, bias: Array, column_sums: Array) -> Array:
         """w·c is the log odds against the noise's q."""
-        noise = context_shares(column_sums, self.smoothing)
+        noise = context_probabilities(column_sums, self.smoothing)
         return np.asarray(bias + np.log(np.where(noise > 0, noise, 1)), bias.dtype)
 
 
 @dataclass(frozen=True)
 class SgnsShard(Shard):
     negative: float
-    shares: Array
+    probabilities: Array
 
     def evaluate(
-        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, grad_columns: Columns, threads: int
     ) -> float:
-        of_columns.bias[:] = 0
-        noise = self.negative * self.row_sums, self.shares
-        out = rows.of_words, of_columns.vectors, None
+        grad_columns.bias[:] = 0
+        noise = self.negative * self.row_sums, self.probabilities
+        out = rows.grad_words, grad_columns.vectors, None
         return _core.sgns(
             rows.words, columns.vectors, self.entries, *noise, out, self.blocks, threads
         )

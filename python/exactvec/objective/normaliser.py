@@ -8,11 +8,11 @@ import numpy as np
 
 from exactvec import tuning
 from exactvec.linalg.dense import add_to, inner
-from exactvec.linalg.partition import no_entries
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Columns, Factors, Gradients, RowBlock
 from exactvec.objective.shards import Placement, shard_blocks
+from exactvec.support.csr import Csr
 from exactvec.support.types import Array
 
 
@@ -74,7 +74,7 @@ class EveryTerm(Normaliser):
         self, counts: Counts, definition: Definition, place: Placement, threads: int
     ) -> None:
         rows, loss = counts.shape[0], definition.loss
-        entries = counts.entries or no_entries(rows, counts.dtype)
+        entries = counts.entries or Csr.empty(rows, counts.dtype)
         make = loss.shard_maker(definition.column_sums, counts.dtype)
         super().__init__(counts, threads)
         self._evaluate = place(make(counts.row_sums, entries, shard_blocks(rows)), threads)
@@ -84,11 +84,11 @@ class EveryTerm(Normaliser):
         columns = Columns(factors.signed(factors.contexts), factors.bias)
         self._clear_contexts(gradients)
         rows = RowBlock(factors.words, gradients.words, self._log_partition)
-        value = self._evaluate(rows, columns, of_columns := columns.empty())
+        value = self._evaluate(rows, columns, grad_columns := columns.empty())
         if self._counts.entries is None:
             value += self._bias_term(factors.bias)
-            of_columns.bias[:] += self._counts.column_sums
+            grad_columns.bias[:] += self._counts.column_sums
         if gradients.contexts is not None and gradients.bias is not None:
-            add_to(gradients.contexts, factors.signed(of_columns.vectors), self._threads)
-            gradients.bias[:] = of_columns.bias
+            add_to(gradients.contexts, factors.signed(grad_columns.vectors), self._threads)
+            gradients.bias[:] = grad_columns.bias
         return value

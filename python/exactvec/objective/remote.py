@@ -34,12 +34,12 @@ class OnWorkers:
         self._workers: list[str] = []
         self._placed: list[tuple[str, Any]] = []
 
-    def __call__(self, rows: RowBlock, columns: Columns, of_columns: Columns) -> float:
+    def __call__(self, rows: RowBlock, columns: Columns, grad_columns: Columns) -> float:
         def evaluate() -> float:
             placed_on, self._workers = self._workers, []  # After a failure, nothing is in place.
             if (workers := cluster.running_workers(self._client)) != placed_on:
                 self._place(workers)
-            total = self._sum(workers, rows, columns, of_columns)
+            total = self._sum(workers, rows, columns, grad_columns)
             self._workers = workers
             return total
 
@@ -52,15 +52,15 @@ class OnWorkers:
             self._placed.append((worker, self._send(shard, worker)))
 
     def _sum(
-        self, workers: list[str], rows: RowBlock, columns: Columns, of_columns: Columns
+        self, workers: list[str], rows: RowBlock, columns: Columns, grad_columns: Columns
     ) -> float:
         total = 0.0
         results = self._results(workers, rows, columns)
-        for index, (value, of_words, log_z, partial) in enumerate(results):
+        for index, (value, grad_words, log_z, partial) in enumerate(results):
             total += value
             own = rows.take(self._shards[index][0])
-            own.of_words[:], own.log_partition[:] = of_words, log_z
-            for total_part, part in zip(of_columns, partial, strict=True):
+            own.grad_words[:], own.log_partition[:] = grad_words, log_z
+            for total_part, part in zip(grad_columns, partial, strict=True):
                 if index:
                     add_to(total_part, part, self._threads)
                 else:
@@ -135,6 +135,6 @@ def _evaluate(shard: _Parcel, rows: _Parcel, columns: _Parcel, build: str) -> _P
     with _WORKER_BUSY:
         words, log_z = rows.contents
         own = RowBlock(words, np.empty_like(words), log_z.copy())
-        of_columns = columns.contents.empty()
-        value = shard.contents.evaluate(own, columns.contents, of_columns, threads)
-    return _Parcel((value, *own[1:], of_columns), words.nbytes + of_columns.vectors.nbytes)
+        grad_columns = columns.contents.empty()
+        value = shard.contents.evaluate(own, columns.contents, grad_columns, threads)
+    return _Parcel((value, *own[1:], grad_columns), words.nbytes + grad_columns.vectors.nbytes)

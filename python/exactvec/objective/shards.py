@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from exactvec import _core, tuning
-from exactvec.matrices.weights import take_rows
 from exactvec.objective.factors import Columns, RowBlock
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Shard(ABC):
     """
 
     row_sums: Array
-    entries: SparseRows
+    entries: Csr
     blocks: int
 
     @abstractmethod
     def evaluate(
-        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, grad_columns: Columns, threads: int
     ) -> float:
         """The value for these rows of W. Both gradients are overwritten."""
 
@@ -35,7 +35,7 @@ class Shard(ABC):
         rows, size = len(self.row_sums), self.blocks * _core.BLOCK_ROWS
         cuts = [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
         return [
-            (cut, replace(self, row_sums=self.row_sums[cut], entries=take_rows(self.entries, cut)))
+            (cut, replace(self, row_sums=self.row_sums[cut], entries=self.entries.take(cut)))
             for cut in cuts
         ]
 

@@ -78,7 +78,7 @@ class State:
         return cls(point, np.empty_like(point))
 
     def forget(self) -> None:
-        """Free all but the point, once the climb is over."""
+        """Free all but the point, once the optimisation is over."""
         self.gradient, self.steps, self.changes = np.empty(0), [], []
 
     def evaluate(self, objective: Function) -> None:
@@ -119,11 +119,11 @@ def maximize(
     observe: Callable[[State], None] | None = None,
     accept: Callable[[Array, float], bool] = lambda point, value: True,
 ) -> Outcome:
-    """Climb on from `state`, which is changed in place, and shown to `observe` each iteration.
+    """Maximise from `state`, which is changed in place, and shown to `observe` each iteration.
 
     `objective(point, gradient)` returns the value and fills in the gradient. `accept` is shown
-    each step straight after its evaluation. If it refuses one, and a shorter one too, the climb
-    ends before that step.
+    each step straight after its evaluation. If it refuses one, and a shorter one too, the
+    optimisation ends before that step.
     """
     if not state.history:
         state.evaluate(objective)
@@ -278,10 +278,10 @@ class _Solver:
             if abs(gain) <= rounding:
                 gain = step * (slope + new_slope) / 2
             finite = math.isfinite(gain) and math.isfinite(new_slope)
-            if finite and gain >= tuning.SUFFICIENT_GAIN * step * slope:
+            if finite and gain >= tuning.WOLFE_C1 * step * slope:
                 # Once a longer step has failed, any gain will do.
                 if (
-                    new_slope <= tuning.FLATTENING * slope
+                    new_slope <= tuning.WOLFE_C2 * slope
                     or too_long < math.inf
                     or trial == tuning.MOST_TRIALS
                 ):

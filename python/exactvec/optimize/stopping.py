@@ -1,4 +1,4 @@
-"""When a climb ends."""
+"""When an optimisation ends."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,17 +10,14 @@ from exactvec import tuning
 
 LEVELLED_OFF = "the gain levelled off"
 
-# Fits of text took 8 to 11 iterations to reach this tolerance.
-TYPICAL_COURSE = 10, 0.05
-
 
 @dataclass(frozen=True)
 class Stopping:
     """Stop at the first of: `max_iter` iterations; a gradient norm of `gradient_tol`; or, from
     `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`. Of a
-    climb up to the baseline only a little counts, since it may end on a saddle there.
+    way up to the baseline only a little counts, since it may end on a saddle there.
 
-    A gain of `worthwhile` or more is climbed for all the same, down to a share of `least_tol`.
+    A gain of `worthwhile` or more is pursued all the same, down to a fraction of `least_tol`.
     `corrections` are added to the values of those iterations before a gain is judged.
     """
 
@@ -34,36 +31,27 @@ class Stopping:
     corrections: Mapping[int, float] = field(default_factory=dict)
 
     def tolerance(self, gain: float) -> float:
-        """The share of `gain` at which to stop."""
+        """The fraction of `gain` at which to stop."""
         return min(self.gain_tol, max(self.worthwhile / gain, self.least_tol)) if gain > 0 else 0
 
-    def recent_share(self, history: Sequence[float]) -> tuple[float, float] | None:
-        """The recent gain as a share of the whole, and the share under which the climb stops."""
+    def relative_gain(self, history: Sequence[float]) -> tuple[float, float] | None:
+        """The recent gain as a fraction of the whole, and the fraction at which to stop."""
         history = [value + self.corrections.get(at, 0) for at, value in enumerate(history)]
         recovered = max(min(history[-1], self.baseline) - history[0], 0)
-        gain = max(history[-1] - self.baseline, 0) + tuning.RECOVERY_SHARE * recovered
+        gain = max(history[-1] - self.baseline, 0) + tuning.RECOVERY_FRACTION * recovered
         if not (self.gain_tol and gain > 0 and len(history) > tuning.GAIN_WINDOW):
             return None
         return recent_gain(history) / gain, self.tolerance(gain)
 
     def reason(self, history: list[float], gradient_norm: float) -> str | None:
-        done, shares = len(history) - 1, self.recent_share(history)
+        done, fractions = len(history) - 1, self.relative_gain(history)
         if gradient_norm <= self.gradient_tol:
             return "the gradient vanished"
-        if shares and done >= self.min_iter and shares[0] < shares[1]:
+        if fractions and done >= self.min_iter and fractions[0] < fractions[1]:
             return LEVELLED_OFF
         return "the limit on iterations was reached" if done >= self.max_iter else None
 
-    def expected_iterations(self) -> int:
-        """A guess, and the least certain part of any forecast of time."""
-        if not self.gain_tol:
-            return self.max_iter
-        seen, share = TYPICAL_COURSE
-        tol = math.sqrt(self.gain_tol * (self.least_tol or self.gain_tol))
-        guess = seen * (share / tol) ** 0.4  # The gains fall as a power of the iterations.
-        return min(round(guess), self.max_iter)
-
 
 def recent_gain(history: Sequence[float]) -> float:
-    """A fall, where the objective was changed, also says that the climb is not done."""
+    """A fall, where the objective was changed, also says that the optimisation is not done."""
     return float(np.abs(np.diff(history[-1 - tuning.GAIN_WINDOW :])).sum())

@@ -7,9 +7,10 @@ import numpy as np
 from exactvec import _core, tuning
 from exactvec.linalg.partition import log_partition_of_few, sample_rows
 from exactvec.matrices.weights import SparseWeights, Weights
-from exactvec.search.trials import Choice, Trials, noise_of
+from exactvec.search.trials import Trials, noise_of
 from exactvec.solve.job import Job
 from exactvec.solve.plan import Plan
+from exactvec.solve.solve import Choice
 from exactvec.solve.warm import WarmStart
 from exactvec.support.errors import InputError, option
 from exactvec.support.progress import stage
@@ -26,20 +27,21 @@ def choose_by_likelihood(job: Job, plan: Plan, weights: Weights) -> Choice:
     held = SparseWeights.from_scipy(
         sparse.diags_array(1.0 * (kept.row_sums > 0)) @ held.matrix @ columns
     )
-    if not len(held.values):
+    if not held.nnz:
         raise InputError(f"there are too few pairs to hold any out; leave {option('tune')} out")
     rows, repeats = sample_rows(held.row_sums, tuning.HELD_OUT_CASES)
-    shares = SparseWeights.from_scipy(held.matrix[rows].multiply(1 / held.row_sums[rows, None]))
+    normalised = SparseWeights.from_scipy(held.matrix[rows].multiply(1 / held.row_sums[rows, None]))
     threads, width = job.resources.threads, held.shape[1]
 
     def likelihood(words: Array, contexts: Array, bias: Array) -> Array:
-        logits = _core.row_dots(words, shares.times(contexts, threads), threads)
-        logits += shares.times(np.where(np.isfinite(bias), bias, 0)[:, None], threads)[:, 0]
+        logits = _core.row_dots(words, normalised.times(contexts, threads), threads)
+        logits += normalised.times(np.where(np.isfinite(bias), bias, 0)[:, None], threads)[:, 0]
         return (logits - log_partition_of_few(words, contexts, bias, threads)).repeat(repeats)
 
     def score(end: WarmStart) -> Array:
-        bias = end.definition.loss.log_prior(end.bias, end.definition.column_sums)
-        return likelihood(end.words[rows], end.contexts[:width], bias[:width])
+        words, contexts, bias, definition = end.fitted
+        prior = definition.loss.log_prior(bias, definition.column_sums)
+        return likelihood(words[rows], contexts[:width], prior[:width])
 
     with stage(job.progress, "tuning", unit="trials") as shown:
         trials = Trials(job, plan.settings, replace(plan.size, contexts=kept.size.contexts), shown)
@@ -50,7 +52,7 @@ def choose_by_likelihood(job: Job, plan: Plan, weights: Weights) -> Choice:
     penalty = best.penalty * noise_of(weights) / noise_of(kept)
     record = {
         "measure": "log-likelihood",
-        "held_out": len(held.values),
+        "held_out": held.nnz,
         "score": float(best.scores.mean()),
         "popularity": float(popular.mean()),
         "chosen": {"penalty": penalty},
@@ -65,12 +67,12 @@ def hold_out(weights: Weights) -> tuple[Weights, SparseWeights]:
 
     if (counts := weights.counted()) is None:
         raise InputError(f"{option('tune')} holds counts out, and an operator has none")
-    check_fits(80 * len(counts.values), "holding pairs out")
+    check_fits(80 * counts.nnz, "holding pairs out")
     entries = sparse.triu(counts.matrix) if counts.symmetric else counts.matrix.tocoo()
     fractions, whole = np.modf(entries.data / counts.unit)
-    random, share = np.random.default_rng(0), tuning.HELD_OUT_SHARE
-    taken = random.binomial(np.minimum(whole, 2**53).astype(np.int64), share)
-    taken = taken + fractions * (random.random(len(whole)) < share)
+    random, probability = np.random.default_rng(0), tuning.HELD_OUT_FRACTION
+    taken = random.binomial(np.minimum(whole, 2**53).astype(np.int64), probability)
+    taken = taken + fractions * (random.random(len(whole)) < probability)
 
     def matrix(observations: Array) -> SparseWeights:
         part = sparse.coo_array(

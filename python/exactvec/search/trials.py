@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,26 +9,11 @@ from exactvec import tuning
 from exactvec.matrices.weights import Size, Weights
 from exactvec.solve.job import Job
 from exactvec.solve.plan import Plan
-from exactvec.solve.run import run
 from exactvec.solve.settings import Settings
-from exactvec.solve.warm import Shared, WarmStart
+from exactvec.solve.solve import optimise
+from exactvec.solve.warm import Parameters, Shared, WarmStart
 from exactvec.support.progress import Stage
 from exactvec.support.types import Array
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What the last fit, on everything, takes from the trials.
-
-    Attributes:
-        best: The trial to start from.
-        record: What was tried and chosen, for the report. JSON values.
-    """
-
-    weights: Weights
-    penalty: float | None
-    best: WarmStart | None = None
-    record: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -41,7 +25,7 @@ class Trial:
 
     @property
     def penalty(self) -> float:
-        return self.end.definition.penalty
+        return self.end.fitted.definition.penalty
 
 
 @dataclass
@@ -58,17 +42,13 @@ class Trials:
     def fit(self, weights: Weights, penalty: float | None, after: WarmStart | None) -> WarmStart:
         name, self.count = f"trial-{self.count}", self.count + 1
         settings = replace(self.settings, penalty=penalty, bootstrap=None, tune=False)
-        plan = Plan.of(settings, self.size, after.definition if after else None)
-        objective, at = run(replace(self.job, progress=None), name, plan, weights, after)
+        plan = Plan.of(settings, self.size, after.fitted.definition if after else None)
+        objective, at = optimise(replace(self.job, progress=None), name, plan, weights, after)
         self.job.keep(name, at)
         end, definition = objective.factors(at.state.point), objective.definition
-        rows, columns = (
-            np.flatnonzero(sums) for sums in (definition.row_sums, definition.column_sums)
-        )
-        matrices = end.words, end.signed(end.contexts)
-        return WarmStart(
-            *matrices, end.bias, definition, Shared(rows, rows), Shared(columns, columns)
-        )
+        rows, columns = map(np.flatnonzero, (definition.row_sums, definition.column_sums))
+        fitted = Parameters(end.words, end.signed(end.contexts), end.bias, definition)
+        return WarmStart(fitted, Shared(rows, rows), Shared(columns, columns))
 
     def note(self, label: str, scores: Array) -> None:
         self.tried[label] = round(float(scores.mean()), 5)

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from exactvec.linalg.dense import add_to, dot, reciprocal
+from exactvec.matrices.weights import Weights
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
 from exactvec.objective.parameters import Parameterisation
 from exactvec.optimize.lbfgs import State
-from exactvec.pairs.pairs import Pairs
-from exactvec.solve.checkpoint import Position
-from exactvec.solve.climb import Climb
+from exactvec.solve.checkpoint import SolverState
 from exactvec.solve.job import Job
+from exactvec.solve.optimiser import Optimiser
 from exactvec.solve.plan import Plan
 from exactvec.support.progress import stage
 from exactvec.support.types import Array
@@ -23,7 +23,7 @@ from exactvec.support.types import Array
 class ReplicateObjective(Objective):
     """A recount's objective, less the slope that the fit had left where it stopped.
 
-    Otherwise every replicate would first finish the fit's own climb, and that would pass
+    Otherwise every replicate would first finish the fit's own optimisation, and that would pass
     for noise. This way, all that there is to gain comes from the change in the counts.
 
     The bias has no penalty to bound it. So its slope is given for a unit of a context's weight,
@@ -41,10 +41,10 @@ class ReplicateObjective(Objective):
     ) -> None:
         super().__init__(counts, definition, parameters, origin, job.resources, job.place)
         self._origin, self._slope = origin, slope.copy()
-        of_bias, sums = self.parameters.split(self._slope).bias, self.counts.column_sums
+        grad_bias, sums = self.parameters.split(self._slope).bias, self.counts.column_sums
         if self.definition.clusters is None:
-            of_bias -= np.average(of_bias, weights=sums)
-        of_bias *= sums
+            grad_bias -= np.average(grad_bias, weights=sums)
+        grad_bias *= sums
 
     def __call__(self, point: Array, gradient: Array) -> float:
         value = super().__call__(point, gradient)
@@ -59,7 +59,7 @@ def replicate_points(
     plan: Plan,
     objective: Objective,
     point: Array,
-    recount: Callable[[Sequence[int]], Pairs],
+    recount: Callable[[Sequence[int]], Weights],
     job: Job,
 ) -> Iterator[Array]:
     """Where each refit ends. All start at `point`, and keep its penalty and its clusters."""
@@ -76,13 +76,13 @@ def replicate_points(
         at = job.saved(name)
         if at and at.stop_reason:
             return at.state.point
-        counts, definition = plan.weigh(recount((0, index)).weights, job.resources)
+        counts, definition = plan.weigh(recount((0, index)), job.resources)
         origin = point.copy()
         if fitted.clusters is not None:  # A bias that is held must follow its context's weight.
             ratios = definition.column_sums * reciprocal(fitted.column_sums)
             objective.parameters.split(origin).bias[:] += np.log(np.where(ratios > 0, ratios, 1))
 
-        def objective_of(at: Position) -> Objective:
+        def objective_of(at: SolverState) -> Objective:
             parts = (
                 counts,
                 replace(
@@ -92,8 +92,8 @@ def replicate_points(
             )
             return ReplicateObjective(slope, *parts, origin, job)
 
-        at = at or Position(State.at(origin.copy()), fitted.clusters)
-        Climb(name, objective_of, at, replace(job, progress=None)).run([plan.replicate])
+        at = at or SolverState(State.at(origin.copy()), fitted.clusters)
+        Optimiser(name, objective_of, at, replace(job, progress=None)).run([plan.replicate])
         job.keep(name, at)
         return at.state.point
 

@@ -1,20 +1,19 @@
 """A folder from which a stopped job carries on."""
 
-import fcntl
 import json
 import logging
 import os
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from exactvec.objective.normaliser import Check
 from exactvec.optimize.lbfgs import Search, State
-from exactvec.support.archive import Format, has_member, read_archive, write_archive
+from exactvec.storage.archive import Format, has_member, read_archive, write_archive
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write, check_output
 from exactvec.support.types import Array, PathLike
@@ -25,15 +24,15 @@ logger = logging.getLogger(__name__)
 PREFIX = "exactvec-checkpoint-"
 FORMAT = Format("checkpoint", 4)
 _FIELDS = ("rough", "drawn", "corrections", "outdated")
-# Saving may take this share of the time. It leaves room under 5% for one slow save.
-SAVING_SHARE = 0.03
+# Saving may take this fraction of the time. It leaves room under 5% for one slow save.
+SAVING_FRACTION = 0.03
 # Until a save has been timed.
 ASSUMED_BYTES_A_SECOND = 300e6
 
 
 @dataclass
-class Position:
-    """How far a climb has got.
+class SolverState:
+    """How far an optimisation has got.
 
     Attributes:
         clusters: Those of the objective's far field.
@@ -82,7 +81,7 @@ class Checkpoint:
         if not self._record:
             self._remove(f"{PREFIX}*.npz")
             self._record["files"] = {"mark": f"{os.urandom(4).hex()}-"}
-        self._unsaved: tuple[str, weakref.ref[Position]] | None = None
+        self._unsaved: tuple[str, weakref.ref[SolverState]] | None = None
         self._began, self._spent = time.monotonic(), 0.0
         self._seconds_a_byte = 1 / ASSUMED_BYTES_A_SECOND
 
@@ -117,35 +116,37 @@ class Checkpoint:
         self._seconds_a_byte = seconds / self.path(name).stat().st_size
         logger.info("saved %s in %.3f s", self.path(name), seconds)
 
-    def offer(self, name: str, position: Position) -> None:
-        """Save, if that keeps all the saving within its share of the time so far."""
-        cost = self._seconds_a_byte * sum(array.nbytes for array in _flatten(position)[1].values())
-        if self._spent + cost <= SAVING_SHARE * (time.monotonic() - self._began):
-            self.save(name, position)
+    def offer(self, name: str, solver_state: SolverState) -> None:
+        """Save, if that keeps all the saving within its fraction of the time so far."""
+        cost = self._seconds_a_byte * sum(
+            array.nbytes for array in _flatten(solver_state)[1].values()
+        )
+        if self._spent + cost <= SAVING_FRACTION * (time.monotonic() - self._began):
+            self.save(name, solver_state)
         else:
-            self.follow(name, position)
+            self.follow(name, solver_state)
 
-    def follow(self, name: str, position: Position | None) -> None:
-        """Make this the position that `flush` saves, as it then is, if it is still in use."""
-        self._unsaved = (name, weakref.ref(position)) if position else None
+    def follow(self, name: str, solver_state: SolverState | None) -> None:
+        """Make this the state that `flush` saves, as it then is, if it is still in use."""
+        self._unsaved = (name, weakref.ref(solver_state)) if solver_state else None
 
     def flush(self) -> None:
-        if self._unsaved and (position := self._unsaved[1]()):
-            self.save(self._unsaved[0], position)
+        if self._unsaved and (solver_state := self._unsaved[1]()):
+            self.save(self._unsaved[0], solver_state)
 
-    def save(self, name: str, position: Position) -> None:
-        header, arrays = _flatten(position)
+    def save(self, name: str, solver_state: SolverState) -> None:
+        header, arrays = _flatten(solver_state)
         self.write(name, lambda path: write_archive(path, FORMAT, header, arrays))
         self._unsaved = None
 
     def holds_two_matrices(self, name: str) -> bool:
-        """Before version 3, a climb did even on a symmetric input. It carries on so."""
+        """A fit carries on as it began, with W and C tied or not."""
         return self.path(name).exists() and not has_member(self.path(name), "signs")
 
     def recorded(self, part: str) -> Mapping[str, Any]:
         return self._record.get(part, {})
 
-    def load(self, name: str) -> Position | None:
+    def load(self, name: str) -> SolverState | None:
         if not self.path(name).exists():
             return None
         with read_archive(self.path(name), FORMAT) as (header, arrays):
@@ -181,32 +182,27 @@ def locked_checkpoint(folder: PathLike) -> Iterator[Checkpoint]:
         raise InputError(f"the checkpoint {folder} is a file; name a folder")
     Path(folder).mkdir(parents=True, exist_ok=True)
     check_output(path := Path(folder, f"{PREFIX}lock"))
-    with path.open("ab") as file:  # NFS locks only a file that is open for writing.
+    from filelock import Timeout, UnixFileLock
+
+    with ExitStack() as held:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # A job that ended just now has removed the file that was opened.
-            is_free = os.path.samestat(os.fstat(file.fileno()), path.stat())
-        except (BlockingIOError, PermissionError, FileNotFoundError):
-            is_free = False
-        except OSError as error:
-            logger.warning("%s cannot be locked (%s); run one job at a time", path, error.strerror)
-            is_free = True
-        if not is_free:
+            held.enter_context(UnixFileLock(path, timeout=0, fallback_to_soft=False))
+        except Timeout:
             raise InputError(
                 f"another job is using the checkpoint in {folder}; "
                 "wait for it to end, or name another folder"
-            )
-        try:
-            yield Checkpoint(folder)
-        finally:
-            path.unlink(missing_ok=True)
+            ) from None
+        except OSError as error:
+            logger.warning("%s cannot be locked (%s); run one job at a time", path, error.strerror)
+        held.callback(path.unlink, missing_ok=True)
+        yield Checkpoint(folder)
 
 
 def _shown(value: object) -> str:
     return "not given" if value is None else str(value)
 
 
-def _flatten(at: Position) -> tuple[dict[str, Any], dict[str, Array]]:
+def _flatten(at: SolverState) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header has "state" once the point has been evaluated, or "outcome" at the end."""
     state, header = at.state, {name: getattr(at, name) for name in _FIELDS}
     parts = {"point": state.point, "clusters": at.clusters, "signs": at.signs, "origin": at.origin}
@@ -232,21 +228,21 @@ def _flatten(at: Position) -> tuple[dict[str, Any], dict[str, Array]]:
     return header, arrays
 
 
-def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
+def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> SolverState:
     state, work = State.at(arrays["point"]), header.get("state") or header.get("outcome") or {}
-    at = Position(
+    at = SolverState(
         state,
         arrays.get("clusters"),
         arrays.get("signs"),
         origin=arrays.get("origin"),
-        **{name: header[name] for name in _FIELDS if name in header},
+        **{name: header[name] for name in _FIELDS},
     )
     at.corrections = {int(iteration): size for iteration, size in at.corrections.items()}
     if "check_errors" in arrays:
         at.check = Check(arrays["check_errors"], arrays["check_repeats"])
     if work:
         state.history, state.evaluations = work["history"], work["evaluations"]
-        at.rough_iterations = work.get("rough_iterations", 0)
+        at.rough_iterations = work["rough_iterations"]
     if "outcome" in header:
         at.gradient_norm, at.stop_reason = work["gradient_norm"], work["stop_reason"]
     if "state" in header:
@@ -257,6 +253,4 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Position:
         )
     if "search" in header:
         state.search = Search(arrays["direction"], arrays["old_gradient"], *header["search"])
-    if header["version"] < 4:  # The objective has changed, so only the point carries over.
-        state.steps, state.changes, state.search, at.outdated = [], [], None, bool(work)
     return at

@@ -60,5 +60,5 @@ def _without_columns(weights: Weights, unwanted: Array) -> Weights:
     source = weights.entries()
     if source is None or not unwanted.any():
         return weights
-    values = np.where(unwanted[source.columns], 0, source.values)
-    return SparseWeights(source.starts, source.columns, values, source.shape, source.scale)
+    data = np.where(unwanted[source.rows.indices], 0, source.rows.data)
+    return SparseWeights(source.rows.with_data(data), source.shape, source.scale)

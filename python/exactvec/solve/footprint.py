@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from exactvec import tuning
-from exactvec.matrices.weights import Size
+from exactvec.matrices.weights import ENTRY_BYTES, MOST_HELD_ENTRIES, Size
 from exactvec.optimize.lbfgs import Memory
-from exactvec.pairs.corpus.runs import ENTRY_BYTES, MOST_HELD_ENTRIES
 from exactvec.solve.plan import Plan
 from exactvec.support.errors import InputError, option
 from exactvec.support.resources import (
@@ -21,9 +20,9 @@ from exactvec.support.resources import (
 
 # Python, NumPy and the core, before any data.
 PROGRAM_BYTES = 50 << 20
-# The share of a row's pairs that are its first in a cluster, on text.
+# The fraction of a row's pairs that are its first in a cluster, on text.
 FIRST_IN_CLUSTER = 0.3
-# The share of a row's highest logits that are not carried already.
+# The fraction of a row's highest logits that are not carried already.
 NEW_HIGHEST = 0.85
 # A key's sums and factors, and half of its string, as a row or as a column.
 BYTES_A_KEY = 100
@@ -58,26 +57,24 @@ def least_bytes(plan: Plan) -> int:
     copies = 3 * plan.form.every_term + 2 * size.products_only
     # A far field keeps the point at which it was drawn, and the light pairs' product with it.
     kept = (plan.form.far_field + plan.has_light_pairs) * point
-    climb: float = 3 * point + kept + history_bytes(plan) + copies * contexts
+    optimising: float = 3 * point + kept + history_bytes(plan) + copies * contexts
     start = 3.5 * max(size.rows, size.columns) * (settings.dim + tuning.OVERSAMPLING) * width
     # Each pair is held by row and by column, with its term and, if it was observed, its count.
     highest = NEW_HIGHEST * size.rows * (far.highest if (far := plan.phases[-1].far) else 0)
     held = 2 * (carried_pairs(plan) * (4 + 2 * width) - highest * width)
     held += size.products_only * size.observed * width + plan.form.rounds * contexts / 2
     if settings.bootstrap:
-        climb += 6 * point + held + settings.bootstrap * size.rows * settings.dim * width
+        optimising += 6 * point + held + settings.bootstrap * size.rows * settings.dim * width
     small = BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
     weighing = (8 + 2 * width) * min(size.observed, tuning.PIECE_ENTRIES) * plan.form.far_field
-    solving = max(climb, start, weighing) + held
+    solving = max(optimising, start, weighing) + held
     if plan.tunes:  # The best trial, the last one, and the counts without those held out.
         solving += 2 * point + 24 * size.observed
-    if size.of_log:  # Each kind of counts, and a copy while they are put together.
-        solving += 48 * min(size.columns * tuning.PARTNERS_KEPT, 8 * size.observed)
-    return round(max(solving, plan.subwords * _subword_bytes(plan)) + small)
+    return round(max(solving + size.extra_bytes, plan.subwords * _subword_bytes(plan)) + small)
 
 
 def _subword_bytes(plan: Plan) -> float:
-    """They come after the climb: the model, the keys' n-grams, and the regression's arrays."""
+    """They come after the fit: the model, the keys' n-grams, and the regression's arrays."""
     rows, dim = plan.size.rows, plan.settings.dim
     keys = min(rows, tuning.MOST_SPELLING_KEYS)
     ngrams = min(2.5 * keys, 4 * tuning.MOST_NGRAMS_A_LENGTH)
@@ -87,13 +84,13 @@ def _subword_bytes(plan: Plan) -> float:
 
 
 def matrix_bytes(plan: Plan) -> int:
-    """What may be in files: the weighted counts, and a far field's unseen shares."""
+    """What may be in files: the weighted counts, and a far field's unseen fractions."""
     form, size, far = plan.form, plan.size, plan.phases[0].far
     total = float(size.observed * (form.every_term and not size.products_only))
     if far:
         pairs = carried_pairs(plan) * (2 if form.mirrored else 1)
-        share = 1 if size.products_only else FIRST_IN_CLUSTER
-        total += min(share * pairs, size.rows * far.clusters)
+        fraction = 1 if size.products_only else FIRST_IN_CLUSTER
+        total += min(fraction * pairs, size.rows * far.clusters)
     elif not size.products_only:  # The start's PMI is gone before the solver's arrays come.
         total += max(size.observed - least_bytes(plan) / 8, 0)
     return round(total * (4 + plan.dtype.itemsize) * (2 if plan.settings.bootstrap else 1))

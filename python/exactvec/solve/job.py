@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from exactvec.objective.remote import OnWorkers, fit_build
 from exactvec.objective.shards import Placement, in_this_process
-from exactvec.solve.checkpoint import Checkpoint, Position, locked_checkpoint
+from exactvec.solve.checkpoint import Checkpoint, SolverState, locked_checkpoint
 from exactvec.solve.settings import Settings
 from exactvec.support.cluster import check_workers, connect
 from exactvec.support.errors import InputError, import_extra, option
@@ -25,7 +25,7 @@ class Termination:
     """SIGTERM saves the work, and then does what it would have done. Inside `held`, it waits.
 
     Python runs a handler between any two steps of the main thread, and the core lets it run during
-    an evaluation. So whoever changes a position holds the signal until the position is whole.
+    an evaluation. So whoever changes a state holds the signal until the state is whole.
     """
 
     def __init__(self) -> None:
@@ -94,22 +94,22 @@ class Job:
             return cast(Placement, self.resources.device.place)
         return in_this_process if self.client is None else partial(OnWorkers, self.client)
 
-    def saved(self, name: str) -> Position | None:
+    def saved(self, name: str) -> SolverState | None:
         return self.checkpoint.load(name) if self.checkpoint else None
 
-    def offer(self, name: str, position: Position) -> None:
+    def offer(self, name: str, solver_state: SolverState) -> None:
         """Save it if that is cheap enough, or else on SIGTERM, unless another has come since."""
         if self.checkpoint:
             with self.termination.held():
-                self.checkpoint.offer(name, position)
+                self.checkpoint.offer(name, solver_state)
 
-    def keep(self, name: str, position: Position) -> None:
+    def keep(self, name: str, solver_state: SolverState) -> None:
         if self.checkpoint:
             with self.termination.held():
-                self.checkpoint.save(name, position)
+                self.checkpoint.save(name, solver_state)
 
     @contextmanager
-    def changing(self, name: str, position: Position) -> Iterator[None]:
+    def changing(self, name: str, solver_state: SolverState) -> Iterator[None]:
         """In this block, SIGTERM waits for one of `whole`, or for the end."""
         with self.termination.held():
             try:
@@ -119,13 +119,13 @@ class Job:
                     self.checkpoint.follow(name, None)
                 raise
             if self.checkpoint:
-                self.checkpoint.follow(name, position)
+                self.checkpoint.follow(name, solver_state)
 
     @contextmanager
-    def whole(self, name: str, position: Position) -> Iterator[None]:
-        """For long work inside `changing`, during which the position can be saved."""
+    def whole(self, name: str, solver_state: SolverState) -> Iterator[None]:
+        """For long work inside `changing`, during which the state can be saved."""
         if self.checkpoint:
-            self.checkpoint.follow(name, position)
+            self.checkpoint.follow(name, solver_state)
         with self.termination.held(False):
             yield
 

@@ -1,6 +1,7 @@
 """Every decision of a fit that can be taken before it begins."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from exactvec.support.resources import Resources
 
 @dataclass(frozen=True)
 class Phase:
-    """A climb on one objective.
+    """An optimisation on one objective.
 
     Attributes:
         far: The size of its far field, or None for every term.
@@ -73,22 +74,30 @@ class Plan:
 
     @classmethod
     def of(
-        cls, settings: Settings, size: Size, start: Definition | None = None, untied: bool = False
+        cls,
+        settings: Settings,
+        size: Size,
+        start: Definition | None = None,
+        untied: bool = False,
+        on_by_default: Collection[str] = (),
     ) -> "Plan":
-        """`start` is that of a model to continue. One whose W and C differ keeps both."""
+        """`start` is that of a model to continue. One whose W and C differ keeps both.
+
+        `on_by_default` may name the settings `tune` and `subwords`.
+        """
         untied = untied or (start is not None and start.signs is None)
         tied = size.symmetric and settings.loss.normalised and not untied
         if size.products_only and not settings.loss.normalised:
             size = replace(
-                size, observed=size.rows * size.columns, products_only=False, noise_share=1
+                size, observed=size.rows * size.columns, products_only=False, noise_fraction=1
             )
         max_iter = DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
         max_iter = 0 if settings.method == "spectral" else max_iter
 
         expands = settings.loss.normalised and (size.observed > 0 or not size.products_only)
         expands = expands and not settings.device
-        # A log may have few items and very many users, and is fitted several times.
-        is_tall = size.of_log and size.rows * size.contexts > tuning.FULL_LIMIT**2
+        # Few contexts still cost much where there are very many rows, and several fits.
+        is_tall = size.searched and size.rows * size.contexts > tuning.FULL_LIMIT**2
         limit = tuning.FEWEST_CONTEXTS if is_tall else tuning.FULL_LIMIT
         large = expands and not settings.full and size.contexts > limit
         far = _far_size(size, settings.dim) if large else None
@@ -107,9 +116,11 @@ class Plan:
         # A replicate that stopped early would understate the noise, so it has limits of its own.
         replicate = Phase(far, tuning.REPLICATE_TOL, DEFAULT_MAX_ITER)
         # A model that is continued keeps its own rule for the vectors, and its own settings.
-        tunes = size.of_log and not start if settings.tune is None else settings.tune
-        subwords = size.spelled and not start if settings.subwords is None else settings.subwords
-        if tunes and not size.of_log and (settings.penalty is not None or not max_iter):
+        tunes, subwords = (
+            name in on_by_default and not start if given is None else given
+            for name, given in [("tune", settings.tune), ("subwords", settings.subwords)]
+        )
+        if tunes and not size.searched and (settings.penalty is not None or not max_iter):
             raise InputError(
                 f"{option('tune')} chooses the penalty, which is given or has no effect here"
             )
@@ -147,7 +158,9 @@ class Plan:
             form = form._replace(own=np.arange(self.size.rows, dtype=np.int32))
         counts = weigh(weights, self.weighting, unit, self.dtype, form, resources)
         if (penalty := settings.penalty) is None:
-            penalty = unit * default_penalty(counts, self.size.noise_share, settings.dim, threads)
+            penalty = unit * default_penalty(
+                counts, self.size.noise_fraction, settings.dim, threads
+            )
         sums = unit * counts.row_sums, unit * counts.column_sums
         options: dict[str, Any] = {name: float(x) for name, x in vars(settings.loss).items()}
         return counts, Definition(

@@ -12,17 +12,31 @@ from exactvec import _core, tuning
 from exactvec.linalg.dense import principal_axes, reciprocal, transform
 from exactvec.linalg.svd import sparse_operator, svd_factors
 from exactvec.matrices.dense import MOST_WRITTEN_ENTRIES, written_out
-from exactvec.objective.counts import Counts, Form, context_shares, weigh
+from exactvec.objective.counts import Counts, Form, context_probabilities, weigh
 from exactvec.objective.losses import NegativeSampling
-from exactvec.pairs.pairs import Pairs, check_pairs
+from exactvec.pairs import Pairs, check_pairs
 from exactvec.solve.settings import Settings
+from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError
 from exactvec.support.resources import Resources, resolve_threads
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.types import Array
 
 
 def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
-    """The dense matrix, with −inf for a pair that never occurs."""
+    """Compute PMI − log k for every pair.
+
+    Args:
+        pairs: The counts.
+        negative: k, the number of negative samples.
+        smoothing: The power on the contexts' frequencies.
+
+    Returns:
+        A dense array, with −inf for a pair that never occurs.
+
+    Example:
+        >>> ev.pmi(ev.matrix_pairs([[3, 1], [1, 3]])).round(2).tolist()
+        [[0.41, -0.69], [-0.69, 0.41]]
+    """
     check_pairs("pmi", pairs)
     rows, columns = pairs.shape
     if rows * columns > MOST_WRITTEN_ENTRIES:
@@ -32,10 +46,12 @@ def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
         )
     counts = _counts(pairs, negative, smoothing, Resources())
     assert counts.entries is not None
-    starts, indices, values = counts.entries
-    at = np.repeat(np.arange(rows), np.diff(starts)), indices
+    indptr, indices, values = counts.entries
+    at = np.repeat(np.arange(rows), np.diff(indptr)), indices
     expected = (
-        negative * counts.row_sums[at[0]] * context_shares(counts.column_sums, smoothing)[at[1]]
+        negative
+        * counts.row_sums[at[0]]
+        * context_probabilities(counts.column_sums, smoothing)[at[1]]
     )
     matrix = np.full(pairs.shape, -np.inf)
     matrix[at] = np.log(values / expected)
@@ -43,13 +59,24 @@ def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
 
 
 def positive_pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Any:
-    """max(0, PMI − log k), as a SciPy sparse array."""
+    """Compute max(0, PMI − log k).
+
+    Args:
+        pairs, negative, smoothing: As for `pmi`.
+
+    Returns:
+        A SciPy sparse array.
+
+    Example:
+        >>> ev.positive_pmi(ev.matrix_pairs([[3, 1], [1, 3]])).nnz
+        2
+    """
     from scipy import sparse
 
     resources = Resources(resolve_threads(None))
     counts = _counts(pairs, negative, smoothing, resources)
-    starts, columns, values = positive_pmi_rows(counts, negative, smoothing, resources)
-    return sparse.csr_array((values, columns, starts), pairs.shape)
+    indptr, columns, values = positive_pmi_rows(counts, negative, smoothing, resources)
+    return sparse.csr_array((values, columns, indptr), pairs.shape)
 
 
 def pmi_embedding(
@@ -59,7 +86,21 @@ def pmi_embedding(
     smoothing: float = 1,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """W = U√s and C = V√s, from a randomised SVD of `positive_pmi`, with a row for each key."""
+    """Factorise `positive_pmi` by a randomised SVD.
+
+    Args:
+        pairs, negative, smoothing: As for `pmi`.
+        dim: The length of each vector.
+        threads: As for `fit`.
+
+    Returns:
+        W = U√s, with a row for each key, and C = V√s, with a row for each context.
+
+    Example:
+        >>> W, C = ev.pmi_embedding(ev.matrix_pairs([[3, 1, 1], [1, 3, 1]]), dim=1)
+        >>> W.shape, C.shape
+        ((2, 1), (3, 1))
+    """
     Settings(dim=dim)
     resources = Resources(resolve_threads(threads))
     matrix = positive_pmi_rows(
@@ -86,9 +127,9 @@ def _counts(pairs: Pairs, negative: float, smoothing: float, resources: Resource
 
 def positive_pmi_rows(
     counts: Counts, negative: float, smoothing: float, resources: Resources
-) -> SparseRows:
+) -> Csr:
     """max(0, log(N_ij / (k r_i q_j)))"""
     assert counts.entries is not None
-    shares = context_shares(counts.column_sums, smoothing)
-    factors = reciprocal(negative * counts.row_sums), reciprocal(shares)
+    probabilities = context_probabilities(counts.column_sums, smoothing)
+    factors = reciprocal(negative * counts.row_sums), reciprocal(probabilities)
     return _core.positive_logs(counts.entries, *factors, resources.allocate, resources.threads)

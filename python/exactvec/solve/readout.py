@@ -31,7 +31,7 @@ class Readout:
     adds_contexts: bool = False
 
     @classmethod
-    def of(cls, words: Array, definition: Definition, alike: bool, threads: int) -> "Readout":
+    def of(cls, words: Array, definition: Definition, assortative: bool, threads: int) -> "Readout":
         """Centre W and whiten it in part, both with frequent rows weighing more."""
         weights = without_outliers(definition.row_sums) ** tuning.WHITENING_ROW_POWER
         centre = weighted_mean(words, weights, threads)
@@ -44,8 +44,8 @@ class Readout:
         if definition.signs is not None:
             # Keys that meet lie apart on the −1 axes, so shorter ones bring them together.
             usual = 1 - tuning.NEGATIVE_SHORTENING * (1 - evidence)
-            share = tuning.ALIKE_NEGATIVE_SHARE if alike else usual
-            matrix *= np.where(definition.signs < 0, share, 1)[:, None]
+            fraction = tuning.ALIKE_NEGATIVE_FRACTION if assortative else usual
+            matrix *= np.where(definition.signs < 0, fraction, 1)[:, None]
         lengths = np.sqrt(squared_lengths(transform(centred, matrix, threads), threads))
         if (usual_length := lengths[weights > 0].mean()) > 0:
             matrix *= tuning.READOUT_SCALE / usual_length

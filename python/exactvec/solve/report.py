@@ -5,7 +5,7 @@ from typing import Any
 
 from exactvec import tuning
 from exactvec.objective.objective import Objective
-from exactvec.solve.checkpoint import Position
+from exactvec.solve.checkpoint import SolverState
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Report:
         rough_iterations: How many of the iterations were on a rough far field. That many of the
             first values in `history` are that far field's.
         true_objective: `objective`, corrected by that error, and with the light pairs themselves.
-        light_share: The share of the weight that is in the light pairs, which the fit streamed.
+        light_share: The fraction of the weight that is in the light pairs, which the fit streamed.
         tuning: If settings were tried on held-out data: the `measure`, how many cases were
             `held_out`, the score of all the `trials`, what was `chosen`, its `score`, and that of
             `popularity`.
@@ -48,7 +48,7 @@ class Report:
     tuning: dict[str, Any] | None = field(default=None, repr=False)
 
 
-def report_on(objective: Objective, end: Position, device: str | None) -> Report:
+def report_on(objective: Objective, end: SolverState, device: str | None) -> Report:
     definition, counts, state = objective.definition, objective.counts, end.state
     converged = end.gradient_norm <= tuning.VANISHING_GRADIENT * counts.gradient_scale
     reason, solved, unit = end.stop_reason, objective.normaliser.name, definition.unit

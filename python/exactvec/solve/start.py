@@ -13,12 +13,12 @@ from exactvec.linalg.outliers import without_outliers
 from exactvec.linalg.partition import log_partition_of_few, sample_rows
 from exactvec.linalg.sparse import TwoSided
 from exactvec.linalg.svd import Operator, eigen_factors, svd_factors
-from exactvec.objective.counts import Counts, context_shares
+from exactvec.objective.counts import Counts, context_probabilities
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors
 from exactvec.objective.far_field.clusters import choose_clusters
 from exactvec.optimize.lbfgs import State
-from exactvec.solve.checkpoint import Position
+from exactvec.solve.checkpoint import SolverState
 from exactvec.solve.plan import Plan
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
@@ -26,7 +26,7 @@ from exactvec.support.types import Array
 
 def spectral_start(
     plan: Plan, counts: Counts, definition: Definition, resources: Resources
-) -> Position:
+) -> SolverState:
     threads, (point, signs) = resources.threads, _directions(plan, counts, definition, resources)
     parameters = replace(definition, signs=signs).parameters(plan.settings.dim)
     start = parameters.split(point)
@@ -34,7 +34,7 @@ def spectral_start(
     definition.loss.adapt_start(counts, start)
     far = plan.phases[0].far
     clusters = far and choose_clusters(start.contexts, counts.column_sums, far, threads)
-    return Position(State.at(point), clusters, signs, rough=len(plan.phases) > 1)
+    return SolverState(State.at(point), clusters, signs, rough=len(plan.phases) > 1)
 
 
 def _directions(
@@ -46,7 +46,7 @@ def _directions(
     operator = _near_zero(counts, definition.penalty / definition.unit, power, resources)
     if plan.tied:
         favour = tuning.LEAST_NEGATIVE_FAVOUR
-        favour += 0 if plan.size.alike else tuning.NEGATIVE_FAVOUR * definition.evidence(dim)
+        favour += 0 if plan.size.assortative else tuning.NEGATIVE_FAVOUR * definition.evidence(dim)
         *matrices, signs = eigen_factors(operator, dim, tuning.START_ROUNDS, favour, threads)
     else:
         matrices = list(svd_factors(operator, dim, tuning.START_ROUNDS, threads))
@@ -90,8 +90,8 @@ def _near_zero(counts: Counts, penalty: float, power: float, resources: Resource
 
 
 def _positive_pmi(counts: Counts, resources: Resources) -> Operator:
-    shares = context_shares(counts.column_sums, tuning.PMI_SMOOTHING)
-    by_row, by_column = reciprocal(counts.row_sums), reciprocal(shares)
+    probabilities = context_probabilities(counts.column_sums, tuning.PMI_SMOOTHING)
+    by_row, by_column = reciprocal(counts.row_sums), reciprocal(probabilities)
     if symmetric := counts.mirrored and counts.observed is not None:  # It then needs no transpose.
         by_row = by_column = np.sqrt(by_row * by_column)
     source = counts.observed.rows if counts.observed else counts.entries

@@ -18,10 +18,19 @@ from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors
 from exactvec.objective.far_field.clusters import FarSize, choose_clusters, extend_clusters
 from exactvec.optimize.lbfgs import State
-from exactvec.solve.checkpoint import Position
+from exactvec.solve.checkpoint import SolverState
 from exactvec.solve.plan import Plan
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
+
+
+class Parameters(NamedTuple):
+    """W, C and b, with the objective that they were fitted to."""
+
+    words: Array
+    contexts: Array
+    bias: Array
+    definition: Definition
 
 
 class Shared(NamedTuple):
@@ -35,24 +44,21 @@ class Shared(NamedTuple):
 class WarmStart:
     """An earlier fit, and where its keys and contexts stand now."""
 
-    words: Array
-    contexts: Array
-    bias: Array
-    definition: Definition
+    fitted: Parameters
     rows: Shared
     columns: Shared
 
-    def position(
+    def solver_state(
         self, plan: Plan, counts: Counts, definition: Definition, resources: Resources
-    ) -> Position:
+    ) -> SolverState:
         """Shared keys keep their vectors.
 
         A new key gets the mean vector of its known contexts, sent through the linear map that does
         best for the shared keys; likewise a new context. That costs two sparse products.
         """
         threads = resources.threads
-        words = _placed(self.words, self.rows, counts.shape[0], counts.dtype)
-        contexts = _placed(self.contexts, self.columns, counts.shape[1], counts.dtype)
+        words = _placed(self.fitted.words, self.rows, counts.shape[0], counts.dtype)
+        contexts = _placed(self.fitted.contexts, self.columns, counts.shape[1], counts.dtype)
         means = [
             (words, self.rows, counts.times(contexts, threads), counts.row_sums),
             (contexts, self.columns, counts.transposed_times(words, threads), counts.column_sums),
@@ -64,14 +70,14 @@ class WarmStart:
         bias = np.zeros(len(contexts))
         if definition.loss.normalised:
             bias = self._bias(contexts, counts.column_sums, threads)
-        signs = self.definition.signs if plan.tied else None
+        signs = self.fitted.definition.signs if plan.tied else None
         matrices = [words, contexts] if signs is None else [words]
         point, far = (
             np.concatenate([*(x.ravel() for x in matrices), bias], dtype=counts.dtype),
             plan.phases[0].far,
         )
         clusters = far and self._clusters(matrices[-1], counts.column_sums, far, threads)
-        return Position(State.at(point), clusters, signs)
+        return SolverState(State.at(point), clusters, signs)
 
     def rotation(self, end: Factors, threads: int) -> Array:
         """What undoes any rotation that the solver let in."""
@@ -79,21 +85,24 @@ class WarmStart:
             x[shared.new]
             for x, shared in zip(end.matrices, (self.rows, self.columns), strict=False)
         ]
-        before = self.words[self.rows.old], self.contexts[self.columns.old]
+        before = self.fitted.words[self.rows.old], self.fitted.contexts[self.columns.old]
         return best_rotation(now, before, threads, end.signs)
 
     def _clusters(self, contexts: Array, sums: Array, size: FarSize, threads: int) -> Array:
-        if self.definition.clusters is None:
+        if self.fitted.definition.clusters is None:
             return choose_clusters(contexts, sums, size, threads)
         clusters, is_new, (new, old) = np.zeros(len(sums), np.int32), sums > 0, self.columns
-        clusters[new], is_new[new] = self.definition.clusters[old], False
+        clusters[new], is_new[new] = self.fitted.definition.clusters[old], False
         return extend_clusters(clusters, is_new, contexts, sums, size, threads)
 
     def _bias(self, contexts: Array, sums: Array, threads: int) -> Array:
-        """b is the log of a context's share, and an offset that follows from its vector."""
+        """b is the log of a context's probability, and an offset that follows from its vector."""
         new, old = self.columns
-        old_sums, offsets = self.definition.column_sums, np.zeros((len(sums), 1), contexts.dtype)
-        offsets[new, 0] = self.bias[old] - np.log(old_sums[old] / old_sums.sum())
+        old_sums, offsets = (
+            self.fitted.definition.column_sums,
+            np.zeros((len(sums), 1), contexts.dtype),
+        )
+        offsets[new, 0] = self.fitted.bias[old] - np.log(old_sums[old] / old_sums.sum())
         squares = squared_lengths(contexts, threads).astype(contexts.dtype)
         _predict_new(offsets, np.column_stack([contexts, squares]), self.columns, sums, threads)
         return offsets[:, 0] + np.log(np.where(sums > 0, sums / sums.sum(), 1))

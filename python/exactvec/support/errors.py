@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
@@ -62,6 +62,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 def check_type(name: str, value: object, expected: type, cure: str) -> None:
     if not isinstance(value, expected):
         raise InputError(f"{name} takes {expected.__name__}, not {type(value).__name__}; {cure}")
+
+
+def check_keywords(function: str, given: Iterable[str], *known: str) -> None:
+    """Of a public function that hands its options on, so that the error names it."""
+    for name in given:
+        if name not in known:
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -15,6 +15,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from exactvec.support.spool import file_backed_array
 from exactvec.support.types import Array, PathLike
 
 # The rest is for the fit, the page cache and other programs.
-DEFAULT_SHARE = 0.5
+DEFAULT_FRACTION = 0.5
 LEAST_BUDGET = 1 << 20
 # A given budget is not held against less than this, which Python and its buffers may take anyway.
 LEAST_LIMIT = 256 << 20
@@ -33,6 +34,7 @@ LEAST_LIMIT = 256 << 20
 HEADROOM = 32 << 20
 MAX_THREADS = 1024
 _SET_BY_DASK = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_", "PYTHONHASHSEED"
+_LIMIT_FILES = "memory.limit_in_bytes", "memory.max", "memory.high"
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])i?)?b?", re.IGNORECASE)
 
@@ -76,7 +78,7 @@ class Resources:
 def resolve_memory(memory: int | str | None) -> int:
     """A budget in bytes, from a number, a size such as 512M or 4G, or None for the default."""
     if memory is None:
-        return int(DEFAULT_SHARE * available_memory())
+        return int(DEFAULT_FRACTION * available_memory())
     match = _SIZE.fullmatch(str(memory).strip())
     size = float(match[1]) * 1024 ** " kmgt".index((match[2] or " ").lower()) if match else 0
     if size < LEAST_BUDGET:
@@ -96,11 +98,7 @@ def memory_limit(resources: Resources) -> Iterator[None]:
 
 def resident_if_limited() -> int:
     """The bytes that this process has in memory, or 0 outside `memory_limit`."""
-    if _limit.get() is None:
-        return 0
-    if (sizes := Path("/proc/self/statm")).exists():
-        return int(sizes.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    return peak_memory()
+    return 0 if _limit.get() is None else int(import_module("psutil").Process().memory_info().rss)
 
 
 def peak_memory() -> int:
@@ -136,37 +134,20 @@ def available_memory() -> int:
     return min(limit for limit in (physical, address_space, *cgroup_limits()) if limit > 0)
 
 
-def cgroup_limits(root: Path = Path("/")) -> list[int]:
-    """On memory. Past memory.high a job is not killed, but it slows to a crawl."""
-    names = "memory.limit_in_bytes", "memory.max", "memory.high"
-    values = [_words(group / name) for group in _cgroups(root, "memory") for name in names]
-    return [int(words[0]) for words in values if words and words[0].isdecimal()]
+def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """On memory. Past memory.high a job is not killed, but it slows to a crawl.
 
-
-@cache
-def cgroup_cores(root: Path = Path("/")) -> int:
-    """The CPU time that a container may use, in whole cores. It still sees every core."""
-    quotas = [
-        _words(group / "cpu.max")
-        or _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
-        for group in _cgroups(root, "cpu")
-    ]
-    limited = (quota for quota in quotas if len(quota) == 2 and quota[0].isdecimal())
-    return min((math.ceil(int(time) / int(of)) for time, of in limited), default=MAX_THREADS)
-
-
-def _cgroups(root: Path, controller: str) -> Iterator[Path]:
-    """Batch schedulers put a limit on an ancestor of the job's group, so these come too."""
+    Batch schedulers put the limit on an ancestor of the job's group, where no library looks.
+    """
     membership, mount = root / "proc/self/cgroup", root / "sys/fs/cgroup"
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controllers, path = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):  # Version 2 names none.
-            group = Path(path.lstrip("/"))
-            yield from (mount / controllers / folder for folder in (group, *group.parents))
-
-
-def _words(file: Path) -> list[str]:
-    return file.read_text().split() if os.access(file, os.R_OK) else []
+        if not controllers or "memory" in controllers.split(","):  # Version 2 names none.
+            folders = (group := Path(path.lstrip("/")), *group.parents)
+            for name, folder in product(_LIMIT_FILES, folders):
+                file = mount / controllers / folder / name
+                if os.access(file, os.R_OK) and (limit := file.read_text().strip()).isdecimal():
+                    yield int(limit)
 
 
 def resolve_threads(threads: int | None) -> int:
@@ -174,12 +155,18 @@ def resolve_threads(threads: int | None) -> int:
     if threads is not None and threads != -1:
         check_whole("threads (or -1 for all cores)", threads, 1, MAX_THREADS)
         return int(threads)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = min(_bound_cores() or cores or 1, cgroup_cores(), MAX_THREADS)
+    cores = min(_bound_cores() or _allowed_cores(), MAX_THREADS)
     requested = _own_environment().get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if threads is None and requested.isdecimal() and int(requested) > 0:
         return min(cores, int(requested))
     return cores
+
+
+def _allowed_cores() -> int:
+    """By the affinity and by a container's CPU quota, which leaves every core in sight."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 @cache

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 # NumPy has no bfloat16, so the core takes this type for it.
 BFLOAT16 = np.dtype(np.uint16)
-# Compressed sparse rows: int64 row starts, int32 columns, values.
-SparseRows = tuple[Array, Array, Array]
 PathLike = str | os.PathLike[str]
 
 

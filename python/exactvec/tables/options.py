@@ -33,6 +33,9 @@ class TableOptions:
             object.__setattr__(self, "columns", [name.strip() for name in self.columns.split(",")])
 
 
+TABLE_KEYWORDS = tuple(TableOptions.__annotations__)
+
+
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 

@@ -1,4 +1,4 @@
-"""Climbing the energy, and telling a maximum from a saddle or an endless slope.
+"""Maximising the energy, and telling a maximum from a saddle or an endless slope.
 
 With no penalty the maximum often does not exist, and the gradient vanishes all the same.
 """
@@ -98,7 +98,7 @@ class Ascent:
     def _to_maximum(self, point: Array, tol: float, max_iter: int) -> Maximum:
         pull = 100 * float(np.clip(tol, 1e-10, GRADIENT_TOLERANCE))
         while True:
-            end, gradient_norm, reason = self._climb(point, tol, max_iter - self._iterations)
+            end, gradient_norm, reason = self._maximise(point, tol, max_iter - self._iterations)
             self._iterations += end.iterations
             if gradient_norm > tol:
                 return self.result(end.point, reason)
@@ -116,7 +116,7 @@ class Ascent:
         return self.result(end.point, reason, converged=True)
 
     def _probe(self, point: Array, pull: float, max_iter: int) -> tuple[bool, Array]:
-        """Climb again under shrinking penalties. Returns whether ‖w‖ settled, and the last point.
+        """Refit under shrinking penalties. Returns whether ‖w‖ settled, and the last point.
 
         A penalty draws ‖w‖² off a maximum by an amount in proportion to itself. On an endless
         slope, each tenfold smaller penalty lets ‖w‖² grow by at least as much as the last did.
@@ -124,14 +124,16 @@ class Ascent:
         nudge = np.random.default_rng(0).standard_normal(len(point))
         point = self._balanced(point) + nudge * (NUDGE / length(nudge))
         sizes, penalty = [inner(point, point)], pull / max(length(point), 1)
-        for share in (1, 0.1, 0.01):
-            point = self._climb(point, share * pull / 100, max_iter, share * penalty).state.point
+        for fraction in (1, 0.1, 0.01):
+            point = self._maximise(
+                point, fraction * pull / 100, max_iter, fraction * penalty
+            ).state.point
             sizes.append(inner(point, point))
             if abs(sizes[-1] - sizes[-2]) < SETTLED_CHANGE:
                 return True, point
         return sizes[3] - sizes[2] < (sizes[2] - sizes[1]) / 2, point
 
-    def _climb(self, start: Array, tol: float, max_iter: int, penalty: float = 0) -> Outcome:
+    def _maximise(self, start: Array, tol: float, max_iter: int, penalty: float = 0) -> Outcome:
         def objective(point: Array, gradient_out: Array) -> float:
             value, gradient = self._energy(point)
             self._shown.advance()

@@ -42,7 +42,17 @@ class Bound:
 def norm_bounds(
     P: Any, w: ArrayLike, w_hat: ArrayLike, *, threads: int | None = None
 ) -> list[Bound]:
-    """Theorems 2.2 and 2.3 for w, a maximiser of (2), and √(2n) for ŵ, the maximiser of (3)."""
+    """Check Theorems 2.2 and 2.3 for w, and the bound √(2n) for ŵ.
+
+    Args:
+        P: A square array, sparse matrix, LinearOperator or `Pairs`.
+        w: A maximiser of (2).
+        w_hat: ŵ, the maximiser of (3).
+        threads: As for `fit`.
+
+    Returns:
+        A `Bound` for each, which says whether it applies.
+    """
     weights, exact, _ = as_problem(P, w, None)
     _, second_order, _ = as_problem(weights, w_hat, None)
     threads = resolve_threads(threads)
@@ -73,10 +83,10 @@ def _stochastic_bound(weights: Weights, w: Array, threads: int) -> Bound:
     below, reason = _below_one("‖P_S‖", norm)
     if not below:
         return Bound(name, False, reason, None, size)
-    share = math.sqrt(n) * length(w.mean(axis=0)) / size if size else 0
+    fraction = math.sqrt(n) * length(w.mean(axis=0)) / size if size else 0
     allowed = (1 - norm.value) / 3
-    applies = share <= allowed
-    reason += f"; the mean is {share:.2g} of w, {'within' if applies else 'above'} {allowed:.2g}"
+    applies = fraction <= allowed
+    reason += f"; the mean is {fraction:.2g} of w, {'within' if applies else 'above'} {allowed:.2g}"
     return Bound(name, applies, reason, math.sqrt(2 * n * math.log(n) / (1 - norm.value)), size)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from exactvec.matrices.weights import Weights
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs import Pairs
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import resolve_threads
@@ -40,6 +40,15 @@ def compare(
         normalize: "rows" makes P row-stochastic, "spectral" divides it by its spectral norm, and
             "none" leaves it as it is.
         max_iter: The limit on each ascent. By default it falls as P grows, to bound the time.
+        threads, progress: As for `fit`.
+
+    Returns:
+        A `Comparison`, with the three solutions and their correlations.
+
+    Example:
+        >>> P = np.kron(np.eye(2), np.ones((10, 10))) + 0.8  # Two groups of ten.
+        >>> round(ev.compare(P).pearson["w_u"], 3)
+        1.0
     """
     threads = resolve_threads(threads)
     if max_iter is not None:

@@ -10,7 +10,7 @@ from exactvec import _core
 from exactvec.linalg.dense import inner
 from exactvec.linalg.partition import blocked_partition
 from exactvec.matrices.weights import Weights
-from exactvec.pairs.matrix import as_weights
+from exactvec.matrix.builder import as_weights
 from exactvec.support.errors import InputError, check_choice
 from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
@@ -34,7 +34,7 @@ class Energy:
 def log_partition(
     w: ArrayLike, v: ArrayLike | None = None, *, algorithm: str = "auto", threads: int | None = None
 ) -> Array:
-    """log Σ_j exp(w_i·v_j) for each i.
+    """Compute log Σ_j exp(w_i·v_j) for each i.
 
     Args:
         w: Shape (n,) or (n, d).
@@ -43,6 +43,13 @@ def log_partition(
         algorithm: "blocked" is the O(n·m·d) tile loop. "interpolated" is O(n + m) and needs
             d = 1. "auto" takes the cheaper.
         threads: The result's bytes do not depend on it.
+
+    Returns:
+        An array of shape (n,).
+
+    Example:
+        >>> np.exp(ev.log_partition(np.zeros(3))).round(6).tolist()
+        [3.0, 3.0, 3.0]
     """
     rows, columns = as_vectors(w, v)
     log_z, _, _ = _partition(rows, columns, algorithm, resolve_threads(threads), gradient=False)
@@ -57,10 +64,18 @@ def energy(
     algorithm: str = "auto",
     threads: int | None = None,
 ) -> float:
-    """⟨w, Pv⟩ − Σ_i log Σ_j exp(w_i·v_j): the paper's (1), or its (2) where v is None.
+    """Compute ⟨w, Pv⟩ − Σ_i log Σ_j exp(w_i·v_j): the paper's (1), or its (2) where v is None.
 
-    P is n × m: an array, a sparse matrix, a LinearOperator or a `Pairs`. It is used as given, with
-    no normalisation. The other arguments are those of `log_partition`.
+    Args:
+        P: An n × m array, sparse matrix, LinearOperator or `Pairs`. It is not normalised.
+        w, v, algorithm, threads: As for `log_partition`.
+
+    Returns:
+        The energy.
+
+    Example:
+        >>> round(ev.energy(np.eye(2), np.zeros(2)), 3)  # −2 log 2
+        -1.386
     """
     weights, rows, columns = as_problem(P, w, v)
     threads = resolve_threads(threads)
@@ -76,7 +91,19 @@ def energy_and_gradient(
     algorithm: str = "auto",
     threads: int | None = None,
 ) -> Energy:
-    """`energy` with its gradients. In a loop, pass a `Pairs`: any other P is checked each time."""
+    """Compute `energy` and its gradients.
+
+    Args:
+        P, w, v, algorithm, threads: As for `energy`. In a loop, pass P as `Pairs`, because any
+            other form is checked on each call.
+
+    Returns:
+        An `Energy`, with `value`, `grad_w` and `grad_v`, which is None if v is tied.
+
+    Example:
+        >>> ev.energy_and_gradient(np.eye(2), np.array([1.0, -1.0])).grad_w.round(2).tolist()
+        [0.48, -0.48]
+    """
     weights, rows, columns = as_problem(P, w, v)
     threads = resolve_threads(threads)
     log_z, push_w, push_v = _partition(rows, columns, algorithm, threads, gradient=True)

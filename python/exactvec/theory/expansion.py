@@ -19,11 +19,17 @@ def expansion(
     corrected: bool = False,
     threads: int | None = None,
 ) -> float:
-    """Theorem 2.1's approximation of `energy`, for an n × m matrix P and any d.
+    """Compute Theorem 2.1's approximation of `energy`, for an n × m matrix P and any d.
 
     As printed it is ⟨w, Pv⟩ − Σ_ij (x_ij + x_ij²/2)/m − n log m, with x_ij = w_i·v_j. For entries
-    of size n^−½ its error is O(1/n). `corrected` adds Σ_i (w_i·mean(v))²/2, which the proof drops,
-    and the error is then O(1/n²).
+    of size n^−½ its error is O(1/n).
+
+    Args:
+        P, w, v, threads: As for `energy`.
+        corrected: Add Σ_i (w_i·mean(v))²/2, which the proof drops. The error is then O(1/n²).
+
+    Returns:
+        The approximate energy.
     """
     weights, rows, columns = as_problem(P, w, v)
     rows, columns = rows.astype(np.float64), columns.astype(np.float64)
@@ -39,5 +45,12 @@ def expansion(
 
 
 def second_order_energy(P: Any, w: ArrayLike, *, threads: int | None = None) -> float:
-    """The paper's (3): ⟨w, Pw⟩ − (Σw)²/n − ‖w‖⁴/(2n) − n log n."""
+    """Compute the paper's (3).
+
+    Args:
+        P, w, threads: As for `energy`, with P square.
+
+    Returns:
+        ⟨w, Pw⟩ − (Σw)²/n − ‖w‖⁴/(2n) − n log n.
+    """
     return expansion(P, w, threads=threads)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactvec.matrices.weights import Weights
-from exactvec.pairs.matrix import as_weights
+from exactvec.matrix.builder import as_weights
 from exactvec.support.errors import InputError, check_choice, check_non_negative, check_whole
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import resolve_threads
@@ -32,11 +32,17 @@ def maximize_energy(
     """Maximise the paper's (2) or, with ``tied=False``, its (1). P is used as given.
 
     Args:
+        P: As for `energy`.
         dim: d. By default 1, or that of a given start.
+        tied: Whether v is w.
         start: "spectral"; "random", or a NumPy Generator to draw from; or w itself, and the pair
             (w, v) if untied.
         tol: On the Euclidean norm of the gradient.
         max_iter: By default 10,000 for a small P, falling to 200 at a million rows.
+        threads, progress: As for `fit`.
+
+    Returns:
+        A `Maximum`, which says whether the ascent converged or the energy is unbounded.
     """
     weights, threads = as_square(P) if tied else as_weights(P), resolve_threads(threads)
     max_iter = 2 * step_limit(max(weights.shape)) if max_iter is None else max_iter

@@ -85,7 +85,11 @@ class Comparison:
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the vectors, as JSON values."""
+        """Describe the comparison.
+
+        Returns:
+            All but the vectors, as JSON values.
+        """
         return {
             "n": len(self.w),
             "normalize": self.normalize,
@@ -103,7 +107,14 @@ class Comparison:
         }
 
     def plot(self, path: PathLike | None = None) -> "Figure":
-        """The paper's overlay, with the keys sorted by u (or else ŵ). `path` is a .png or .svg."""
+        """Draw the paper's overlay, with the keys sorted by u, or by ŵ if there is no u.
+
+        Args:
+            path: A .png or .svg file to save it in.
+
+        Returns:
+            A matplotlib `Figure`.
+        """
         figure = new_figure(7, 4.2)
         axes = figure.subplots()
         by = "w_hat" if self.u is None else "u"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactvec.matrices.weights import Weights
-from exactvec.pairs.matrix import as_weights
+from exactvec.matrix.builder import as_weights
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
@@ -46,7 +46,16 @@ class Norm:
 
 
 def second_order_maximizer(P: Any, dim: int = 1, *, threads: int | None = None) -> Spectral:
-    """ŵ = E·√(n·max(Λ, 0)), from the largest eigenvalues of (P + Pᵀ)/2 − J/n. It maximises (3)."""
+    """Maximise (3), by the largest eigenvalues of (P + Pᵀ)/2 − J/n.
+
+    Args:
+        P: A square array, sparse matrix, LinearOperator or `Pairs`.
+        dim: d, the length of each vector.
+        threads: As for `fit`.
+
+    Returns:
+        A `Spectral` whose `w` is ŵ = E·√(n·max(Λ, 0)).
+    """
     weights, threads = as_square(P), resolve_threads(threads)
     n = weights.shape[0]
     check_whole("dim", dim, 1, n)
@@ -65,9 +74,16 @@ def second_order_maximizer(P: Any, dim: int = 1, *, threads: int | None = None) 
 
 
 def leading_eigenvector(P: Any, dim: int = 1, *, threads: int | None = None) -> Spectral:
-    """u = √(λn)·e, for the eigenvalues λ of P − J/n that are largest in modulus.
+    """Compute u = √(λn)·e, for the eigenvalues λ of P − J/n that are largest in modulus.
 
-    u is not defined, and `w` is None, where one of them is complex, negative, zero or repeated.
+    Args:
+        P: A square array, sparse matrix, LinearOperator or `Pairs`.
+        dim: d, the length of each vector.
+        threads: As for `fit`.
+
+    Returns:
+        A `Spectral`. Its `w` is u, or None if one of those eigenvalues is complex, negative, zero
+        or repeated.
     """
     weights, threads = as_square(P), resolve_threads(threads)
     n = weights.shape[0]
@@ -87,7 +103,16 @@ def leading_eigenvector(P: Any, dim: int = 1, *, threads: int | None = None) -> 
 
 
 def singular_vectors(P: Any, dim: int = 1, *, threads: int | None = None) -> Spectral:
-    """w and v of equal norm with wvᵀ = m·[P − J/m]_d. They maximise the untied expansion."""
+    """Maximise the untied expansion.
+
+    Args:
+        P: An n × m array, sparse matrix, LinearOperator or `Pairs`. It is not normalised.
+        dim: d, the length of each vector.
+        threads: As for `fit`.
+
+    Returns:
+        A `Spectral` with w and v of equal norm, and wvᵀ = m·[P − J/m]_d.
+    """
     weights, threads = as_weights(P), resolve_threads(threads)
     m = weights.shape[1]
     check_whole("dim", dim, 1, min(weights.shape))

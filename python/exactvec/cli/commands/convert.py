@@ -4,7 +4,7 @@ import click
 
 from exactvec.cli.options import json_option, limit_option, no_histories_option, side_option
 from exactvec.cli.summary import print_json
-from exactvec.model.embedding import load
+from exactvec.jobs import load
 from exactvec.model.formats import check_format, output_paths
 from exactvec.support.output import check_output
 

@@ -4,7 +4,7 @@ from exactvec.cli.inputs import Input
 from exactvec.cli.kinds import ALL_KINDS, for_each_kind
 from exactvec.cli.options import json_option, output_option
 from exactvec.cli.summary import Summary
-from exactvec.pairs.pairs import check_pairs_suffix
+from exactvec.pairs import check_pairs_suffix
 from exactvec.support.output import check_output
 
 

@@ -11,9 +11,9 @@ import click
 from exactvec.cli.options import threads_option
 from exactvec.cli.summary import Summary
 from exactvec.fitting import fit
-from exactvec.pairs.text import text_pairs
 from exactvec.support.display import text_table
 from exactvec.support.errors import InputError
+from exactvec.text.builders import text_pairs
 
 WORDS = ("socket", "integer", "directory", "thread", "exception", "unicode", "month", "widget")
 NEIGHBOURS = 6

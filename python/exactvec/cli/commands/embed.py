@@ -18,13 +18,13 @@ from exactvec.cli.options import (
 )
 from exactvec.cli.summary import Summary
 from exactvec.cli.text_kinds import READING_OPTIONS, SEPARATOR_OPTION
-from exactvec.model.documents import UNITS, Documents
-from exactvec.model.embedding import load
-from exactvec.pairs.corpus.rules import KINDS
+from exactvec.jobs import load
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write, check_output
 from exactvec.support.progress import stage
 from exactvec.support.types import Array
+from exactvec.text.corpus.rules import KINDS
+from exactvec.text.documents import UNITS
 
 
 @click.command()
@@ -54,7 +54,7 @@ def command(
     check_output(output, [model_path, *inputs])
     model = load(model_path, limit)
     given = {name: value for name, value in options.items() if value is not None}
-    blocks = Documents(model, kind).embed(list(map(Path, inputs)), **given)
+    blocks = model.documents(kind).embed(list(map(Path, inputs)), **given)
     with atomic_write(output) as file:
         rows, empty = _write_rows(file, blocks, not quiet)
     summary.add({"documents": rows, "empty documents": empty, "dim": model.dim})

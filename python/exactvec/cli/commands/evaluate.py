@@ -18,11 +18,11 @@ from exactvec.cli.options import (
     top_option,
 )
 from exactvec.cli.summary import print_json
+from exactvec.jobs import load, load_pairs
 from exactvec.model import evaluation
-from exactvec.model.embedding import Embedding, load
+from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.labels import DEFAULT_FRACTION, DEFAULT_SEED, DEFAULT_SPLITS
 from exactvec.model.neighbours import DEFAULT_TOPN
-from exactvec.pairs.pairs import load_pairs
 from exactvec.support.display import text_table
 
 TASKS = ("similarity", "analogies", "labels", "links", "interactions", "sessions", "pairs")
@@ -58,7 +58,7 @@ def _setting(name: str, default: float, help: str) -> Option:
 @_task("--pairs", "Held-out pairs from exactvec count, for their log-likelihood.")
 @click.option("--case-sensitive", is_flag=True, help="Match words in their letter case.")
 @click.option("--infer", is_flag=True, help="Give unseen words vectors from their spelling.")
-@_setting("--fraction", DEFAULT_FRACTION, "The share of labelled keys to train on.")
+@_setting("--fraction", DEFAULT_FRACTION, "The fraction of labelled keys to train on.")
 @_setting("--splits", DEFAULT_SPLITS, "How many random splits of the labels to average.")
 @_setting("--seed", DEFAULT_SEED, "The seed of those splits.")
 @click.option("--known", metavar="FILE", help="The links trained on, to leave out of the ranking.")

@@ -10,10 +10,10 @@ import click
 from exactvec import __version__, _core
 from exactvec.cli.options import json_option, limit_option, refuse_unused
 from exactvec.cli.summary import print_json
-from exactvec.model.embedding import describe_model, load
+from exactvec.jobs import load, load_pairs
 from exactvec.model.formats import MODEL, suffix_of
-from exactvec.pairs.pairs import PAIRS_FORMAT, load_pairs
-from exactvec.support.archive import archive_format
+from exactvec.pairs import PAIRS_FORMAT
+from exactvec.storage.archive import archive_format
 from exactvec.support.display import flat_rows, text_table
 from exactvec.support.errors import EXTRAS
 from exactvec.support.resources import resolve_threads
@@ -51,4 +51,4 @@ def _file(path: str, limit: int | None) -> dict[str, Any]:
         return {"file": path, "holds": "pairs", **load_pairs(path).describe()}
     model = load(path, limit)
     holds = "vectors" if model.context_vectors is None else "model"
-    return {"file": path, "holds": holds, **describe_model(model)}
+    return {"file": path, "holds": holds, **model.facts()}

@@ -13,9 +13,9 @@ from exactvec.cli.options import (
     threads_option,
 )
 from exactvec.cli.summary import Summary
-from exactvec.pairs.corpus.merge import merge_pairs
-from exactvec.pairs.pairs import check_pairs_suffix
+from exactvec.pairs import check_pairs_suffix
 from exactvec.support.output import check_output
+from exactvec.text.corpus.merge import merge_pairs
 
 
 @click.command()

@@ -15,7 +15,8 @@ from exactvec.cli.options import (
     side_option,
     table_options,
 )
-from exactvec.model.embedding import Embedding, load, spelled
+from exactvec.jobs import load
+from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.labels import read_labels
 from exactvec.model.plots import LAYOUTS, MOST_NAMED_POINTS, plot_convergence, plot_map
 from exactvec.support.figures import check_figure_path, save_figure
@@ -70,7 +71,7 @@ def command(
     check_output(output, filter(None, [model_path, labels, table["names"]]))
     model = load(model_path, limit).side(side)
     names = Names.given(table, model)
-    keys = tuple(spelled(model, names.key_for(key, model)) for key in keys)
+    keys = tuple(model.key_of(names.key_for(key, model)) for key in keys)
     if convergence:
         figure = plot_convergence(model)
     else:

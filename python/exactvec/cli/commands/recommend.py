@@ -22,11 +22,11 @@ from exactvec.cli.options import (
     top_option,
 )
 from exactvec.cli.summary import Summary, print_json
-from exactvec.model.embedding import load
+from exactvec.jobs import load
+from exactvec.matrix.checks import listed_keys
 from exactvec.model.formats import suffix_of
 from exactvec.model.neighbours import DEFAULT_TOPN
-from exactvec.model.recommend.recommender import Recommendations, unknown_note
-from exactvec.pairs.checks import listed_keys
+from exactvec.recommend.recommender import Recommendations, unknown_note
 from exactvec.support.display import cell_text, text_table
 from exactvec.support.errors import InputError
 from exactvec.support.output import atomic_write, check_output

@@ -4,8 +4,8 @@ import click
 
 from exactvec.cli.options import json_option, limit_option, side_option, top_option
 from exactvec.cli.summary import print_json
+from exactvec.jobs import load
 from exactvec.model.alignment import DEFAULT_TOP, shift
-from exactvec.model.embedding import load
 
 
 @click.command()

@@ -14,7 +14,8 @@ from exactvec.cli.options import (
     top_option,
 )
 from exactvec.cli.summary import print_json
-from exactvec.model.embedding import Embedding, load, spelled
+from exactvec.jobs import load
+from exactvec.model.embedding import Embedding
 from exactvec.model.intervals import LEVEL
 from exactvec.model.neighbours import DEFAULT_TOPN, unit_rows
 from exactvec.support.display import cell_text, text_table
@@ -46,8 +47,8 @@ def command(
     """Show the nearest neighbours of keys, by cosine.
 
     A model of text folds a key's case as training did, and one with subwords infers an unseen word.
-    For a model trained with --bootstrap, each also has an interval, and the share of the replicates
-    in which it stays among the nearest. Put -- before a key that starts with a dash.
+    For a model trained with --bootstrap, each also has an interval, and the fraction of the
+    replicates in which it stays among the nearest. Put -- before a key that starts with a dash.
     """
     if predict:
         refuse_unused(("plus", "minus", "side"), "does not apply with --predict")
@@ -76,7 +77,7 @@ def command(
 
 def _term(model: Embedding, typed: str, predict: bool) -> Any:
     """A key, or the unit vector that is inferred for it."""
-    key = spelled(model, typed)
+    key = model.key_of(typed)
     if key in model or predict or not model.subwords:
         return key
     vector = unit_rows(model.infer(key))

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from exactvec import tuning
+from exactvec.cli.dry_run import forecast
 from exactvec.cli.inputs import Input, Kind, checkpointed_pairs
 from exactvec.cli.kinds import ALL_KINDS, for_each_kind
 from exactvec.cli.options import (
@@ -21,12 +22,10 @@ from exactvec.cli.options import (
     together,
 )
 from exactvec.cli.summary import Summary
-from exactvec.fitting import fit_on
+from exactvec.fitting import fit_on, settings_from
+from exactvec.jobs import load, load_pairs
 from exactvec.model import formats
-from exactvec.model.embedding import load
-from exactvec.model.provenance import settings_from, settings_record
 from exactvec.objective.losses import LOSSES, NegativeSampling
-from exactvec.pairs.pairs import LOG_KINDS, load_pairs
 from exactvec.solve.checkpoint import PREFIX
 from exactvec.solve.footprint import check_room
 from exactvec.solve.job import open_job, using_device
@@ -42,6 +41,8 @@ from exactvec.solve.settings import (
 from exactvec.support.errors import InputError
 from exactvec.support.output import check_output, write_each
 from exactvec.support.resources import Resources, memory_limit
+from exactvec.text.corpus.rules import corpus_defaults
+from exactvec.training import settings_record
 
 FIT_OPTIONS = [
     setting("--dim", int, "Length of each vector.", Settings.dim),
@@ -66,7 +67,7 @@ FIT_OPTIONS = [
     setting(
         "--tol",
         float,
-        "Stop when three iterations add less than this share of the whole gain.",
+        "Stop when three iterations add less than this fraction of the whole gain.",
         f"{tuning.LEAST_TOL} to {tuning.TOL}, by the size of the fit",
     ),
     setting("--dtype", DTYPES, "Precision of the fit.", Settings.dtype),
@@ -107,7 +108,7 @@ SAVED_PAIRS = Kind(
     "--device", metavar="NAME", help="Keep every term, by PyTorch on a device such as cuda."
 )
 @click.option("--checkpoint", metavar="DIR", help="Save the work here; run again to resume.")
-@click.option("--dry-run", is_flag=True, help="Show the memory, disk and time needed, and stop.")
+@click.option("--dry-run", is_flag=True, help="Show the memory and disk needed, and stop.")
 @no_histories_option
 @memory_option
 @temp_dir_option
@@ -137,16 +138,19 @@ def command(
     earlier = None if start is None else load(start)
     given = {name: value for name, value in options.items() if value is not None}
     settings = settings_from(earlier, **given, device=device_type(device))
-    if source.kind.name not in (*LOG_KINDS, SAVED_PAIRS.name):
+    if source.kind.name not in ("interactions", "sessions", SAVED_PAIRS.name):
         refuse_unused(["no_histories"], "applies to interactions and sessions")
     if source.is_corpus:
         Plan.of(settings, source.size(1))  # Refuses settings that clash before the long count.
     if settings.bootstrap:
         _check_bootstrap(source, outputs)
-    plan_for = partial(Plan.of, settings, start=earlier.definition if earlier else None)
+    plan_for = partial(
+        Plan.of,
+        settings,
+        start=earlier.definition if earlier else None,
+        on_by_default=corpus_defaults(source.kind.name),
+    )
     if dry_run:
-        from exactvec.cli.dry_run import forecast  # Only a dry run pays to import its probes.
-
         with memory_limit(resources), using_device(device, settings, resources, None) as resources:
             return forecast(source, plan_for, resources, summary)
 

@@ -8,8 +8,8 @@ from exactvec.cli.kinds import for_each_kind
 from exactvec.cli.options import json_option, output_option
 from exactvec.cli.summary import Summary
 from exactvec.cli.text_kinds import KEY_OPTIONS, TEXT_KINDS
-from exactvec.pairs.text import read_vocabulary
 from exactvec.support.output import check_output
+from exactvec.text.builders import read_vocabulary
 
 
 @for_each_kind([replace(kind, options=KEY_OPTIONS[kind.name]) for kind in TEXT_KINDS])

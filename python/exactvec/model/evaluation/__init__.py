@@ -1,4 +1,4 @@
-"""Scores for a model, each with the share of the test that it could be given."""
+"""Scores for a model, each with the fraction of the test that it could be given."""
 
 from exactvec.model.evaluation.held_out import evaluate_likelihood, evaluate_links
 from exactvec.model.evaluation.labels import evaluate_labels

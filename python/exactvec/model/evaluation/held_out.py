@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from exactvec.graph.builder import bipartite_prefixes
+from exactvec.graph.edges import EDGE_ROLES
+from exactvec.graph.model import Graph, GraphEmbedding
 from exactvec.linalg.partition import blocked_partition
 from exactvec.matrices.weights import Weights
 from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import DEFAULT_TOPN, Space, blocks
-from exactvec.pairs.edges import EDGE_ROLES
-from exactvec.pairs.graph import bipartite_prefixes
-from exactvec.pairs.pairs import Pairs
+from exactvec.pairs import Pairs
+from exactvec.support.csr import pair_codes
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import resolve_threads
@@ -41,15 +42,25 @@ def evaluate_links(
     table_options: TableOptions | None = None,
     progress: ProgressOption = None,
 ) -> Score:
-    """AUC, and the share of links whose target is among the `topn` best for its source.
+    """Rank each held-out link against all the targets that its source is not linked to.
 
-    A link's rivals are all the targets that its source is not linked to, in this file or in
-    `known`, the links that were trained on. A whole model ranks by log p(target | source).
-    Plain vectors, and a graph whose features are contexts, rank by cosine.
+    A whole model ranks by log p(target | source). Plain vectors, and a graph whose features are
+    contexts, rank by cosine.
+
+    Args:
+        model: The model to score.
+        path: A table of the held-out links.
+        known: A table of the links that were trained on. They are left out of the ranking.
+        topn: How many of the best count as a hit.
+        table_options: How to read the table.
+        progress: As for `fit`.
+
+    Returns:
+        A `Score` with `auc` and `hit_rate`.
     """
     check_whole("topn", topn, 1)
-    ranker, graph = _ranker(model), _graph_settings(model)
-    bipartite, undirected = graph.get("bipartite", False), not graph.get("directed", True)
+    graph = model.graph if isinstance(model, GraphEmbedding) else Graph(True, False)
+    ranker, bipartite, undirected = _ranker(model), graph.bipartite, not graph.directed
     held_out, name, total = _read_links(path, ranker, table_options, bipartite)
     linked = _read_links(known, ranker, table_options, bipartite, undirected)[0] if known else {}
     kinds = _kinds(ranker, bipartite)
@@ -78,7 +89,8 @@ def evaluate_links(
 def _ranker(model: Embedding) -> _Ranker:
     # Where features are contexts they take most of each row, and the nodes' own C stays short.
     # On Cora, the AUC is then 0.67 by probability and 0.94 by cosine.
-    if model.context_vectors is None or _graph_settings(model).get("feature_share"):
+    balance = model.balance if isinstance(model, GraphEmbedding) else None
+    if model.context_vectors is None or (balance and balance.share):
         unit, fitted = model.space.unit, model.definition
         degrees = fitted.column_sums[: len(model)] if fitted else None
         return _Ranker(
@@ -88,11 +100,6 @@ def _ranker(model: Embedding) -> _Ranker:
     # Z is the same for all of a source's targets, so the logits rank as the probabilities do.
     popularity = conditional.definition.column_sums
     return _Ranker("probability", model.space, conditional.contexts, conditional.logits, popularity)
-
-
-def _graph_settings(model: Embedding) -> dict[str, Any]:
-    source = model.provenance.get("input", {})
-    return dict(source["settings"]) if source.get("kind") == "graph" else {}
 
 
 def _kinds(ranker: _Ranker, bipartite: bool) -> Array | None:
@@ -123,7 +130,7 @@ def _read_links(
         usable = (rows >= 0) & (columns >= 0)
         for row, column in zip(rows[usable].tolist(), columns[usable].tolist(), strict=True):
             targets[row].add(column)
-    distinct = np.unique(ends[0].codes.astype(np.int64) << 32 | ends[1].codes)
+    distinct = np.unique(pair_codes(ends[0].codes, ends[1].codes))
     return dict(targets), table.name, len(distinct)
 
 
@@ -143,9 +150,17 @@ def _measures(outcomes: list[Array]) -> dict[str, float]:
 
 
 def evaluate_likelihood(model: Embedding, pairs: Pairs, threads: int | None = None) -> Score:
-    """The mean of log p(context | key) in nats a pair, over the pairs whose keys the model has.
+    """Compute the mean of log p(context | key) over the pairs whose keys the model has.
 
     The baseline ignores the key, and predicts each context by its frequency in training.
+
+    Args:
+        model: The model to score.
+        pairs: Held-out counts.
+        threads: As for `fit`.
+
+    Returns:
+        A `Score` with `log_likelihood`, in nats a pair, and `perplexity`.
     """
     if pairs.kind == "interactions":
         raise InputError(

@@ -83,10 +83,20 @@ def evaluate_labels(
     table_options: TableOptions | None = None,
     progress: ProgressOption = None,
 ) -> Score:
-    """Micro- and Macro-F1, from 0 to 1, of one-against-rest logistic regression.
+    """Classify keys by one-against-rest logistic regression on their vectors.
 
-    Each split trains on `fraction` of the labelled keys. The classifier is told how many labels
-    each of the others has, and gives it that many.
+    The classifier is told how many labels each test key has, and gives it that many.
+
+    Args:
+        model: The model to score.
+        path: A table of keys and their labels.
+        fraction: The fraction of the labelled keys that each split trains on.
+        splits, seed: How many random splits to average over, and their seed.
+        table_options: How to read the table.
+        progress: As for `fit`.
+
+    Returns:
+        A `Score` with `micro_f1` and `macro_f1`, from 0 to 1.
     """
     check_whole("splits", splits, 1)
     check_whole("seed", seed, 0)

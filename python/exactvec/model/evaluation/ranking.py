@@ -8,9 +8,11 @@ import numpy as np
 from exactvec.model.embedding import Embedding, check_model
 from exactvec.model.evaluation.score import Score
 from exactvec.model.neighbours import DEFAULT_TOPN, rows_of
-from exactvec.model.recommend.ranker import Ranker
-from exactvec.pairs.logs.histories import Histories
-from exactvec.pairs.logs.reading import LOG_ROLES, Log, log_in, read_log
+from exactvec.recommend.histories import Histories, ranking_measures
+from exactvec.recommend.model import SessionEmbedding
+from exactvec.recommend.ranker import Ranker
+from exactvec.recommend.reading import LOG_ROLES, Log, log_in, read_log
+from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array
@@ -32,9 +34,19 @@ def evaluate_interactions(
     table_options: TableOptions | None = None,
     progress: ProgressOption = None,
 ) -> Score:
-    """The mean over the known users in `log`, for whom what they had in training is left out.
+    """Score the recommendations for each known user, leaving out their training items.
 
     Recall divides by all of a user's held-out items, whether the model has them or not.
+
+    Args:
+        model: The model to score.
+        log: The held-out rows, in the form of the training log.
+        topn: How many of the best count as a hit.
+        table_options: How to read the table.
+        progress: As for `fit`.
+
+    Returns:
+        A `Score` with `recall`, `ndcg`, `mrr` and `catalogue_coverage`.
     """
     check_model("model", model)
     recommender = model.recommender
@@ -57,13 +69,21 @@ def evaluate_sessions(
     table_options: TableOptions | None = None,
     progress: ProgressOption = None,
 ) -> Score:
-    """The mean over each beginning of each session, whose next item is the one to find.
+    """Predict the next item from each prefix of each session. An unknown item is a miss.
 
-    `log` is like that of training; or it has the headings `prefix` and `next`, and the items of a
-    prefix between spaces. An item that the model lacks is a miss.
+    Args:
+        model: The model to score.
+        log: Held-out sessions, in the form of the training log; or a table with the headings
+            `prefix` and `next`, and spaces between the items of a prefix.
+        topn: How many of the best count as a hit.
+        table_options: How to read the table.
+        progress: As for `fit`.
+
+    Returns:
+        A `Score` with `recall`, `ndcg`, `mrr` and `catalogue_coverage`.
     """
     check_model("model", model)
-    gap = model.provenance.get("input", {}).get("settings", {}).get("gap")
+    gap = model.sessions.gap if isinstance(model, SessionEmbedding) else None
     roles = LOG_ROLES["sessions" if gap is None else "events"]
 
     def is_header(cells: list[str]) -> bool:
@@ -75,25 +95,10 @@ def evaluate_sessions(
             lists, held = _given_prefixes(sheet, model)
         else:
             lists, held = _lists_of(log_in(sheet, roles), model, gap).prefixes()
-            lists = replace(lists.where(lists.members < len(model)), items=len(model))
+            lists = replace(lists.where(lists.rows.indices < len(model)), items=len(model))
     if not len(lists):
         raise InputError(f"{opened.name}: no session has two items, so none has a next one")
     return _score(model, lists, held, topn, None, progress, len(lists), "prefixes")
-
-
-def measures_of(items: Array, held: Histories, topn: int) -> dict[str, Array]:
-    """For each row of `items`, against the distinct members of that list of `held`."""
-    wanted = np.unique(held.owners.astype(np.int64) << 32 | held.members)
-    sizes = np.bincount(wanted >> 32, minlength=len(held))
-    offered = np.arange(len(items))[:, None] << 32 | items
-    hits = (wanted.take(wanted.searchsorted(offered), mode="clip") == offered) & (items >= 0)
-    discounts = 1 / np.log2(np.arange(2, max(min(sizes.max(), topn), items.shape[1]) + 2))
-    return {
-        "recall": hits.sum(axis=1) / sizes,
-        "ndcg": (hits * discounts[: items.shape[1]]).sum(axis=1)
-        / discounts.cumsum()[np.minimum(sizes, topn) - 1],
-        "mrr": hits.any(axis=1) / (hits.argmax(axis=1) + 1),
-    }
 
 
 def _numbered(names: list[str], model: Embedding) -> Array:
@@ -111,19 +116,15 @@ def _given_prefixes(sheet: Sheet, model: Embedding) -> tuple[Histories, Historie
     keys = read_columns(sheet, assign_roles(sheet, PREFIX_ROLES)).keys
     prefixes, nexts = keys["prefix"], keys["next"]
     lists = model.recommender.lists_of_items([text.split() for text in prefixes.tolist()])
-    members, items = _numbered(nexts.distinct, model)[nexts.codes], len(model) + len(nexts.distinct)
-    return lists, Histories.of_sizes(np.ones(len(members), int), members, items)
+    indices, items = _numbered(nexts.distinct, model)[nexts.codes], len(model) + len(nexts.distinct)
+    return lists, Histories(Csr.of_lengths(np.ones(len(indices), int), indices), items)
 
 
 def _lists_of(log: Log, model: Embedding, gap: float | None = None) -> Histories:
-    order = log.order_by(log.owners.codes)
-    opens = np.diff(log.owners.codes[order], prepend=-1) != 0
-    if gap and log.times is not None:
-        opens[1:] |= np.diff(log.times[order]) > gap
-    members = _numbered(log.items.distinct, model)[log.items.codes[order]]
-    return Histories.of_sizes(
-        np.bincount(opens.cumsum() - 1), members, len(model) + len(log.items.distinct)
-    )
+    order, opens = log.sessions(log.owners.codes, gap)
+    indices = _numbered(log.items.distinct, model)[log.items.codes[order]]
+    rows = Csr.of_lengths(np.bincount(opens.cumsum() - 1), indices)
+    return Histories(rows, len(model) + len(log.items.distinct))
 
 
 def _score(
@@ -143,7 +144,7 @@ def _score(
         with stage(shown, "ranking", len(lists), unit) as work:
             for items, _ in recommender.batches(lists, topn, exclude_seen, ranker=ranker):
                 own, is_offered[items] = held.take(np.arange(done, done + len(items))), True
-                for name, values in measures_of(items, own, topn).items():
+                for name, values in ranking_measures(items, own, topn).items():
                     sums[name] = sums.get(name, 0) + float(values.sum()) / len(lists)
                 work.reach(done := done + len(items))
         return sums | {"catalogue_coverage": float(is_offered[:-1].mean())}

@@ -82,7 +82,18 @@ def evaluate_similarity(
     table_options: TableOptions | None = None,
     infer: bool = False,
 ) -> Score:
-    """Spearman's and Pearson's correlation of the cosines with a table of rated pairs."""
+    """Correlate the cosines of pairs of words with human ratings.
+
+    Args:
+        model: The model to score.
+        path: A table of two words and a rating.
+        case_sensitive: Match words only in their own letter case.
+        table_options: How to read the table.
+        infer: Give unknown words vectors from their subwords, in place of skipping them.
+
+    Returns:
+        A `Score` with `spearman` and `pearson`.
+    """
     with open_table(path, options := table_options or TableOptions()) as rows:
         sheet = sheet_with(rows, SIMILARITY_ROLES, options)
         places = _rated_places(sheet)
@@ -143,7 +154,19 @@ def evaluate_analogies(
     progress: ProgressOption = None,
     infer: bool = False,
 ) -> Score:
-    """The share of lines `a b c d` on which d is nearest to b − a + c, after a, b and c."""
+    """Test whether d is the nearest key to b − a + c, leaving out a, b and c.
+
+    Args:
+        model: The model to score.
+        path: A file with `a b c d` on each line. A line `: name` starts a section.
+        case_sensitive: Match words only in their own letter case.
+        encoding: The file's encoding.
+        progress: As for `fit`.
+        infer: Give unknown words vectors from their subwords, in place of skipping them.
+
+    Returns:
+        A `Score` with `accuracy`.
+    """
     words, sections = _read_analogies(path, encoding)
     vocabulary = _Vocabulary(model, case_sensitive, ANALOGY_KEYS)
     details = vocabulary.infer(model, words, infer)

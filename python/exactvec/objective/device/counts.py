@@ -10,8 +10,8 @@ import torch
 
 from exactvec.linalg.sparse import TwoSided
 from exactvec.matrices.walks import WalkWeights
-from exactvec.matrices.weights import row_pieces
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 # A matrix goes to the device so many entries at a time, which 32-bit offsets can number.
 PIECE_ENTRIES = 1 << 25
@@ -34,29 +34,29 @@ class StreamedRows:
     """Sparse rows in pieces. Those that `has_room` for stay; the others are sent at each use."""
 
     def __init__(
-        self, rows: SparseRows, columns: int, device: torch.device, has_room: Callable[[int], bool]
+        self, rows: Csr, columns: int, device: torch.device, has_room: Callable[[int], bool]
     ) -> None:
         self._columns, self._device = columns, device
-        self._pieces: list[SparseRows | torch.Tensor] = [
+        self._pieces: list[Csr | torch.Tensor] = [
             self._sent(piece) if has_room(sum(array.nbytes for array in piece)) else piece
-            for _, piece in row_pieces(rows, PIECE_ENTRIES)
+            for _, piece in rows.pieces(PIECE_ENTRIES)
         ]
 
     def __iter__(self) -> Iterator[torch.Tensor]:
-        return (self._sent(x) if isinstance(x, tuple) else x for x in self._pieces)
+        return (self._sent(x) if isinstance(x, Csr) else x for x in self._pieces)
 
     def __matmul__(self, x: torch.Tensor) -> torch.Tensor:
         return torch.cat([piece.to(x.dtype) @ x for piece in self])
 
-    def _sent(self, piece: SparseRows) -> torch.Tensor:
-        starts, columns, values = piece
-        arrays = (upload(x, self._device) for x in (starts.astype(np.int32), columns, values))
-        shape = len(starts) - 1, self._columns
+    def _sent(self, piece: Csr) -> torch.Tensor:
+        indptr, columns, values = piece
+        arrays = (upload(x, self._device) for x in (indptr.astype(np.int32), columns, values))
+        shape = len(indptr) - 1, self._columns
         with _quietly():
             return torch.sparse_csr_tensor(*arrays, shape, check_invariants=False)
 
 
-Sender = Callable[[SparseRows, int], StreamedRows]
+Sender = Callable[[Csr, int], StreamedRows]
 
 
 class DeviceMatrix:
@@ -87,7 +87,7 @@ class DeviceWalks:
         self, walks: WalkWeights, dtype: np.dtype, device: torch.device, send: Sender
     ) -> None:
         self._steps = [send(steps, walks.shape[0]) for steps in walks.transitions(dtype)]
-        self._shares, self._device = walks.step_shares.tolist(), device
+        self._coefficients, self._device = walks.step_weights.tolist(), device
         self._degrees = upload(walks.edges.row_sums[:, None], device)
 
     def times(self, x: Array, transposed: bool = False) -> Array:
@@ -100,6 +100,6 @@ class DeviceWalks:
 
     def _polynomial(self, steps: StreamedRows, x: torch.Tensor) -> torch.Tensor:
         total = torch.zeros_like(x)
-        for share in reversed(self._shares):
-            total = steps @ (total + share * x)
+        for coefficient in reversed(self._coefficients):
+            total = steps @ (total + coefficient * x)
         return total

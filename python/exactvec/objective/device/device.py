@@ -18,9 +18,10 @@ from exactvec.objective.device.counts import DeviceMatrix, DeviceWalks, Streamed
 from exactvec.objective.factors import Columns, RowBlock
 from exactvec.objective.losses import SgnsShard
 from exactvec.objective.shards import Evaluator, Shard
+from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError, option
 from exactvec.support.resources import Resources, available_memory, size_text
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.types import Array
 
 # How many arrays the size of W and C together, and of a block of logits, an evaluation holds.
 VECTOR_COPIES, BLOCK_COPIES = 5, 5
@@ -38,7 +39,7 @@ class Device:
         self._matrices: WeakValueDictionary[int, DeviceMatrix] = WeakValueDictionary()
         try:
             self.device = torch.device(name)
-            one = np.arange(2), np.zeros(1, np.int32), np.ones(1, np.float32)
+            one = Csr(np.arange(2), np.zeros(1, np.int32), np.ones(1, np.float32))
             self.sparse(TwoSided(one, 1, Resources())).times(np.ones((1, 1)))
         except (RuntimeError, AssertionError, TypeError, ImportError) as error:
             raise InputError(
@@ -97,10 +98,10 @@ class Device:
         def matrix(columns: int) -> DeviceMatrix:
             return self.sparse(TwoSided(shard.entries, columns, Resources(threads)))
 
-        def evaluate(rows: RowBlock, columns: Columns, of_columns: Columns) -> float:
+        def evaluate(rows: RowBlock, columns: Columns, grad_columns: Columns) -> float:
             sent = (upload(x, self.device) for x in (rows.words, *columns))
             value, *results = work(matrix(len(columns.bias)), sums, *sent)
-            outputs: list[Array] = [rows.of_words, *of_columns, rows.log_partition]
+            outputs: list[Array] = [rows.grad_words, *grad_columns, rows.log_partition]
             for out, result in zip(outputs, results, strict=False):
                 torch.from_numpy(out).copy_(result)
             return float(value)
@@ -132,8 +133,8 @@ class Device:
         totals = by_column[:, -1]
         value = (by_row * words).sum(dtype=torch.float64) - sums @ expected.log_partition
         value += torch.where(totals > 0, totals * bias, 0).sum(dtype=torch.float64)
-        of_columns = by_column[:, :-1] - expected.words, totals - expected.counts
-        return value, by_row - expected.contexts, *of_columns, expected.log_partition
+        grad_columns = by_column[:, :-1] - expected.words, totals - expected.counts
+        return value, by_row - expected.contexts, *grad_columns, expected.log_partition
 
     def _sgns(
         self,
@@ -144,12 +145,12 @@ class Device:
         contexts: Any,
         bias: Any,
     ) -> Any:
-        noise = shard.negative * sums, upload(shard.shares, self.device)
+        noise = shard.negative * sums, upload(shard.probabilities, self.device)
         return *terms.negative_sampling(words, contexts, matrix.rows, *noise), torch.zeros_like(
             bias
         )
 
-    def _send(self, rows: SparseRows, columns: int) -> StreamedRows:
+    def _send(self, rows: Csr, columns: int) -> StreamedRows:
         def has_room(size: int) -> bool:
             return size + self._reserved <= self.free_bytes()
 

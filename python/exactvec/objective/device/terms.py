@@ -55,31 +55,31 @@ def softmax_by_attention(
 
 
 def negative_sampling(
-    words: Tensor, contexts: Tensor, counts: StreamedRows, negatives: Tensor, shares: Tensor
+    words: Tensor, contexts: Tensor, counts: StreamedRows, negatives: Tensor, probabilities: Tensor
 ) -> tuple[float, Tensor, Tensor]:
-    """Σ N_ij log σ(x_ij) + negatives_i shares_j log σ(−x_ij), and its gradients in W and C."""
-    value, of_words, of_contexts, first = (
+    """Σ N_ij log σ(x_ij) + negatives_i probabilities_j log σ(−x_ij), and its two gradients."""
+    value, grad_words, grad_contexts, first = (
         0.0,
         torch.empty_like(words),
         torch.zeros_like(contexts),
         0,
     )
     for piece in counts:
-        starts = piece.crow_indices().long()
-        for rows in _blocks(first, first + len(starts) - 1, len(contexts)):
-            own = starts[rows.start - first : rows.stop - first + 1]
+        indptr = piece.crow_indices().long()
+        for rows in _blocks(first, first + len(indptr) - 1, len(contexts)):
+            own = indptr[rows.start - first : rows.stop - first + 1]
             entries = slice(int(own[0]), int(own[-1]))
             at = torch.repeat_interleave(own.diff()), piece.col_indices()[entries].long()
             logits, observed = words[rows] @ contexts.T, piece.values()[entries]
-            noise = negatives[rows, None].to(shares.dtype) * shares
+            noise = negatives[rows, None].to(probabilities.dtype) * probabilities
             value += float((noise * logsigmoid(-logits)).sum(dtype=torch.float64))
             value += float((observed * logsigmoid(logits[at])).sum(dtype=torch.float64))
             slopes = noise.mul_(logits.sigmoid()).neg_()
             slopes[at] += observed * (-logits[at]).sigmoid()
-            of_words[rows] = slopes @ contexts
-            of_contexts.addmm_(slopes.T, words[rows])
-        first += len(starts) - 1
-    return value, of_words, of_contexts
+            grad_words[rows] = slopes @ contexts
+            grad_contexts.addmm_(slopes.T, words[rows])
+        first += len(indptr) - 1
+    return value, grad_words, grad_contexts
 
 
 def _attend(queries: Tensor, keys: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:

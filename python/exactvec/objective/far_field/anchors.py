@@ -32,8 +32,8 @@ class Clustered:
         first = _core.sparse_product(self._members, contexts, self._threads)
         return Moments(first.astype(float), gram(contexts, self._masses, self._threads) / 2)
 
-    def add_gradient(self, contexts: Array, of_moments: Moments, out: Array) -> None:
-        first, second = (np.ascontiguousarray(x, out.dtype) for x in of_moments)
+    def add_gradient(self, contexts: Array, grad_moments: Moments, out: Array) -> None:
+        first, second = (np.ascontiguousarray(x, out.dtype) for x in grad_moments)
         given = self._labels, self._masses, first, second
         _core.add_cluster_gradient(out, contexts, *given, self._threads)
 
@@ -49,7 +49,7 @@ class Expansion:
     Attributes:
         exact: The exact contexts, which are the first anchors.
         slots: Each context's anchor.
-        frequency_shares: Each clustered context's part of its cluster's frequency.
+        frequency_fractions: Each clustered context's part of its cluster's frequency.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class Expansion:
             "i4"
         )
         sums = column_sums * ~is_exact
-        self.frequency_shares = sums * reciprocal(np.bincount(labels, sums))[labels]
+        self.frequency_fractions = sums * reciprocal(np.bincount(labels, sums))[labels]
         self._totals = np.bincount(labels, masses * ~is_exact)
         with np.errstate(divide="ignore"):
             self._log_totals = np.log(scale * self._totals)
@@ -75,11 +75,13 @@ class Expansion:
             np.concatenate(biases, dtype=bias.dtype),
         )
 
-    def moment_gradients(self, moments: Moments, of_anchors: Array) -> Moments:
-        """The last d rows of `of_anchors` are twice the gradient of Σ."""
-        of_means, of_spread = np.split(of_anchors[len(self.exact) :].astype(float), [self.clusters])
-        second = of_spread / self._totals.sum()
-        first = of_means * reciprocal(self._totals)[:, None]
+    def moment_gradients(self, moments: Moments, grad_anchors: Array) -> Moments:
+        """The last d rows of `grad_anchors` are twice the gradient of Σ."""
+        grad_means, grad_spread = np.split(
+            grad_anchors[len(self.exact) :].astype(float), [self.clusters]
+        )
+        second = grad_spread / self._totals.sum()
+        first = grad_means * reciprocal(self._totals)[:, None]
         return Moments(first - _core.multiply(self._means(moments), second, 1), second)
 
     def _means(self, moments: Moments) -> Array:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactvec import _core
+from exactvec import _core, tuning
 from exactvec.linalg.dense import squared_lengths
 from exactvec.linalg.kmeans import centres_of, k_means, nearest_centres
 from exactvec.support.types import Array
@@ -41,7 +41,7 @@ def choose_clusters(contexts: Array, column_sums: Array, size: FarSize, threads:
     _core.scale_rows(points, np.sqrt(squared_lengths(points, threads)), None, threads)
     clusters = np.zeros(len(contexts), np.int32)  # An empty column has no weight in any cluster.
     clusters[order[: size.exact]] = EXACT
-    clusters[rare] = k_means(points, column_sums[rare], size.clusters, threads)
+    clusters[rare] = k_means(points, column_sums[rare], size.clusters, tuning.LLOYD_ROUNDS, threads)
     return clusters
 
 

@@ -62,11 +62,11 @@ class FarField(Normaliser):
 
         def expanded(is_exact: Array, wanted: Array, taken: Array) -> ExpandedRows:
             expansion = Expansion(labels, is_exact, sums[1], masses, scale)
-            shares = wanted, expansion.slots, expansion.frequency_shares
-            starts, *entries = _core.log_unseen_shares(
-                self._pairs.patterns, *shares, resources.allocate, threads
+            fractions = wanted, expansion.slots, expansion.frequency_fractions
+            unseen = _core.log_unseen_fractions(
+                self._pairs.patterns, *fractions, resources.allocate, threads
             )
-            unseen = starts[np.append(taken, -1)], entries[0], entries[1]
+            unseen = unseen._replace(indptr=unseen.indptr[np.append(taken, -1)])
             weights = (sums[0] * wanted)[taken]
             return ExpandedRows(expansion, weights, unseen, definition.inflation, place, threads)
 
@@ -128,18 +128,18 @@ class FarField(Normaliser):
             own = RowBlock(words, np.empty_like(words), log_z[block.rows])
             moments = rare.plus(block.clustered.moments(frequent))
         rows = RowBlock(factors.words, gradients.words, log_z)
-        value, of_moments = self._all_rows.evaluate(rows, factors, moments, gradients)
+        value, grad_moments = self._all_rows.evaluate(rows, factors, moments, gradients)
         if block:
-            more, of_rare = block.normaliser.evaluate(own, factors, rare, gradients)
-            gradients.words[block.rows] += own.of_words
+            more, grad_rare = block.normaliser.evaluate(own, factors, rare, gradients)
+            gradients.words[block.rows] += own.grad_words
             log_z[block.rows] = own.log_partition
             if gradients.contexts is not None:
-                of_frequent = gradients.contexts[block.columns]
-                block.clustered.add_gradient(frequent, of_moments, of_frequent)
-                gradients.contexts[block.columns] = of_frequent
-            value, of_moments = value + more, of_moments.plus(of_rare)
+                grad_frequent = gradients.contexts[block.columns]
+                block.clustered.add_gradient(frequent, grad_moments, grad_frequent)
+                gradients.contexts[block.columns] = grad_frequent
+            value, grad_moments = value + more, grad_moments.plus(grad_rare)
         if gradients.contexts is not None and gradients.bias is not None:
-            self._rare.add_gradient(contexts, of_moments, gradients.contexts)
+            self._rare.add_gradient(contexts, grad_moments, gradients.contexts)
             gradients.bias[~self._is_exact] = 0
         return value
 

@@ -8,13 +8,14 @@ import numpy as np
 from exactvec import _core
 from exactvec.linalg.sparse import TwoSided
 from exactvec.objective.factors import Factors, Gradients
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 
 class _Part(NamedTuple):
     """Pairs whose values are their last exp(w·c), and their counts if they have any."""
 
-    terms: SparseRows
+    terms: Csr
     counts: Array | None
 
 
@@ -39,7 +40,7 @@ class ExactPairs:
             self._by_row.append(_Part(added, None))
 
     @property
-    def patterns(self) -> list[SparseRows]:
+    def patterns(self) -> list[Csr]:
         return [part.terms for part in self._by_row]
 
     def exponentiate(self, factors: Factors, sums: Array) -> tuple[float, Array]:
@@ -75,9 +76,10 @@ class ExactPairs:
         added = [_core.transpose(x, columns, self._allocate, threads) for x in self.patterns[1:]]
         return [self._with_terms(self._carried.transpose), *(_Part(x, None) for x in added)]
 
-    def _with_terms(self, counts: SparseRows) -> _Part:
-        starts, columns, values = counts
-        return _Part((starts, columns, self._allocate(len(values), values.dtype)), values)
+    def _with_terms(self, counts: Csr) -> _Part:
+        return _Part(
+            counts.with_data(self._allocate(len(counts.data), counts.data.dtype)), counts.data
+        )
 
     def _add(
         self, out: Array, parts: list[_Part], table: Array, copies: int, *rates: tuple[Array, Array]

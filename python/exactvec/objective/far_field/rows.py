@@ -6,17 +6,18 @@ from exactvec import _core
 from exactvec.objective.factors import Columns, Factors, Gradients, RowBlock
 from exactvec.objective.far_field.anchors import Expansion, Moments
 from exactvec.objective.shards import Placement, Shard, shard_blocks
-from exactvec.support.types import Array, SparseRows
+from exactvec.support.csr import Csr
+from exactvec.support.types import Array
 
 
 class ExpandedRows:
-    """−Σ r_i log Z_i. `log_unseen` is the log of a cluster's share that is not exact for a row."""
+    """−Σ r_i log Z_i. `log_unseen` has the log of the part of a cluster that a row approximates."""
 
     def __init__(
         self,
         expansion: Expansion,
         row_sums: Array,
-        log_unseen: SparseRows,
+        log_unseen: Csr,
         inflation: float,
         place: Placement,
         threads: int,
@@ -35,12 +36,12 @@ class ExpandedRows:
         far, exact = self._expansion, self._expansion.exact
         anchors = far.anchors(factors.contexts, factors.bias, moments)
         columns = Columns(self._as_met(anchors.vectors, factors), anchors.bias)
-        value = self._evaluate(rows, columns, of_columns := columns.empty())
-        of_anchors = self._as_met(of_columns.vectors, factors)
+        value = self._evaluate(rows, columns, grad_columns := columns.empty())
+        grad_anchors = self._as_met(grad_columns.vectors, factors)
         if gradients.contexts is not None and gradients.bias is not None:
-            gradients.contexts[exact] += of_anchors[: len(exact)]
-            gradients.bias[exact] += of_columns.bias[: len(exact)]
-        return value, far.moment_gradients(moments, of_anchors)
+            gradients.contexts[exact] += grad_anchors[: len(exact)]
+            gradients.bias[exact] += grad_columns.bias[: len(exact)]
+        return value, far.moment_gradients(moments, grad_anchors)
 
     def _as_met(self, anchors: Array, factors: Factors) -> Array:
         """With the signs, which Σ takes on both sides, and its inflation. A gradient goes alike."""
@@ -51,14 +52,14 @@ class ExpandedRows:
 
 @dataclass(frozen=True)
 class FarShard(Shard):
-    """Its entries are the logs of the clusters' unseen shares."""
+    """Its entries are the logs of the clusters' unseen fractions."""
 
     exact: int
 
     def evaluate(
-        self, rows: RowBlock, columns: Columns, of_columns: Columns, threads: int
+        self, rows: RowBlock, columns: Columns, grad_columns: Columns, threads: int
     ) -> float:
-        out = rows.of_words, of_columns.vectors, of_columns.bias
+        out = rows.grad_words, grad_columns.vectors, grad_columns.bias
         sums = self.row_sums, rows.log_partition
         return _core.far_softmax(
             rows.words, *columns, self.exact, self.entries, *sums, out, self.blocks, threads

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from exactvec.fitting import fit
-from exactvec.pairs.matrix import matrix_pairs
+from exactvec.matrix.builder import matrix_pairs
 from exactvec.solve.pmi import pmi
 from exactvec.support.figures import new_figure
 from exactvec.support.types import Array

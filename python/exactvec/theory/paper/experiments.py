@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from exactvec.pairs.matrix import as_weights
+from exactvec.matrix.builder import as_weights
 from exactvec.support.figures import new_figure
 from exactvec.theory.comparison import compare
 from exactvec.theory.paper import figures, samples

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import signal, sparse
 
-from exactvec.pairs.points import point_pairs
+from exactvec.matrix.points import point_pairs
 from exactvec.support.errors import InputError
 from exactvec.support.files import open_text
 from exactvec.support.types import Array

@@ -1,0 +1,1 @@
+"""The features of a graph's nodes, or of a log's items."""

@@ -1,0 +1,1 @@
+"""Graphs: reading, walks, training and the model."""

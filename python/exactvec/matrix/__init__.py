@@ -1,0 +1,1 @@
+"""Baskets, points and plain matrices."""

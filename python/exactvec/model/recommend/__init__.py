@@ -1,1 +1,0 @@
-"""Recommending items: the blend that ranks them, and the queries that it answers."""

@@ -1,1 +1,0 @@
-"""Stage one: each kind of input becomes `Pairs`."""

@@ -1,1 +1,0 @@
-"""Logs of what people did: interactions and sessions."""

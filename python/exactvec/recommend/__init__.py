@@ -1,0 +1,1 @@
+"""Logs of interactions and of sessions: reading, tuning, ranking and the models."""

@@ -1,0 +1,1 @@
+"""The .npz container of models, pairs and checkpoints, and its upgrades."""

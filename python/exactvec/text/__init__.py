@@ -1,0 +1,1 @@
+"""Text and sequences of tokens: counting, training and the model."""
