@@ -36,7 +36,7 @@ def test_a_basket_is_a_bill_and_not_a_customer(samples):
 
 def test_a_customer_beside_an_unknown_column_is_questioned(samples, saved):
     path = saved((samples / "baskets-bill-and-customer.csv").read_text().replace("BillNo", "Beleg"))
-    with pytest.raises(ev.InputError, match=r'could be "CustomerID", .*"Beleg"'):
+    with pytest.raises(ev.InputError, match=r'could be "CustomerID" or "Beleg"'):
         ev.basket_pairs(path)
     assert contents(ev.basket_pairs(path, columns="Beleg,Itemname")) == EXPECTED
     assert ev.basket_pairs(saved("user,item,rating\n1,a,5\n1,b,3\n")).keys == ["a", "b"]
@@ -46,7 +46,7 @@ def test_several_columns_may_name_a_basket(samples):
     path = samples / "baskets-member-and-date.csv"
     with pytest.raises(ev.InputError, match="layout='lines'"):
         ev.basket_pairs(path)
-    with pytest.raises(ev.InputError, match=r'"Date"; list the columns that name it'):
+    with pytest.raises(ev.InputError, match=r'"Date", or several together'):
         ev.basket_pairs(path, layout="long")
     columns = "Member_number,Date,itemDescription"
     for source in (path, pd.read_csv(path, parse_dates=["Date"], dayfirst=True)):

@@ -11,8 +11,15 @@ from exactvec.recommend.reading import read_log
 JANUARY_31 = 1580428800
 
 
+def times(log):
+    """Numbers as they are, and dates as seconds since 1970."""
+    if log.times is None or log.times.dtype.kind != "M":
+        return log.times
+    return (log.times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
 def rows(log):
-    numbers = [column.tolist() for column in (log.values, log.times) if column is not None]
+    numbers = [column.tolist() for column in (log.values, times(log)) if column is not None]
     return list(zip(log.owners.tolist(), log.items.tolist(), *numbers, strict=True))
 
 
@@ -62,7 +69,7 @@ def test_usual_headings_need_no_option(saved, content, kind, options, first):
 
 def test_a_third_column_is_a_time_if_it_holds_times():
     assert read_log([(1, 2, JANUARY_31)], "interactions").values is None
-    assert read_log([(1, 2, date(2020, 1, 31))], "interactions").times.tolist() == [JANUARY_31]
+    assert times(read_log([(1, 2, date(2020, 1, 31))], "interactions")).tolist() == [JANUARY_31]
     assert read_log(np.array([[1, 2, 5]]), "interactions").times is None
 
 
@@ -79,13 +86,13 @@ def test_a_third_column_is_a_time_if_it_holds_times():
 )
 def test_dates_become_seconds_since_1970(saved, cells, seconds):
     path = saved("session;item;time\n" + "".join(f"s;i;{cell}\n" for cell in cells))
-    assert (read_log(path, "sessions").times - JANUARY_31).tolist() == seconds
+    assert (times(read_log(path, "sessions")) - JANUARY_31).tolist() == seconds
 
 
 def test_a_frames_time_zone_is_heeded(held):
     when = datetime(2020, 1, 31, 2, tzinfo=timezone(timedelta(hours=2)))
     log = read_log(held({"session": [1], "item": [2], "time": [when]}), "sessions")
-    assert log.times.tolist() == [JANUARY_31]
+    assert times(log).tolist() == [JANUARY_31]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +102,7 @@ def test_a_frames_time_zone_is_heeded(held):
         ("user,item,date\nu,i,13/02/2020\nu,i,02/13/2020\n", "line 3: .* not a date like"),
         ("user,item,date\nu,i,2020-02-01\nu,i,\n", "line 3: the time is missing"),
         ("user,item,date\nu,i,2020-02-30\n", "line 2: .* not a date"),
-        ("user,item,date\nu,i,20-01-31\n", "line 2: .* not a date"),
+        ("user,item,date\nu,i,20-01-31\n", "line 2: .* the year, the day or the month first"),
         ("user,item,plays,clicks\nu,i,1,2\n", "say with `columns`"),
         ("user,item,start_date,end_date\nu,i,2020-01-01,2020-01-02\n", "the time could be"),
     ],
@@ -133,7 +140,7 @@ def test_a_frame_of_integers_takes_no_object_for_each_cell():
 def test_an_owner_that_is_often_missing_beside_a_full_one_is_questioned(
     saved, content, kind, columns
 ):
-    with pytest.raises(InputError, match="which is often missing"):
+    with pytest.raises(InputError, match="could be .* a row that lacks it is skipped"):
         read_log(saved(content), kind)
     assert rows(read_log(saved(content), kind, columns=columns)) == [("v", "a"), ("v", "b")]
 

@@ -74,6 +74,12 @@ def second_table_names(table: str) -> list[str]:
 
 
 TABLE_OPTIONS = _table_options()
+LOG_OPTIONS = [
+    setting(
+        "--time-format", str, "How a log's dates are written, as in %d/%m/%y.", metavar="CODES"
+    ),
+    setting("--layout", ("long", "lists"), "A row for each event, or a user and then their items."),
+]
 table_options = together(TABLE_OPTIONS)
 model_argument = click.argument("model_path", metavar="MODEL")
 limit_option = setting("--limit", int, "Read only the first N rows of a vector file.", metavar="N")

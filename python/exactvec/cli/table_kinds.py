@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from exactvec.cli.inputs import Kind
-from exactvec.cli.options import TABLE_OPTIONS, Option, second_table_options, setting
+from exactvec.cli.options import LOG_OPTIONS, TABLE_OPTIONS, Option, second_table_options, setting
 from exactvec.features.reading import FEATURE_LAYOUTS
 from exactvec.graph.builder import DEFAULT_WALK_WINDOW, graph_pairs
 from exactvec.graph.files import GRAPH_FORMATS
@@ -96,6 +96,7 @@ TABLE_KINDS = [
         "A log of user and item, with perhaps a value and a time.",
         [
             setting("--min-count", int, "Drop items with fewer users.", DEFAULT_LOG_MIN_COUNT),
+            *LOG_OPTIONS,
             *TABLE_OPTIONS,
             *_feature_options("items"),
         ],
@@ -115,6 +116,7 @@ TABLE_KINDS = [
                 "--window", int, "Pair items up to this many places apart.", DEFAULT_SESSION_WINDOW
             ),
             setting("--min-count", int, "Drop rarer items.", DEFAULT_LOG_MIN_COUNT),
+            *LOG_OPTIONS,
             *TABLE_OPTIONS,
             *_feature_options("items"),
         ],

@@ -17,8 +17,10 @@ from exactvec.support.errors import InputError, option
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 from exactvec.tables.options import TABLE_KEYWORDS, refuse_options
+from exactvec.tables.roles import Role
 
 OPTION_PREFIX = "features_"
+_PERSON = Role("user", ("customer|client|member|visitor|reviewer|listener|shopper|buyer|session",))
 # The keywords of a builder that reads a table and its features.
 FEATURE_KEYWORDS = (
     *TABLE_KEYWORDS,
@@ -156,6 +158,11 @@ def match_features(
     from scipy import sparse
 
     found = read_features(source, **options)
+    if noun == "item" and _PERSON.find([found.key_heading]):
+        raise InputError(
+            f'{found.name} describes users, by its heading "{found.key_heading:.40}", and only '
+            "items have features; if those are items, rename that column"
+        )
     if not found.matrix.count_nonzero():
         raise InputError(f"{found.name}: every value is zero")
     count, named = found.matrix.shape[0], found.keys

@@ -1,7 +1,9 @@
 """Features from a table, a matrix, a dict or another model's vectors."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,13 +11,23 @@ import numpy as np
 
 from exactvec.matrix.checks import check_shape, checked_keys, real_array, well_formed
 from exactvec.support.errors import InputError, check_choice, option
+from exactvec.support.files import inner_suffix, open_text
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
-from exactvec.tables.arrays import is_array_file, read_array
+from exactvec.tables.arrays import is_array_file, naming_damage, read_array
+from exactvec.tables.cells import (
+    Cells,
+    as_strings,
+    is_list,
+    is_numeric,
+    key_text,
+    pa,
+    pc,
+)
 from exactvec.tables.columns import KeyCollector, Keys
-from exactvec.tables.frames import Frame, as_texts, is_frame
+from exactvec.tables.frames import Frame, is_frame
 from exactvec.tables.grid import KEY_HEADING, by_row, check_row_keys
-from exactvec.tables.numbers import Numbers, is_missing, is_name, is_number
+from exactvec.tables.numbers import MISSING, Numbers, is_missing, is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, options_of, refuse_options
 from exactvec.tables.roles import Role, names_roles, plain_name
 from exactvec.tables.rows import Row, Rows
@@ -25,13 +37,20 @@ from exactvec.tables.table import assign_roles, read_columns, read_table
 FEATURE_LAYOUTS = ("long", "grid")
 FEATURE_ROLES = (
     Role("node", ("id|key|vertex", "item|product|movie|paper|document|doc|user")),
-    Role("feature", ("attribute|attr|tag|word|term|token|keyword",)),
+    Role("feature", ("attribute|attr|tag|word|term|token|keyword",), many=True),
     Role("value", ("weight|count|score|relevance|tfidf",), number=True, optional=True),
 )
 _NODE = FEATURE_ROLES[0]
 _BETWEEN_TAGS = re.compile(r"[|;]")
 # A column holds tags if this fraction of its cells has a mark between them; a title seldom has.
 _TAGGED_FRACTION = 0.1
+# Numbers under such a heading, or of RecBole's type `token`, name categories.
+_CATEGORY = re.compile(
+    r".*((?<![a-z])(?i:id|code)|[a-z](ID|Id|Code)|:token(_seq)?)|(?i:.*category|zip|class|type)"
+)
+_NUMBER_LIST = re.compile(r"[\[(]?\s*([-+.\deE]+(?:[,\s]+[-+.\deE]+)*)\s*[\])]?")
+# The memory for each character of JSON, and for each word of a cell, while they are parsed.
+JSON_BYTES, WORD_BYTES = 16, 200
 
 
 @dataclass(frozen=True)
@@ -46,6 +65,7 @@ class Features:
     names: list[str]
     matrix: Any
     notes: dict[str, Any] = field(default_factory=dict)
+    key_heading: str = ""
 
 
 def read_features(
@@ -64,10 +84,16 @@ def read_features(
     with options_of("features"):
         if layout is not None:
             check_choice("layout", layout, FEATURE_LAYOUTS)
-        is_list = isinstance(source, list | tuple) and bool(source) and isinstance(source[0], tuple)
+        if is_path(source) and inner_suffix(source) == ".json" and not (layout or table_options):
+            with open_text(source) as file, suppress(json.JSONDecodeError):  # Or it is JSON Lines.
+                check_fits(JSON_BYTES * len(text := file.read()), str(source))
+                source = found if isinstance(found := json.loads(text), dict) else source
+        are_rows = (
+            isinstance(source, list | tuple) and bool(source) and isinstance(source[0], tuple)
+        )
         if (
             is_frame(source)
-            or is_list
+            or are_rows
             or (not is_array_file(source) if is_path(source) else layout)
         ):
             with open_table(source, options := TableOptions(**table_options)) as rows:
@@ -117,10 +143,23 @@ def _tidy(matrix: Any, shape: tuple[int, int] | None = None) -> Any:
     return rows
 
 
+def _are_vectors(lists: Sequence[Any]) -> bool:
+    """Lists of numbers are vectors if they are of one length, and are no sets of whole ids."""
+    numbers = [np.asarray(each) for each in lists if len(each)]
+    if len({each.shape for each in numbers}) != 1 or any(
+        x.dtype.kind not in "biuf" for x in numbers
+    ):
+        return False
+    is_binary = len(numbers[0]) > 1 and all(np.isin(each, (0, 1)).all() for each in numbers)
+    return is_binary or any(
+        x.dtype.kind == "f" or x.min() < 0 or len(set(x)) < len(x) for x in numbers
+    )
+
+
 def _from_dict(features: Mapping[Any, Any]) -> Features:
     name, keys = "the features", checked_keys(features, len(features), "the keys of the features")
     lists = list(features.values())
-    if lists and all(getattr(each, "dtype", np.dtype(object)).kind == "f" for each in lists):
+    if lists and all(isinstance(each, list | np.ndarray) for each in lists) and _are_vectors(lists):
         return replace(_from_matrix(lists, name), keys=keys)
     entries: list[tuple[int, Any, Any]] = []
     for row, each in enumerate(lists):
@@ -163,7 +202,14 @@ def _from_table(
         nodes, names = table.keys["node"], table.keys["feature"]
         values = table.numbers.get("value", np.ones(len(table.lines)))
         matrix = _tidy((values, (nodes.codes, names.codes)))
-        found = Features(table.name, nodes.distinct, names.distinct, matrix, table.notes)
+        found = Features(
+            table.name,
+            nodes.distinct,
+            names.distinct,
+            matrix,
+            table.notes,
+            table.headings.get("node", ""),
+        )
     return replace(found, notes={"layout": layout, **found.notes})
 
 
@@ -174,10 +220,12 @@ def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
 
 def _layout(sheet: Sheet) -> str:
     """Long by its headings, or where a node comes again. With a header, else a grid."""
-    places = list(map(sheet.place, sheet.options.columns or ())) or list(range(sheet.width))
+    places = sheet.places
     headings = [sheet.headings[place] for place in places] if sheet.headings else []
     if len(places) > 1 and not "".join(headings[:1]) and names_roles(headings, FEATURE_ROLES):
         places, headings = places[1:], headings[1:]  # pandas wrote its index first.
+    if any(_holds_lists(sheet, place) for place in places):
+        return "grid"
     if names_roles(headings, FEATURE_ROLES):
         played = {place for role in FEATURE_ROLES for place in role.find(headings)}
         if len(played) == len(places):
@@ -208,8 +256,8 @@ def _key_place(sheet: Sheet, row_keys: bool | None) -> int | None:
     """The column of a grid that names the nodes."""
     if row_keys is not None:
         return 0 if row_keys else None
-    index, headings = getattr(sheet.source, "index", None), sheet.headings or []
-    if index is not None and (index.name is not None or index.dtype.kind != "i"):
+    source, headings = sheet.source, sheet.headings or []
+    if isinstance(source, Frame) and (any(source.index_names) or source.names_rows):
         return None
     named = _NODE.find(headings)
     if headings and KEY_HEADING.fullmatch(headings[0]) and (headings[0] or not named):
@@ -233,23 +281,26 @@ def _from_grid(sheet: Sheet, row_keys: bool | None) -> Features:
     from scipy import sparse
 
     source, key = sheet.source, _key_place(sheet, row_keys)
-    places = list(map(sheet.place, sheet.options.columns or ())) or list(range(sheet.width))
+    places = sheet.places
     has_index = key is not None and (sheet.headings or [])[:1] == [""]  # As pandas writes it.
     places = [place for place in places if place != key and (place or not has_index)]
     if not places:
         raise InputError(f"{source.name} has no column of features")
     if sheet.is_text and not sheet.headings and sheet.options.header is None:
         _check_first_row(sheet)
-    numeric = [place for place in places if _holds_numbers(sheet.sample(place))]
-    textual = sorted(set(places) - set(numeric))
-    lines, texts, values, blanks = _read_cells(sheet, [key] * (key is not None) + textual, numeric)
+    listed = [place for place in places if _holds_lists(sheet, place)]
+    numeric = [place for place in places if place not in listed and _holds_numbers(sheet, place)]
+    textual = [place for place in places if place not in numeric + listed]
+    lines, texts, values, lists, blanks = _read_cells(
+        sheet, [key] * (key is not None) + textual, numeric, listed
+    )
 
     def heading(place: int) -> str:
         return (sheet.headings and sheet.headings[place]) or f"column{place + 1}"
 
     names, blocks = list(map(heading, numeric)), [_tidy(values)] if numeric else []
-    for place, column in zip(textual, texts[key is not None :], strict=True):
-        words, block = _words(column)
+    others = [*map(_words, texts[key is not None :]), *map(_vectors_or_tags, lists)]
+    for place, (words, block) in zip(textual + listed, others, strict=True):
         names += [f"{heading(place)}={word}" for word in words]
         blocks.append(block)
     matrix, notes = _tidy(sparse.hstack(blocks)), sheet.notes()
@@ -257,6 +308,7 @@ def _from_grid(sheet: Sheet, row_keys: bool | None) -> Features:
         "node": [key] * (key is not None),
         "numbers": numeric,
         "words or tags": textual,
+        "lists": listed,
     }
     used = (f"{_listed(sheet, at)} as {part}" for part, at in parts.items() if at)
     notes |= {"columns used": "; ".join(used)} | (
@@ -269,14 +321,15 @@ def _from_grid(sheet: Sheet, row_keys: bool | None) -> Features:
             if index is None
             else checked_keys(index, len(lines), f"the index of {source.name}")
         )
-        return Features(source.name, keys, names, matrix, notes)
+        named = "".join(map(str, filter(None, getattr(source, "index_names", ()))))
+        return Features(source.name, keys, names, matrix, notes, named)
     keys = [cell[1:] for cell in texts[0].tolist()]
     advice = f"if a row holds a node and one feature, pass {option('layout', 'long')}"
     check_row_keys(source, keys, lines, values, "node", advice)
     if skipped := keys.count(""):
         matrix = matrix[np.flatnonzero(list(map(bool, keys)))]
         notes["rows with an empty key skipped"] = skipped
-    return Features(source.name, list(filter(None, keys)), names, matrix, notes)
+    return Features(source.name, list(filter(None, keys)), names, matrix, notes, heading(key))
 
 
 def _listed(sheet: Sheet, places: Sequence[Any]) -> str:
@@ -291,35 +344,79 @@ def _check_first_row(sheet: Sheet) -> None:
         raise sheet.source.error(line, f"this could be a header or a row of data; {ASK_HEADER}")
 
 
-def _holds_numbers(sample: list[str]) -> bool:
+def _holds_numbers(sheet: Sheet, place: int) -> bool:
     """A stray word among numbers is then refused, and does not turn them all into words."""
-    present = [cell for cell in sample if not is_missing(cell)]
+    is_typed = isinstance(sheet.source, Frame) and pa.types.is_dictionary(
+        sheet.source.first[place].type
+    )
+    if is_typed or (sheet.headings and _CATEGORY.fullmatch(sheet.headings[place])):
+        return False
+    present = [cell for cell in sheet.sample(place) if not is_missing(cell)]
     return 2 * sum(map(is_number, present)) > len(present)
 
 
+def _holds_lists(sheet: Sheet, place: int) -> bool:
+    """Whether a column has a list type, or several numbers in a cell, as in 1,0,0 or [1, 0]."""
+    if isinstance(sheet.source, Frame) and is_list(sheet.source.first[place]):
+        return True
+    cells = sheet.sample(place)
+    is_split = any(not is_number(cell) and re.search(r"\d[,\s]", cell) for cell in cells)
+    return is_split and all(map(_NUMBER_LIST.fullmatch, cells))
+
+
 def _read_cells(
-    sheet: Sheet, textual: list[Any], numeric: list[int]
-) -> tuple[list[int], list[Keys], Array, int]:
-    """Each row's line, the texts with a space before each, the numbers, and how many were empty."""
+    sheet: Sheet, textual: list[Any], numeric: list[int], listed: list[int]
+) -> tuple[list[int], list[Keys], Array, list[list[Any]], int]:
+    """The lines, the texts with a space before each, the numbers, the lists, and the blanks."""
     collectors = [KeyCollector() for _ in textual]
     advice = f"; to leave that column out, name the others with {option('columns')}"
     numbers, blanks = Numbers(sheet.source, "value", advice), 0
     all_lines: list[int] = []
-    for lines, columns in sheet.batches(textual, numeric):
+    lists: list[list[Any]] = [[] for _ in listed]
+    for lines, columns in sheet.batches([*listed, *textual, *numeric]):
         all_lines += lines.tolist()
-        for collector, cells in zip(collectors, columns, strict=False):
-            collector.extend([f" {cell}" for cell in as_texts(cells)])  # A key cannot be empty.
-        cells = by_row(columns[len(textual) :]) if numeric else []
-        if isinstance(cells, np.ndarray):
-            blanks, cells = blanks + int(np.isnan(cells).sum()), np.where(np.isnan(cells), 0, cells)
-        elif empty := set(filter(is_missing, set(cells))):
-            blanks += sum(map(empty.__contains__, cells))
-            cells = ["0" if cell in empty else cell for cell in cells]
-        numbers.extend(lines.repeat(len(numeric)), cells)
+        for found in lists:
+            found += _lists_in(columns.pop(0))
+        for collector in collectors:  # A key cannot be empty.
+            collector.extend([f" {cell}" for cell in as_strings(columns.pop(0))])
+        if numeric:
+            cells = by_row(columns)
+            is_blank = (
+                cells.is_null(nan_is_null=True)
+                if is_numeric(cells)
+                else pc.match_substring_regex(cells, f"(?i)^({MISSING})$")
+            )
+            if count := is_blank.true_count:
+                blanks, cells = (
+                    blanks + count,
+                    pc.if_else(is_blank, pa.scalar("0").cast(cells.type), cells),
+                )
+            numbers.extend(lines.repeat(len(numeric)), cells)
     if not all_lines:
         raise InputError(f"{sheet.source.name} has a header and no rows")
     values = numbers.finish().reshape(len(all_lines), len(numeric))
-    return all_lines, [collector.finish() for collector in collectors], values, blanks
+    return all_lines, [collector.finish() for collector in collectors], values, lists, blanks
+
+
+def _lists_in(cells: Cells) -> list[Any]:
+    """Numbers stay in arrays, as an embedding would take an object for each."""
+    check_fits(12 * cells.nbytes, "reading the features")
+    if not is_list(cells):
+        lists = (re.findall(r"[^][(),\s]+", cell) for cell in as_strings(cells))
+        with naming_damage("the features", "lists of numbers"):
+            return [np.array(x, int if "".join(x).isdecimal() else float) for x in lists]
+    if is_numeric(flat := cells.flatten()) and not flat.null_count:
+        ends = cells.value_lengths().fill_null(0).to_numpy().cumsum()
+        return np.split(flat.to_numpy(zero_copy_only=False), ends[:-1])
+    return [cell or [] for cell in cells.to_pylist()]
+
+
+def _vectors_or_tags(lists: list[Any]) -> tuple[list[str], Any]:
+    if not _are_vectors(lists):
+        return _tags([list(filter(None, map(key_text, each))) for each in lists])
+    zeros = np.zeros(width := max(map(len, lists)))
+    found = _from_matrix([each if len(each) else zeros for each in lists], "the features")
+    return [f"[{at}]" for at in range(width)], found.matrix
 
 
 def _words(column: Keys) -> tuple[list[str], Any]:
@@ -327,11 +424,18 @@ def _words(column: Keys) -> tuple[list[str], Any]:
     import regex  # Its \w takes in the marks that belong to a word in many scripts.
 
     cells = [cell.casefold() for cell in column.distinct]
+    check_fits(WORD_BYTES * sum(1 + cell.count(" ") for cell in cells), "reading the features")
     has_tags = np.mean([bool(_BETWEEN_TAGS.search(cell)) for cell in cells]) >= _TAGGED_FRACTION
-    split = _BETWEEN_TAGS.split if has_tags else regex.compile(r"\w+").findall
-    lists = [dict.fromkeys(filter(None, map(str.strip, split(cell)))) for cell in cells]
-    collector = KeyCollector()
-    collector.extend([word for words in lists for word in words])
-    words, indptr = collector.finish(), np.cumsum([0, *map(len, lists)])
-    by_cell = _tidy((np.ones(indptr[-1]), words.codes, indptr), (len(cells), len(words.distinct)))
-    return words.distinct, by_cell[column.codes]
+    # C, C++ and C# are three words.
+    split = _BETWEEN_TAGS.split if has_tags else regex.compile(r"\w+(?:[+#]+(?!\w))?").findall
+    words, by_cell = _tags([list(filter(None, map(str.strip, split(cell)))) for cell in cells])
+    return words, by_cell[column.codes]
+
+
+def _tags(lists: list[list[str]]) -> tuple[list[str], Any]:
+    collector, sets = KeyCollector(), list(map(dict.fromkeys, lists))
+    collector.extend([tag for tags in sets for tag in tags])
+    tags, indptr = collector.finish(), np.cumsum([0, *map(len, sets)])
+    return tags.distinct, _tidy(
+        (np.ones(indptr[-1]), tags.codes, indptr), (len(sets), len(tags.distinct))
+    )

@@ -10,22 +10,25 @@ import numpy as np
 from exactvec.support.csr import pair_codes
 from exactvec.support.errors import InputError, import_extra, option
 from exactvec.tables.arrays import naming_damage
+from exactvec.tables.cells import LISTS
 from exactvec.tables.columns import Table
-from exactvec.tables.frames import Frame, check_iterable, is_array, is_frame
+from exactvec.tables.frames import Frame, check_iterable, frame_of, is_array, is_frame
 from exactvec.tables.lines import lines_of
 from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, refuse_options
-from exactvec.tables.roles import Role
+from exactvec.tables.roles import Role, listed
 from exactvec.tables.rows import Rows
 from exactvec.tables.sheet import Sheet, open_table
 from exactvec.tables.table import assign_roles, read_columns, read_table, sheet_with
 
 EDGE_ROLES = (
     Role("source", ("src|from|fromnode|sourcenode|node1|id1", "user")),
-    Role("target", ("dst|to|tonode|targetnode|node2|id2|destination", "item")),
+    Role("target", ("dst|to|tonode|targetnode|node2|id2|destination", "item"), many=True),
     Role("weight", ("weights|w", "count|value|strength"), number=True, optional=True),
 )
 _SOURCE, _TARGET, WEIGHT = EDGE_ROLES
+_PERSON = Role("user", ("customer|member|visitor|reviewer|listener|author",))
+_THING = Role("item", ("product|movie|film|book|track|song|artist|article|paper|business|game",))
 _IF_LISTS = f"; if each row lists a node and its neighbours, pass {option('format', 'adjlist')}"
 _KONECT = re.compile(r"(sym|asym|bip)(\s+\w+)?\s*")
 # networkx ends each line of an edge list with a dict of the edge's attributes.
@@ -42,7 +45,8 @@ def read_edges(
     """
     if not is_path(source) and not is_frame(source):
         return _in_memory(source, weight, options), False
-    with open_table(source, options) as rows:
+    # A tuple is a node, as in the grid graphs of networkx.
+    with open_table(source if is_path(source) else frame_of(source, LISTS), options) as rows:
         banner = None
         if isinstance(rows, Rows):
             first = "".join(rows.sample[:1])
@@ -59,7 +63,8 @@ def read_edges(
         is_bare = not sheet.headings and sheet.options.columns is None and weight is None
         if isinstance(rows, Rows) and options.columns is None and not is_sure and not banner:
             _check_rows_are_edges(sheet, is_bare)
-        table = read_columns(sheet, _places(sheet, weight))
+        named = {} if weight is None else {WEIGHT: sheet.place(weight)}
+        table = read_columns(sheet, assign_roles(sheet, EDGE_ROLES, named))
     if is_bare and not table.weights("weight").all():
         raise table.error(
             int(table.weights("weight").argmin()),
@@ -67,21 +72,22 @@ def read_edges(
             f"pass {option('columns', '1,2')} to leave it out, or {option('columns', '1,2,3')} if "
             f"it is the weight{_IF_LISTS}",
         )
-    return table, bool(banner and banner[1] == "bip")
+    return table, bool(banner and banner[1] == "bip") or _has_two_kinds(table)
 
 
-def _places(sheet: Sheet, weight: str | None) -> dict[Role, int]:
-    if weight is None:
-        return assign_roles(sheet, EDGE_ROLES)
-    place = sheet.place(weight)
-    if sheet.options.columns is None and sheet.width == len(EDGE_ROLES):
-        ends = [other for other in range(sheet.width) if other != place]
-        if not all(role.find(sheet.headings or ()) for role in (_SOURCE, _TARGET)):
-            return dict(zip(EDGE_ROLES, [*ends, place], strict=True))
-    found = assign_roles(sheet, (_SOURCE, _TARGET))
-    if place in found.values():
-        raise InputError(f"{sheet.source.name} needs a source and a target beside its weight")
-    return found | {WEIGHT: place}
+def _has_two_kinds(table: Table) -> bool:
+    """Whether the headings name users and items, and some id is one of each."""
+    user, item = (table.headings.get(role.name, "") for role in (_SOURCE, _TARGET))
+    is_headed_so = _PERSON.find([user]) and _THING.find([item])
+    sources, targets = table.keys.values()
+    return bool(is_headed_so) and not set(sources.distinct).isdisjoint(targets.distinct)
+
+
+def _holds_relations(sheet: Sheet) -> bool:
+    """Whether the rows look like subject, relation and object, with ids that could be weights."""
+    first, middle, last = (set(sheet.sample(place)) for place in range(3))
+    are_ids = 2 * len(first & last) > len(last) >= len(middle)
+    return are_ids and sheet.holds(1, is_name) and first.isdisjoint(middle)
 
 
 def _check_rows_are_edges(sheet: Sheet, is_bare: bool) -> None:
@@ -99,6 +105,11 @@ def _check_rows_are_edges(sheet: Sheet, is_bare: bool) -> None:
         odd = next(row for row in sheet.top if 1 < len(row.cells) != sheet.width)
         problem = f"{len(odd.cells)} fields, but the table's first row has {sheet.width}"
         raise sheet.source.error(odd.line, problem + _IF_LISTS)
+    if _holds_relations(sheet):
+        raise InputError(
+            f"{name}: the middle column could be a relation between the other two; pass "
+            f"{option('columns', '1,3')} if so, or {option('columns', '1,2,3')} for weighted edges"
+        )
     if sheet.width > len(EDGE_ROLES) or sheet.holds(2, is_name):
         raise InputError(
             f"{name} has {sheet.width} columns; say with {option('columns')} which are source, "
@@ -110,7 +121,7 @@ def is_adjacency_grid(sheet: Sheet) -> bool:
     """Whether the same names head the columns and the rows."""
     source = sheet.source
     if isinstance(source, Frame) and source.index is not None:
-        is_numbered = source.index.dtype.kind == "i" and sheet.width <= len(EDGE_ROLES)
+        is_numbered = not source.names_rows and sheet.width <= len(EDGE_ROLES)
         if not is_numbered and len(source.index) == sheet.width:
             return list(source.index) == source.labels
     corner, *names = sheet.headings or (sheet.top[0].cells if sheet.is_text else [""])
@@ -176,7 +187,11 @@ def weight_attribute(
     names = ", ".join(sorted(map(str, found))) or "none"
     if weight is not None and weight not in found:
         raise InputError(f'no edge has the attribute "{weight}"; their attributes are: {names}')
-    if (weight := weight or WEIGHT.name) in found:
+    texts = sorted(name for name in found if isinstance(name, str))
+    weights = [WEIGHT.name] if WEIGHT.name in found else [texts[at] for at in WEIGHT.find(texts)]
+    if weight is None and len(weights) > 1:
+        raise InputError(f"the weight could be {listed(weights)}; name one with {option('weight')}")
+    if weight := weight or "".join(weights):
         return weight, {"edge weights": f'the attribute "{weight}"'}
     return None, {"edge attributes not used": names} if found else {}
 

@@ -12,8 +12,8 @@ from exactvec.support.errors import InputError, import_extra
 from exactvec.support.files import display_name, open_bytes
 from exactvec.support.types import PathLike
 from exactvec.tables.arrays import ARRAY_FORMATS, file_format, naming_damage
+from exactvec.tables.cells import key_text
 from exactvec.tables.columns import KeyCollector
-from exactvec.tables.frames import key_text
 from exactvec.tables.options import TableOptions
 from exactvec.tables.roles import names_roles
 from exactvec.tables.rows import open_rows

@@ -12,12 +12,17 @@ from exactvec.support.csr import pair_codes
 from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.files import is_sheet
 from exactvec.support.types import Array
+from exactvec.tables.cells import (
+    as_strings,
+    is_list,
+    key_text,
+)
 from exactvec.tables.columns import KeyCollector, Keys, Table
-from exactvec.tables.frames import BATCH_ROWS, Frame, as_texts, key_text
+from exactvec.tables.frames import Frame
 from exactvec.tables.lines import lines_of
 from exactvec.tables.numbers import is_number
 from exactvec.tables.options import TableOptions, refuse_options
-from exactvec.tables.roles import Role, listed, names_roles, plain_name
+from exactvec.tables.roles import Role, names_roles, plain_name
 from exactvec.tables.rows import Rows
 from exactvec.tables.separator import SPACES, commonest_separator, even_separator
 from exactvec.tables.sheet import ASK_HEADER, Sheet, open_table, rows_above_gap
@@ -28,8 +33,22 @@ _PURCHASES = ("basket", "order", "transaction", "invoice", "bill", "receipt", "t
 _NUMBERED = f"({'|'.join(_PURCHASES)})(no|nr|num|number)"
 # A person may have many baskets, so these head the basket only where no other column could.
 _PEOPLE = ("user", "customer")
-BASKET_ROLES = (
-    Role("basket", (*_PURCHASES, _NUMBERED, "session", "playlist", *_PEOPLE)),
+
+
+def _could_name_a_basket(sheet: Sheet, place: int, chosen: int) -> bool:
+    """Beside a person, or an unknown heading, a column such as a date may part the baskets."""
+    own, other = [sheet.called(chosen)], sheet.headings[place] if sheet.headings else ""
+    is_sure = _BASKET.find(own) and not Role("person", _PEOPLE).find(own)
+    return not (is_sure or _NAMES_NO_BASKET.fullmatch(plain_name(other)) or _ITEM.find([other]))
+
+
+BASKET_ROLES: tuple[Role, ...] = (
+    Role(
+        "basket",
+        (*_PURCHASES, _NUMBERED, "session", "playlist", *_PEOPLE),
+        advice=", or several together, listed before the item",
+        rival=_could_name_a_basket,
+    ),
     Role(
         "item",
         (
@@ -49,7 +68,6 @@ _ROWS_TO_SUSPECT_IDS = 8
 # Where fewer baskets than this share no item with any other, a first row like that stands out.
 _RARELY_APART = 0.01
 _MARKS = ("0", "1", "True", "False")
-_LISTS = (list, tuple, set, frozenset, np.ndarray)
 # What R, NumPy and databases write in the cells that a short basket leaves over.
 _MISSING = ("NA", "nan", "NaN", "NULL")
 _LIST = re.compile(r"""[\[({]['"]|\[\d+$""")
@@ -163,12 +181,10 @@ def _json_lists(rows: Rows, first: str) -> Iterator[Any]:
 def _read_frame(sheet: Sheet, layout: str | None) -> Purchases:
     frame, given = sheet.source, sheet.options.columns
     assert isinstance(frame, Frame)
-    places = list(map(sheet.place, given)) if given else list(range(sheet.width))
-    first = next(frame.read(places, 1), [[None]] * len(places))
-    of_lists = [p for p, cells in zip(places, first, strict=True) if isinstance(cells[0], _LISTS)]
-    if len(of_lists) == 1:
-        cells = (cell for (part,) in frame.read(of_lists, BATCH_ROWS) for cell in part)
-        found = purchases_of(([None] if c is None or c is np.nan else c for c in cells), frame.name)
+    places = sheet.places
+    if len(of_lists := [place for place in places if is_list(frame.first[place])]) == 1:
+        cells = (cell for _, (lists,) in sheet.batches(of_lists) for cell in lists.to_pylist())
+        found = purchases_of(([None] if cell is None else cell for cell in cells), frame.name)
         found.notes["columns used"] = f"{sheet.called(of_lists[0])} as lists of items"
         return found
     if (
@@ -179,8 +195,8 @@ def _read_frame(sheet: Sheet, layout: str | None) -> Purchases:
         raise InputError(f"{frame.name} has a column for each item; read it as kind matrix")
     if layout in (None, "long"):
         return _read_long(sheet)
-    batches = frame.read(places[layout == "labelled" :], BATCH_ROWS)
-    rows = (row for part in batches for row in zip(*map(as_texts, part), strict=True))
+    batches = sheet.batches(places[layout == "labelled" :])
+    rows = (row for _, part in batches for row in zip(*map(as_strings, part), strict=True))
     found = purchases_of((filter(None, row) for row in rows), frame.name)
     found.notes["layout"] = layout
     return found
@@ -190,29 +206,9 @@ def _read_long(sheet: Sheet) -> Purchases:
     given = sheet.options.columns or ()
     parts = [Role(f"basket, part {number}") for number in range(1, len(given))]
     places = assign_roles(sheet, (*parts, _ITEM) if len(parts) > 1 else BASKET_ROLES)
-    if sheet.headings and not given:
-        _check_one_basket_column(sheet, sheet.headings, places)
     found = Purchases.from_table(read_columns(sheet, places))
     found.notes["layout"] = "long"
     return found
-
-
-def _check_one_basket_column(sheet: Sheet, headings: list[str], places: dict[Role, int]) -> None:
-    heading = headings[places[_BASKET]]
-    if _BASKET.find([heading]) and not Role("person", _PEOPLE).find([heading]):
-        return
-    others = [
-        other
-        for place, other in enumerate(headings)
-        if place not in places.values()
-        and not (_NAMES_NO_BASKET.fullmatch(plain_name(other)) or _ITEM.find([other]))
-    ]
-    if others:
-        raise InputError(
-            f'{sheet.source.name}: a basket could be "{heading}", or have to do with '
-            f"{listed(others)}; list the columns that name it, and then the item's, in "
-            f"{option('columns')}"
-        )
 
 
 def _check_lists_items(rows: Rows, labelled: bool) -> None:
@@ -240,10 +236,14 @@ def _layout(rows: Rows) -> str:
         return "long"
     if _are_plain_lines([row.cells for row in rows.head[rows_above_gap(rows.head) :]]):
         return "lines"
+    cells = [cell for row in rows.head for cell in row.cells[1:]]
+    spaced = f"; if spaces part items too, add {option('separator', 'space')}"
     raise InputError(
         f"{rows.name}: say how the baskets are laid out: "
         f"{option('layout', 'lines')} (one basket a line), "
         "labelled (the same, after the basket's id) or long (a basket and an item on each row)"
+        + spaced
+        * (rows.separator == "\t" and any(" " in cell for cell in cells))
     )
 
 

@@ -11,7 +11,7 @@ from exactvec.support.errors import InputError
 from exactvec.support.files import inner_suffix
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
-from exactvec.tables.frames import key_text
+from exactvec.tables.cells import key_text
 from exactvec.tables.options import TableOptions, is_path
 from exactvec.tables.rows import open_rows
 from exactvec.tables.separator import commonest_separator

@@ -28,8 +28,15 @@ DEFAULT_SESSION_WINDOW = 5
 DEFAULT_LOG_MIN_COUNT = 1
 # For each row, while the rows are sorted and weighed.
 ROW_BYTES = 80
-# In seconds, this is past the year 5000.
-LEAST_MILLISECONDS = 1e11
+# Numbers in these ranges are seldom seconds: the likely unit, its seconds, and a format of dates.
+NOT_SECONDS = (
+    (25_000, 60_000, "a spreadsheet's days", 86_400, ""),
+    (1.9e7, 2.1e7, "seconds", 1, "%Y%m%d"),
+    (1.9e13, 2.1e13, "seconds", 1, "%Y%m%d%H%M%S"),
+    (1e11, 1e14, "milliseconds", 1e-3, ""),
+    (1e14, 1e17, "microseconds", 1e-6, ""),
+    (1e17, np.inf, "nanoseconds", 1e-9, ""),
+)
 _DURATION = re.compile(
     r"(\d+\.?\d*|\.\d+) *((?:sec|second|min|minute|hour|day|week)s?|[smhdw]?)", re.IGNORECASE
 )
@@ -43,10 +50,12 @@ def interaction_pairs(
 
     Args:
         log: A file, a data frame or a list of tuples: user, item, and perhaps a value and a time.
+            A SciPy sparse matrix is users × items.
             The fit uses those two only where they improve the ranking of held-out rows.
         min_count: Drop items that have fewer users.
         features: The items' features, as for `graph_pairs`. They place the items that no user has.
-        table_options: The fields of `TableOptions` and, after `features_`, those of the features.
+        table_options: The fields of `TableOptions`, `time_format` as for `strptime`, `layout`
+            (long or lists) and, after `features_`, those of the features.
 
     Returns:
         `Pairs`, ready for `fit`.
@@ -55,7 +64,7 @@ def interaction_pairs(
         >>> ev.interaction_pairs([("ana", "tea"), ("ana", "milk"), ("bo", "tea")]).shape
         (2, 2)
     """
-    check_keywords("interaction_pairs", table_options, *FEATURE_KEYWORDS)
+    check_keywords("interaction_pairs", table_options, *FEATURE_KEYWORDS, "time_format", "layout")
     table_options, feature_options = split_options(features, table_options)
     found = _read(log, "interactions", min_count, table_options)
     users, row_ids = _by_name(found.owners)
@@ -107,7 +116,7 @@ def session_pairs(
         >>> ev.session_pairs([("s1", "tea"), ("s1", "milk"), ("s2", "tea")]).keys
         ['tea', 'milk']
     """
-    check_keywords("session_pairs", table_options, *FEATURE_KEYWORDS)
+    check_keywords("session_pairs", table_options, *FEATURE_KEYWORDS, "time_format", "layout")
     check_whole("window", window, 1, MAX_WINDOW)
     seconds = None if gap is None else _seconds(gap)
     table_options, feature_options = split_options(features, table_options)
@@ -240,9 +249,15 @@ def _check_times(log: Log, gap: Any) -> None:
             f"name the user, the item and the time with {option('columns')}"
         )
     has_unit = isinstance(gap, timedelta) or str(gap).strip()[-1].isalpha()
-    if has_unit and log.times.min() > LEAST_MILLISECONDS:
-        raise InputError(
-            f"{log.name}: times such as {log.times[0]:.0f} are too large to be seconds; give the "
-            "gap as a bare number in their unit, as in "
-            f"{option('gap', round(1000 * _seconds(gap)))} for milliseconds"
-        )
+    if not has_unit or log.times.dtype.kind in "mM":
+        return
+    least, most = log.times.min(), log.times.max()
+    for low, high, unit, length, format in NOT_SECONDS:
+        if low < most < high and (low < least or length < 1):
+            bare = float(f"{_seconds(gap) / length:.6g}")
+            as_dates = f"pass {option('time_format', format)} if they are dates, or " * bool(format)
+            raise InputError(
+                f"{log.name}: times such as {most:.0f} may not be seconds; {as_dates}give the gap "
+                "as a bare number in their unit, as in "
+                f"{option('gap', int(bare) if bare >= 1 and not bare % 1 else bare)} for {unit}"
+            )

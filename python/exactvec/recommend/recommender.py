@@ -16,7 +16,7 @@ from exactvec.recommend.ranker import Ranker, Scoring
 from exactvec.support.errors import InputError, check_whole, option
 from exactvec.support.resources import query_threads, resolve_threads
 from exactvec.support.types import Array
-from exactvec.tables.frames import key_text
+from exactvec.tables.cells import key_text
 
 # So many recommendations are made at a time, which bounds the memory of a long batch.
 BATCH_ENTRIES = 1 << 17

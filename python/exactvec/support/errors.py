@@ -14,7 +14,6 @@ EXTRAS = {
     "dask": "distributed",
     "gensim": "gensim",
     "networkx": "networkx",
-    "parquet": "pyarrow",
     "torch": "torch",
 }
 PACKAGES = EXTRAS | {"plot": "matplotlib textalloc", "sklearn": "scikit-learn"}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
+from typing import Any
 
 
 def lazy_modules(package: str) -> Callable[[str], ModuleType]:
@@ -15,3 +16,13 @@ def lazy_modules(package: str) -> Callable[[str], ModuleType]:
         return import_module(f"{package}.{name}")
 
     return module
+
+
+class LazyModule:
+    """Stands for a module that is slow to import, and that some commands never need."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(import_module(self._name), attribute)

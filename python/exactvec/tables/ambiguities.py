@@ -71,7 +71,9 @@ def _check_keys(table: Table, keys: set[str], sheet: Sheet, separator: str) -> N
     # `#ana bo` is a hashtag, unless # only ever starts a line and `ana` is a key as well.
     may_comment = sheet.options.comments is None and not any("\0#" in text for text in texts[1:])
     for (name, column), text in zip(table.keys.items(), texts, strict=True):
-        are_floats = sheet.options.columns is None and text.count(".0\0") == len(column.distinct)
+        # Users and items have separate ids, so one's 7.0 says nothing of the other's 7.
+        are_floats = sheet.options.columns is None and "item" not in table.keys
+        are_floats &= text.count(".0\0") == len(column.distinct)
         for code, key in enumerate(
             column.distinct if are_floats or "\n" in text or "#" in text else ()
         ):

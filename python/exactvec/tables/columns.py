@@ -1,6 +1,7 @@
-"""A table in memory: columns of keys and of numbers."""
+"""What is kept of a table: columns of keys and of numbers."""
 
 from array import array
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,14 +12,11 @@ from exactvec import _core
 from exactvec.support.errors import InputError
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
+from exactvec.tables.cells import Cells, utf8
 
 CELLS_BETWEEN_CHECKS = 1 << 16
 # As a string, in lists, and while it is sorted.
 BYTES_A_KEY = 200
-_NUL_TO_END = bytes.maketrans(b"\0", b"\xff")
-
-Cells = list[Any] | Array
-"""Some rows of a column: texts or, from a frame, perhaps an array."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,13 @@ class KeyCollector:
         self._table = _core.TokenTable()
         self._codes = array("i")
 
-    def extend(self, keys: Sequence[str] | Array) -> None:
-        """Texts that are not empty, or an array of whole numbers, 0 or more."""
-        block = _digits(np.asarray(keys)) if isinstance(keys, np.ndarray) else _joined(keys)
+    def extend(self, keys: Sequence[str] | Cells) -> None:
+        """Texts that are not empty. The core takes them with 0xFF between them."""
+        if isinstance(keys, Sequence):
+            block = b"\xff".join(map(str.encode, keys))
+        else:
+            data, bounds = utf8(keys)
+            block = np.insert(data, bounds[1:], 0xFF).tobytes()
         self._codes.frombytes(self._table.encode(block, 1).tobytes())
         check_growth(len(self._codes), len(keys), BYTES_A_KEY * len(self._table))
 
@@ -57,27 +59,30 @@ class KeyCollector:
         return Keys(np.frombuffer(self._codes, np.intc), distinct)
 
 
-def _joined(keys: Sequence[str]) -> bytes:
-    """With 0xFF between them. Encoding them as one text is quicker, where none holds a NUL."""
-    block = "\0".join(keys).encode()
-    is_clear = block.count(0) < len(keys)
-    return block.translate(_NUL_TO_END) if is_clear else b"\xff".join(map(str.encode, keys))
-
-
-def _digits(ids: Array) -> bytes:
-    """Each id in decimal, after some 0xFF, with no Python object for any of them."""
-    digits = np.full((len(str(ids.max(initial=0))) + 1, len(ids)), 0xFF, np.uint8)
-    for place, row in enumerate(digits[:0:-1]):
-        rest = ids // 10
-        np.copyto(row, ids - 10 * rest + ord("0"), "unsafe", where=(ids > 0) | (not place))
-        ids = rest
-    return digits.T.tobytes()
-
-
 def keys_by_frequency(keys: Sequence[str], frequency: Array) -> Array:
     """Indices, most frequent first. Ties go by name, so the order of the rows does not matter."""
     by_name = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     return by_name[np.argsort(-frequency[by_name], kind="stable")]
+
+
+class LineNumbers:
+    """The line of each row. Only those that do not follow the line before are stored."""
+
+    def __init__(self) -> None:
+        self._rows, self._lines, self._size = array("q"), array("q"), 0
+
+    def extend(self, lines: Array) -> None:
+        jumps = np.flatnonzero(np.diff(lines, prepend=lines[:1]) != 1)
+        self._rows.extend((self._size + jumps).tolist())
+        self._lines.extend(lines[jumps].tolist())
+        self._size += len(lines)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, row: int) -> int:
+        jump = bisect(self._rows, row := range(self._size)[row]) - 1
+        return self._lines[jump] + row - self._rows[jump]
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,7 @@ class Table:
     name: str
     keys: dict[str, Keys]
     numbers: dict[str, Array]
-    lines: Array
+    lines: LineNumbers
     headings: dict[str, str]
     notes: dict[str, Any]
     unit: str = "line"

@@ -41,8 +41,8 @@ def read_field(source: Any, field: str, name: str = "") -> Iterator[Any]:
         else open_table(source, options, separator_of_header)
     ) as rows:
         if isinstance(rows, Frame):
-            for (cells,) in rows.read([find_sheet(rows, options).place(field)], _BATCH_ROWS):
-                yield from cells if isinstance(cells, list) else cells.tolist()
+            for _, (cells,) in rows.read([find_sheet(rows, options).place(field)], _BATCH_ROWS):
+                yield from cells.to_pylist()
             return
         # A number may be a column's place, and then also a cell of any row.
         top = islice(rows.peek(), 1 if field.isdecimal() else HEAD_ROWS)

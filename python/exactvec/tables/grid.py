@@ -3,15 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from exactvec.support.errors import InputError, option
 from exactvec.support.types import Array
-from exactvec.tables.columns import Cells
-from exactvec.tables.frames import Frame, as_texts
+from exactvec.tables.cells import (
+    Cells,
+    as_strings,
+    as_text,
+    is_numeric,
+    pa,
+    take,
+)
+from exactvec.tables.frames import Frame
 from exactvec.tables.numbers import Numbers, is_name, is_number
 from exactvec.tables.options import TableOptions
 from exactvec.tables.roles import plain_name
@@ -63,9 +69,9 @@ def read_grid(sheet: Sheet, row_keys: bool | None = None) -> Grid:
     numbers = Numbers(source, "value", _ADVICE)
     keys: list[str] = []
     all_lines: list[int] = []
-    for lines, columns in sheet.batches([key] * row_keys, places):
+    for lines, columns in sheet.batches([key] * row_keys + places):
         all_lines += lines.tolist()
-        keys += as_texts(columns[0]) if row_keys else ()
+        keys += as_strings(columns[0]) if row_keys else ()
         numbers.extend(lines.repeat(len(places)), by_row(columns[row_keys:]))
     if not all_lines:
         raise InputError(f"{source.name} has a header and no rows")
@@ -87,10 +93,11 @@ def has_row_numbers(sheet: Sheet) -> bool:
 
 def by_row(columns: Sequence[Cells]) -> Cells:
     """The cells of some columns of numbers, one row after another."""
-    if all(isinstance(cells, np.ndarray) and cells.dtype == float for cells in columns):
-        return np.column_stack(columns).ravel()
-    texts = (cells if isinstance(cells, list) else as_texts(cells) for cells in columns)
-    return list(chain.from_iterable(zip(*texts, strict=True)))
+    if all(is_numeric(cells) for cells in columns):
+        cells = pa.concat_arrays([cells.cast(pa.float64(), safe=False) for cells in columns])
+    else:
+        cells = pa.concat_arrays(list(map(as_text, columns)))
+    return take(cells, np.arange(len(cells)).reshape(len(columns), -1).T.ravel())
 
 
 def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:

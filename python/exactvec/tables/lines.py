@@ -9,13 +9,17 @@ from typing import IO
 from exactvec.support.errors import InputError, option
 from exactvec.support.files import BYTE_ORDER_MARK, MAX_LINE_CHARACTERS, line_too_long
 
-# A chunk's cells stay in the cache.
-CHUNK_CHARACTERS = 1 << 15
+# Enough for Arrow's overhead on each call not to count.
+CHUNK_CHARACTERS = 1 << 19
 # By the option `comments`. Unless the user says otherwise, `# note` is one and `#python` is a key.
 _NOTES = {None: r" *#+(?: .*)?", True: r" *#.*"}
 # Markdown and databases draw a rule under the header, and Markdown a fence around code.
 _RULE = r"[|+: ]*---[-|+: ]*|```\w* *"
-_OPENING_NOTE = r"%+(?: .*)?|%(?:bip|a?sym)\b.*|sep=."
+# The last is a Matrix Market banner whose line of sizes is a comment, which leaves plain edges.
+_OPENING_NOTE = (
+    r"%+(?: .*)?|%(?:bip|a?sym)\b.*|sep=.|%[\d ]+"
+    r"|%+MatrixMarket.*(?=(?:\n%.*)*?\n% *\d+ \d+ \d+ *\n)"
+)
 
 
 def lines_of(chunks: Iterable[str]) -> Iterator[str]:

@@ -9,7 +9,17 @@ from itertools import count
 import numpy as np
 
 from exactvec.support.types import Array
-from exactvec.tables.columns import Cells, check_growth
+from exactvec.tables.cells import (
+    Cells,
+    as_text,
+    decoded,
+    is_numeric,
+    pa,
+    pc,
+    utf8,
+    view,
+)
+from exactvec.tables.columns import check_growth
 from exactvec.tables.frames import Frame
 from exactvec.tables.rows import Rows
 
@@ -20,7 +30,8 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
 }
 _OTHER = {",": ".", ".": ","}
-_MISSING = re.compile(r"|n/?a|nan|null|none|[-?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
+MISSING = r"|n/?a|nan|null|none|[-?.]+|#[A-Z/0]+[!?]?"
+_MISSING = re.compile(MISSING, re.IGNORECASE)
 
 
 def is_number(cell: str) -> bool:
@@ -52,8 +63,9 @@ class Numbers:
         self._open: dict[str, tuple[int, str, array[int]]] = {}
 
     def extend(self, lines: Array, cells: Cells) -> None:
-        values = cells if isinstance(cells, np.ndarray) else self._parse(lines, cells)
-        if values.dtype != float or not np.isfinite(values).all():
+        if not is_numeric(cells := decoded(cells)) or cells.null_count:
+            values = self._parse(lines, as_text(cells))
+        elif not np.isfinite(values := view(cells.cast(pa.float64(), safe=False), float)).all():
             at = int(np.argmin(np.isfinite(values)))
             raise self._source.error(lines[at], f"{self._what} {values[at]} is not a finite number")
         self._values.frombytes(values.tobytes())
@@ -74,14 +86,15 @@ class Numbers:
                 raise self._error(line, cell, f"could be {readings}; write it as one of those")
         return values
 
-    def _parse(self, lines: Array, cells: list[str]) -> Array:
-        text = "".join(cells)
-        if "_" not in text and all(mark in self._shown for mark in ".," if mark in text):
-            with suppress(ValueError):
-                plain = [cell.replace(",", ".") for cell in cells] if "," in text else cells
-                if np.isfinite(values := np.fromiter(map(float, plain), float, len(cells))).all():
+    def _parse(self, lines: Array, cells: Cells) -> Array:
+        text = utf8(cells)[0].tobytes().decode()
+        if all(mark in self._shown for mark in ".," if mark in text):
+            with suppress(pa.ArrowInvalid):
+                plain = pc.replace_substring(cells, ",", ".") if "," in text else cells
+                if np.isfinite(values := view(plain.cast(pa.float64()), float)).all():
                     return values
-        return np.fromiter(map(self._number, count(len(self._values)), lines, cells), float)
+        places = count(len(self._values))
+        return np.fromiter(map(self._number, places, lines.tolist(), cells.to_pylist()), float)
 
     def _number(self, place: int, line: int, cell: str) -> float:
         plain = cell

@@ -1,7 +1,7 @@
 """Which column plays which role."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,16 @@ class Role:
     """A column that a reader wants. With no header, columns take the roles in order.
 
     Attributes:
-        aliases: Patterns for its other headings, the best first. They match `plain_name`, less
-            a final "id". Two columns that match the same pattern leave the role in doubt.
+        aliases: Patterns for its other headings, which match `plain_name` less a final "id". The
+            first is as good as the name. A later one yields to an earlier one, as an artist does
+            to a track. An optional role has no such order.
         number: It holds numbers, not keys.
         optional: Under a header, it is read only if its heading or the user names it.
         collector: What reads its cells, if they are not plain keys or numbers; like `Numbers`.
+        many: A cell may be a list of keys, which stands for a row for each.
+        advice: What to add where two columns could play it.
+        shown_by: Given a `Sheet` and a column, whether its cells show that it plays this role.
+        rival: Given a `Sheet`, a column and the chosen one or None, whether it could play it too.
     """
 
     name: str
@@ -25,11 +30,16 @@ class Role:
     number: bool = False
     optional: bool = False
     collector: Any = None
+    many: bool = False
+    advice: str = ""
+    shown_by: Callable[[Any, int], bool] = lambda sheet, place: False
+    rival: Callable[[Any, int, Any], bool] = lambda sheet, place, chosen: False
 
     def find(self, headings: Sequence[str]) -> list[int]:
         """The columns that are headed by this role's name, or else by its best alias."""
         plain = [re.sub(r"(?<=.)id$", "", plain_name(heading)) for heading in headings]
-        for pattern in map(re.compile, (self.name, *self.aliases)):
+        patterns, equals = (self.name, *self.aliases), None if self.optional else 2
+        for pattern in map(re.compile, ("|".join(patterns[:equals]), *patterns)):
             if names := dict.fromkeys(filter(pattern.fullmatch, plain)):
                 return list(map(plain.index, names))
         return []

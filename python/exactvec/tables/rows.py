@@ -12,6 +12,7 @@ import numpy as np
 from exactvec.support.errors import InputError
 from exactvec.support.files import display_name, open_text
 from exactvec.support.types import Array, PathLike
+from exactvec.tables.cells import Cells, from_texts
 from exactvec.tables.lines import Lines, lines_of
 from exactvec.tables.options import TableOptions
 from exactvec.tables.separator import (
@@ -21,19 +22,18 @@ from exactvec.tables.separator import (
     SEPARATORS,
     SPACES,
     csv,
+    even_columns,
     even_separator,
-    plain_columns,
     splitter,
 )
 
 # Enough to see past a title; the separator and the header are judged from these.
 HEAD_ROWS = 64
-# A batch's cells stay in the cache.
-BATCH_CELLS = 1 << 13
+BATCH_CELLS = 1 << 16
 # A cell takes some 60 bytes of memory, however short it is.
 MAX_ROW_CELLS = 4_000_000
 
-Batch = tuple[Array, list[list[str]]]
+Batch = tuple[Array, list[Cells]]
 
 
 class Row(NamedTuple):
@@ -88,11 +88,12 @@ class Rows:
         """The same rows, quicker: some lines' numbers, and `width` columns of their cells."""
         for line, _ in self.head[start : start + 1]:
             for chunk in (chunks := self.lines.read_from(line)):
-                if columns := plain_columns(self._checked(chunk), self.separator, width):
-                    yield np.arange(line, line + len(columns[0])), columns
-                else:  # A quoted cell may run on into the next chunk.
-                    rest = chain([chunk], chunks if '"' in chunk else ())
-                    yield from self._batched(self.parse(rest, line, width), width)
+                if columns := even_columns(self._checked(chunk), self.separator, width):
+                    yield np.arange(line, line := line + len(columns[0])), columns
+                    continue
+                # A quoted cell may run on into the next chunk.
+                rest = chain([chunk], chunks if '"' in chunk else ())
+                yield from self._batched(self.parse(rest, line, width), width)
                 line += chunk.count("\n")
 
     def parse(
@@ -153,7 +154,7 @@ class Rows:
                 return
             if " " in (text := "".join(cells)) or "\t" in text:
                 cells = [cell.strip(" \t") for cell in cells]
-            yield np.array(lines), [cells[place::width] for place in range(width)]
+            yield np.array(lines), [from_texts(cells[place::width]) for place in range(width)]
 
     def _checked(self, chunk: str) -> str:
         for line in chunk.split("\n") if len(chunk) > MAX_ROW_CELLS else ():

@@ -4,10 +4,20 @@ import _csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from importlib.util import module_from_spec
 from typing import Any
 
-from exactvec.support.files import MAX_LINE_CHARACTERS
+import numpy as np
+
+from exactvec.support.files import BYTE_ORDER_MARK, MAX_LINE_CHARACTERS
+from exactvec.support.imports import LazyModule
+from exactvec.tables.cells import (
+    Cells,
+    pa,
+    pc,
+    utf8,
+)
 
 # In order of preference: a cell is likelier to hold a comma than a tab or a semicolon.
 MARKS = ("\t", ";", ",", "|")
@@ -25,6 +35,11 @@ _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+([eE][-+]?\d+)?\s*")
 csv: Any = module_from_spec(_csv.__spec__)
 _csv.__spec__.loader.exec_module(csv)  # type: ignore[union-attr]
 csv.field_size_limit(MAX_LINE_CHARACTERS)
+# Arrow makes an object for each column, which a very wide table cannot afford.
+MOST_ARROW_COLUMNS = 1 << 14
+arrow_csv = LazyModule("pyarrow.csv")
+# A quoted cell that is on one line, and has nothing outside its quotes.
+_QUOTED = r'(?<![^{0}\n])"[^"\n]*(?:""[^"\n]*)*"(?=[{0}\n])'
 
 
 def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -37,29 +52,38 @@ def splitter(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def plain_columns(text: str, separator: str, width: int) -> list[list[str]] | None:
-    """The stripped columns of lines that each have `width` cells, none empty or in need of quotes.
+def even_columns(text: str, separator: str, width: int) -> list[Cells] | None:
+    """The stripped columns of lines that each hold one row of `width` cells, or else None.
 
-    Most files are this plain, and cutting many lines at once is five times quicker than csv.
+    Most files are this regular, and Arrow reads them. It forgives a stray quote and counts no
+    lines, so anything else is left to the csv module, which can say where a fault is.
     """
     if separator == SPACES:
         text = text.replace("\t", " ")
-    if '"' in text:  # R quotes every name, though few need it.
-        cut = "\n" + text.replace(separator, "\n")
-        quoted = cut.split('"')[1::2]
-        are_whole_cells = len(quoted) == cut.count('\n"') == cut.count('"\n')
-        if separator == COLONS or not are_whole_cells or "\n" in "".join(quoted):
-            return None
-        text = text.replace('"', "")
-    # Each line feed becomes a cell of its own, so a line of another width moves them out of step.
-    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
-    cells.pop()
-    count, step = text.count("\n"), width + 1
-    if len(cells) != count * step or cells[width::step] != ["\n"] * count:
+    if not separator.isascii() or width > MOST_ARROW_COLUMNS or text.startswith(BYTE_ORDER_MARK):
         return None
-    if any(blank in text for blank in " \t" if blank != separator):
-        cells = [cell.strip(" \t") for cell in cells]
-    return [cells[place::step] for place in range(width)] if all(cells) else None
+    if '"' in text and (
+        separator == COLONS or '"' in re.sub(_QUOTED.format(re.escape(separator)), "", text)
+    ):
+        return None
+    if separator == COLONS:
+        text, separator = text.replace(COLONS, "\x1f"), "\x1f"
+    data, names = text.encode(), list(map(str, range(width)))
+    with suppress(pa.ArrowInvalid):
+        table = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+        columns = [column.chunk(0) for column in table.columns]
+        if any(blank in text for blank in " \t" if blank != separator):
+            columns = [pc.ascii_trim(column, " \t") for column in columns]
+        # An empty cell may belong to a blank row, or lie between two spaces.
+        needed = columns if separator == SPACES else columns[:1]
+        if all(np.diff(utf8(column)[1]).all() for column in needed):
+            return columns
+    return None
 
 
 def split_sample(lines: Sequence[str], separator: str) -> list[list[str]]:

@@ -3,25 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from exactvec.support.errors import InputError, option
-from exactvec.support.types import Array
 from exactvec.tables.arrays import banner_format, file_format
-from exactvec.tables.columns import Cells
-from exactvec.tables.frames import BATCH_ROWS, Frame, as_keys, as_numbers, frame_of, parquet_frame
+from exactvec.tables.frames import BATCH_ROWS, Frame, frame_of, json_frame, parquet_frame
 from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, refuse_options
 from exactvec.tables.roles import has_headings, listed, named_columns, plain_name
-from exactvec.tables.rows import Row, Rows, open_rows
+from exactvec.tables.rows import Batch, Row, Rows, open_rows
 from exactvec.tables.separator import even_separator, split_sample
 
 ASK_HEADER = f"pass {option('header', True)} or {option('header', False)}"
+_JSON_RECORD = re.compile(r'\s*\[?\s*\{\s*"')
 ASK_TITLE = "if it is a title, start it with '# '"
 
 
@@ -72,19 +70,17 @@ class Sheet:
         has_heading = self.headings and self.headings[place]
         return f'"{has_heading:.40}"' if has_heading else f"column {place + 1}"
 
-    def batches(
-        self, keys: Sequence[int], numbers: Sequence[int]
-    ) -> Iterator[tuple[Array, list[Cells]]]:
-        """Some rows' line numbers and those columns, as `Keys` and `Numbers` collect them."""
-        places = [*keys, *numbers]
-        if isinstance(self.source, Rows):
-            for lines, cells in self.source.batches(self.start + self.is_headed, self.width):
-                yield lines, [cells[place] for place in places]
-            return
-        first = 0
-        for read in self.source.read(places, BATCH_ROWS):
-            lines = np.arange(first, first := first + len(read[0]))
-            yield lines, [*map(as_keys, read[: len(keys)]), *map(as_numbers, read[len(keys) :])]
+    @property
+    def places(self) -> list[int]:
+        """Those of the columns that the user named, or else of all."""
+        return list(map(self.place, self.options.columns or ())) or list(range(self.width))
+
+    def batches(self, places: Sequence[int]) -> Iterator[Batch]:
+        """Some rows' line numbers, and those columns."""
+        if isinstance(self.source, Frame):
+            return self.source.read(places, BATCH_ROWS)
+        batches = self.source.batches(self.start + self.is_headed, self.width)
+        return ((lines, [cells[place] for place in places]) for lines, cells in batches)
 
     def notes(self) -> dict[str, Any]:
         notes = {
@@ -101,17 +97,23 @@ def open_table(
     options: TableOptions,
     choose_separator: Callable[[Sequence[str]], str] = even_separator,
 ) -> Iterator[Rows | Frame]:
-    """A file of text or Parquet, a data frame, an array, or a list of tuples."""
-    if is_path(source) and file_format(source) != "parquet":
-        with open_rows(source, options, choose_separator) as rows:
-            yield rows
-        return
-    frame = parquet_frame(source) if is_path(source) else frame_of(source)
+    """Delimited text, JSON Lines, Parquet, a data frame, an array, or a list of tuples."""
     unused = {"separator": options.separator, "comments": options.comments or None}
-    unused["encoding"] = options.encoding if options.encoding != TableOptions.encoding else None
-    is_so_already = options.header == (_frame_headings(frame) is not None)
-    refuse_options(unused | {"header": None if is_so_already else options.header}, frame.name)
-    yield frame
+    with ExitStack() as opened:
+        if is_path(source) and not Path(source).is_dir() and file_format(source) != "parquet":
+            rows = opened.enter_context(open_rows(source, options, choose_separator))
+            if not _JSON_RECORD.match("".join(rows.sample[:1])):
+                yield rows
+                return
+            frame = json_frame(rows)
+        else:
+            frame = parquet_frame(source) if is_path(source) else frame_of(source)
+            unused["encoding"] = (
+                None if options.encoding == TableOptions.encoding else options.encoding
+            )
+        is_so_already = options.header == (_frame_headings(frame) is not None)
+        refuse_options(unused | {"header": None if is_so_already else options.header}, frame.name)
+        yield frame
 
 
 def _frame_headings(frame: Frame) -> list[str] | None:

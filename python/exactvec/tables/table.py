@@ -1,16 +1,24 @@
 """Tables whose columns have roles: edges, purchases, logs, triples, labels, rated pairs."""
 
 import re
-from array import array
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from exactvec.support.errors import InputError, option
+from exactvec.support.types import Array
 from exactvec.tables.ambiguities import check_reading, look_alikes
-from exactvec.tables.columns import KeyCollector, Table
+from exactvec.tables.cells import (
+    Cells,
+    as_text,
+    is_list,
+    pa,
+    take,
+    utf8,
+)
+from exactvec.tables.columns import KeyCollector, LineNumbers, Table
 from exactvec.tables.frames import Frame
 from exactvec.tables.numbers import Numbers
 from exactvec.tables.options import TableOptions
@@ -43,75 +51,137 @@ def read_table(source: Any, roles: Sequence[Role], options: TableOptions | None 
 
 
 def sheet_with(source: Rows | Frame, roles: Sequence[Role], options: TableOptions) -> Sheet:
-    if isinstance(source, Frame) and _needs_index(source, roles, options):
-        source = source.with_index()
-    return find_sheet(source, options, lambda cells: names_roles(cells, roles))
+    return find_sheet(with_index(source, roles, options), options, lambda x: names_roles(x, roles))
+
+
+def with_index(source: Rows | Frame, roles: Sequence[Role], options: TableOptions) -> Rows | Frame:
+    return (
+        source.with_index()
+        if isinstance(source, Frame) and _needs_index(source, roles, options)
+        else source
+    )
 
 
 def _needs_index(frame: Frame, roles: Sequence[Role], options: TableOptions) -> bool:
     """After `groupby` or `set_index`, pandas holds some of the columns in the index."""
-    names = [str(name) for name in getattr(frame.index, "names", ()) if name is not None]
-    labels = list(map(str, frame.labels))
+    names, labels = (
+        [str(x) for x in frame.index_names if x is not None],
+        list(map(str, frame.labels)),
+    )
     if options.columns is not None:
         given = named_columns(options.columns)
         return has_headings(names + labels, given) and not has_headings(labels, given)
-    found = (role.find(labels + names) for role in roles if not role.optional)
-    return any(place >= len(labels) for places in found for place in places)
+    if frame.index_names and any(role.collector for role in roles):
+        indexed = find_sheet(frame.with_index(), options)
+        if any(
+            role.shown_by(indexed, at) for role in roles for at in range(len(frame.index_names))
+        ):
+            return True
+    return any(place >= len(labels) for role in roles for place in role.find(labels + names))
 
 
-def assign_roles(sheet: Sheet, roles: Sequence[Role]) -> dict[Role, int]:
-    """Each role's column: as the user says, or by heading, or by place where that is certain."""
-    name, headings, columns = sheet.source.name, sheet.headings, sheet.options.columns
-    required = [role for role in roles if not role.optional]
+def assign_roles(
+    sheet: Sheet, roles: Sequence[Role], named: Mapping[Role, int] = {}
+) -> dict[Role, int]:
+    """Each role's column: as the user says, by its heading or its cells, or by its place.
+
+    It asks where a role has no sure column, or where two columns could play it. `named` has the
+    columns that another option has settled.
+    """
+    name, given = sheet.source.name, sheet.options.columns
     wanted = ", ".join(f"[{role.name}]" if role.optional else role.name for role in roles)
-    if columns is not None:
-        places = list(map(sheet.place, columns))
-        if not len(required) <= len(set(places)) == len(places) <= len(roles):
-            raise InputError(f"columns must be different ones, for {wanted}; got {list(columns)}")
-        return dict(zip(roles, places, strict=False))
-    has = f"{sheet.width} column{'s' * (sheet.width > 1)}"
-    has += f" ({listed(headings)})" if headings else ""
-    if sheet.width < len(required):
-        raise InputError(f"{name} has {has}, but needs {wanted}")
-    if headings is None and sheet.width <= len(roles):
-        return dict(zip(roles, range(sheet.width), strict=False))
-    found = {role: role.find(headings or ()) for role in roles}
-    taken = [place for places in found.values() for place in places]
-    missing = [role for role in required if not found[role]]
-    spare = [
-        place
-        for place, heading in enumerate(headings or ())
-        if heading and place not in taken and not re.fullmatch(TIME_HEADING, plain_name(heading))
-    ]
-    is_plain = len(set(taken)) == len(taken) == sum(map(bool, found.values()))
-    if not is_plain or (missing and len(spare) != len(missing)):
-        raise InputError(f"{name} has {has}; say with {option('columns')} which are {wanted}")
+    ask = f"say with {option('columns')} which are {wanted}"
+    places = [place for place in sheet.places if place not in named.values()]
+    open_roles = [role for role in roles if role not in named]
+    required = [role for role in open_roles if not role.optional]
+    has = f"{name} has {sheet.width} column{'s' * (sheet.width > 1)}"
+    has += f" ({listed(sheet.headings)})" if sheet.headings else ""
+    if given is not None and not len(required) <= len(set(places)) == len(places) <= len(
+        open_roles
+    ):
+        raise InputError(f"columns must be different ones, for {wanted}; got {list(given)}")
+    if len(places) < len(required):
+        raise InputError(f"{has}, but needs {wanted}")
+
+    headings = sheet.headings if sheet.headings and given is None else []
+    found = {role: [at for at in role.find(headings) if at in places] for role in open_roles}
+    for role, own in found.items():
+        free = [
+            at for at in places[len(required) * bool(given) :] if at not in chain(*found.values())
+        ]
+        own += [place for place in free if role.shown_by(sheet, place)]
+        if given and len(own) > 1:
+            own.clear()
+    spare = [place for place in places if place not in chain(*found.values())]
+    missing = [role for role in (required if headings else open_roles) if not found[role]]
+    if headings:  # pandas writes its index with no heading, and a time is no key.
+        spare = [
+            at
+            for at in spare
+            if headings[at] and not re.fullmatch(TIME_HEADING, plain_name(headings[at]))
+        ]
+    if (missing or not headings) and not sum(role in required for role in missing) <= len(
+        spare
+    ) <= len(missing):
+        raise InputError(f"{has}; {ask}")
     found |= {role: [place] for role, place in zip(missing, spare, strict=False)}
-    return {role: places[0] for role, places in found.items() if places}
+
+    taken = list(chain(*found.values()))
+    unused = sorted(set(range(len(headings))) - {*taken, *named.values()})
+    for role, own in found.items():
+        rivals = own + [at for at in unused if role.rival(sheet, at, own[0] if own else None)]
+        if rivals != own[:1] or any(taken.count(place) > 1 for place in own):
+            choices = " or ".join(map(sheet.called, rivals[:MOST_LISTED]))
+            raise InputError(f"{name}: the {role.name} could be {choices}{role.advice}; {ask}")
+    return {role: own[0] for role, own in found.items() if own} | dict(named)
+
+
+def _rows(sheet: Sheet, places: dict[Role, int]) -> Iterator[tuple[Array, dict[Role, Cells]]]:
+    """Batches whose keys are text, with a row for each key of a list."""
+    for lines, cells in sheet.batches(list(places.values())):
+        columns = dict(zip(places, cells, strict=True))
+        for role in filter(lambda role: is_list(columns[role]), places):
+            if not role.many:
+                raise InputError(f"{sheet.source.name}: each {role.name} is a list; give one a row")
+            lists = columns[role]
+            rows = np.arange(len(lists)).repeat(lists.value_lengths().fill_null(0).to_numpy())
+            lines, columns = (
+                lines[rows],
+                {r: take(x, rows) for r, x in columns.items() if r != role},
+            )
+            columns[role] = lists.flatten()
+        for role in places:
+            if not role.number:
+                columns[role] = _key_texts(sheet, role, lines, columns[role])
+        yield lines, columns
+
+
+def _key_texts(sheet: Sheet, role: Role, lines: Array, cells: Cells) -> Cells:
+    if pa.types.is_floating(cells.type):
+        sizes = abs(cells.to_numpy(zero_copy_only=False))
+        if (is_rounded := np.spacing(sizes) > 1).any():
+            problem = "is a float so large that ids may have merged; read them as integers or text"
+            raise sheet.source.error(lines[is_rounded.argmax()], f"the {role.name} {problem}")
+    return as_text(cells)
 
 
 def read_columns(sheet: Sheet, places: dict[Role, int]) -> Table:
     """One pass over the rows. Each guess is then checked against all of them."""
-    source = sheet.source
+    source, all_lines, skipped = sheet.source, LineNumbers(), 0
     keys = {role: KeyCollector() for role in places if not role.number}
     numbers = {
         role: (role.collector or Numbers)(source, role.name, _LEAVE_OUT * role.optional)
         for role in places
         if role.number
     }
-    all_lines, skipped = array("I"), 0
-    for lines, columns in sheet.batches(*([places[r] for r in part] for part in (keys, numbers))):
-        if gappy := [c for c in columns[: len(keys)] if isinstance(c, list) and not all(c)]:
-            kept = np.array(list(map(all, zip(*gappy, strict=True))))
-            skipped, lines = skipped + int((~kept).sum()), lines[kept]
-            columns = [
-                c[kept] if isinstance(c, np.ndarray) else [*compress(c, kept)] for c in columns
-            ]
-        all_lines.frombytes(lines.astype(np.uintc).tobytes())
-        for collector, cells in zip(keys.values(), columns, strict=False):
-            collector.extend(cells)
-        for values, cells in zip(numbers.values(), columns[len(keys) :], strict=True):
-            values.extend(lines, cells)
+    for lines, columns in _rows(sheet, places):
+        kept = np.flatnonzero(np.all([np.diff(utf8(columns[role])[1]) for role in keys], axis=0))
+        if len(kept) < len(lines):
+            skipped, lines = skipped + len(lines) - len(kept), lines[kept]
+            columns = {role: take(cells, kept) for role, cells in columns.items()}
+        all_lines.extend(lines)
+        for role, cells in columns.items() if len(lines) else ():
+            numbers[role].extend(lines, cells) if role.number else keys[role].extend(cells)
     if not all_lines:
         raise InputError(
             f"{source.name}: every row lacks its {' or '.join(role.name for role in keys)}"
@@ -122,7 +192,7 @@ def read_columns(sheet: Sheet, places: dict[Role, int]) -> Table:
         source.name,
         {role.name: collector.finish() for role, collector in keys.items()},
         {role.name: values.finish() for role, values in numbers.items()},
-        np.frombuffer(all_lines, np.uintc),
+        all_lines,
         {role.name: sheet.headings[place] for role, place in places.items() if sheet.headings},
         sheet.notes(),
         source.unit,

@@ -1,10 +1,12 @@
 """exactvec evaluate"""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from exactvec.cli.options import (
+    LOG_OPTIONS,
     TABLE_OPTION_NAMES,
     Option,
     given_table_options,
@@ -13,8 +15,10 @@ from exactvec.cli.options import (
     model_argument,
     quiet_option,
     refuse_unused,
+    setting,
     side_option,
     table_options,
+    together,
     top_option,
 )
 from exactvec.cli.summary import print_json
@@ -23,6 +27,7 @@ from exactvec.model import evaluation
 from exactvec.model.embedding import Embedding
 from exactvec.model.evaluation.labels import DEFAULT_FRACTION, DEFAULT_SEED, DEFAULT_SPLITS
 from exactvec.model.neighbours import DEFAULT_TOPN
+from exactvec.recommend.reading import LogOptions
 from exactvec.support.display import text_table
 
 TASKS = ("similarity", "analogies", "labels", "links", "interactions", "sessions", "pairs")
@@ -32,6 +37,8 @@ _BASELINE = "popularity_"
 _SERVES = {
     **dict.fromkeys(TABLE_OPTION_NAMES, _TABLE_TASKS),
     **dict.fromkeys(("fraction", "splits", "seed"), ("labels",)),
+    **{f"{task}_columns": (task,) for task in _TABLE_TASKS},
+    **dict.fromkeys(("time_format", "layout"), ("interactions", "sessions")),
     "known": ("links",),
     "top": ("links", "interactions", "sessions"),
     "encoding": (*_TABLE_TASKS, "analogies"),
@@ -66,6 +73,13 @@ def _setting(name: str, default: float, help: str) -> Option:
 @side_option
 @limit_option
 @table_options
+@together(
+    [
+        setting(f"--{task}-columns", str, f"--columns for --{task} alone.", metavar="A,B,...")
+        for task in _TABLE_TASKS
+    ]
+)
+@together(LOG_OPTIONS)
 @json_option
 @quiet_option
 def command(model_path: str, side: str, limit: int | None, as_json: bool, **options: Any) -> None:
@@ -97,6 +111,12 @@ def command(model_path: str, side: str, limit: int | None, as_json: bool, **opti
 
 def _score(model: Embedding, task: str, file: str, options: dict[str, Any]) -> evaluation.Score:
     table, progress = given_table_options(options), not options["quiet"]
+    table = replace(table, columns=options.get(f"{task}_columns") or table.columns)
+    if task in ("interactions", "sessions"):
+        log = LogOptions(
+            **vars(table), time_format=options["time_format"], layout=options["layout"]
+        )
+        return getattr(evaluation, f"evaluate_{task}")(model, file, options["top"], log, progress)
     if task == "similarity":
         return evaluation.evaluate_similarity(
             model, file, options["case_sensitive"], table, options["infer"]
@@ -112,10 +132,6 @@ def _score(model: Embedding, task: str, file: str, options: dict[str, Any]) -> e
     if task == "links":
         known, top = options["known"], options["top"]
         return evaluation.evaluate_links(model, file, known, top, table, progress)
-    if task == "interactions":
-        return evaluation.evaluate_interactions(model, file, options["top"], table, progress)
-    if task == "sessions":
-        return evaluation.evaluate_sessions(model, file, options["top"], table, progress)
     return evaluation.evaluate_likelihood(model, load_pairs(file))
 
 

@@ -14,7 +14,9 @@ from exactvec.support.errors import InputError, check_whole, import_extra, optio
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
 from exactvec.tables import Role, Table, TableOptions, read_table
-from exactvec.tables.frames import as_texts
+from exactvec.tables.cells import (
+    as_strings,
+)
 from exactvec.tables.roles import names_roles
 from exactvec.tables.rows import Rows
 from exactvec.tables.sheet import open_table
@@ -57,8 +59,8 @@ def _label_table(path: PathLike, options: TableOptions, keys: Container[str]) ->
                 return _several_a_line(rows.name, lines)
         sheet = sheet_with(rows, LABEL_ROLES, options)
         if len(options.columns or ()) > len(LABEL_ROLES):
-            batches = sheet.batches(list(map(sheet.place, options.columns or ())), ())
-            cells = (zip(*map(as_texts, columns), strict=True) for _, columns in batches)
+            batches = sheet.batches(sheet.places)
+            cells = (zip(*map(as_strings, columns), strict=True) for _, columns in batches)
             return _several_a_line(rows.name, chain.from_iterable(cells))
         labels = LABEL_ROLES[1].find(sheet.headings) if sheet.headings else range(1, sheet.width)
         if options.columns is None and len(labels) > 1:

@@ -19,7 +19,7 @@ from exactvec.support.types import Array
 from exactvec.tables import Role, TableOptions
 from exactvec.tables.roles import names_roles
 from exactvec.tables.sheet import Sheet, find_sheet, open_table
-from exactvec.tables.table import assign_roles, read_columns
+from exactvec.tables.table import assign_roles, read_columns, with_index
 
 PREFIX_ROLES = (
     Role("prefix", ("clicks|history|items|sequence",)),
@@ -90,7 +90,7 @@ def evaluate_sessions(
         return names_roles(cells, PREFIX_ROLES) or names_roles(cells, roles)
 
     with open_table(log, options := table_options or TableOptions()) as opened:
-        sheet = find_sheet(opened, options, is_header)
+        sheet = find_sheet(with_index(opened, roles, options), options, is_header)
         if names_roles(sheet.headings or (), PREFIX_ROLES):
             lists, held = _given_prefixes(sheet, model)
         else:

@@ -111,9 +111,14 @@ def evaluate_similarity(
     cosines = (a * b).sum(axis=1)
     ratings = table.numbers["score"][known]
     if len(set(ratings)) < 2 or len(set(cosines)) < 2:
+        ends = zip(table.keys.values(), (first, second), strict=True)
+        unknown = [keys.distinct[keys.codes[at.argmin()]] for keys, at in ends if at.min() < 0]
         raise InputError(
             f"{table.name}: the model has both words of {known.sum():,} of its {len(known):,} "
             "pairs; a correlation needs two that differ in score and in cosine"
+            + "".join(
+                f". It lacks {word!r:.40}, and has {model.keys[0]!r:.40}" for word in unknown[:1]
+            )
         )
     measures = {
         "spearman": float(np.corrcoef(_ranks(cosines), _ranks(ratings))[0, 1]),
