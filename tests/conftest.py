@@ -11,6 +11,7 @@ from hypothesis import settings
 from constants import home_of
 from exactvec import InputError, _core, load
 from exactvec.cli import main
+from exactvec.storage.users import users_path
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -125,10 +126,12 @@ def refuses_damage(tmp_path):
 
     def check(model, part, damage):
         model.save(path := tmp_path / "damaged.npz")
-        members = dict(np.load(path))
+        holder = users_path(path) if part == "histories" else path
+        members = dict(np.load(holder))
         names = [x for x in members if x.startswith(f"{part}.") and not x.endswith(".keys")]
         for name in names:
-            np.savez(path, **members | {name: damage(members[name])})
+            with holder.open("wb") as file:
+                np.savez(file, **members | {name: damage(members[name])})
             with pytest.raises(InputError, match=f"damaged.npz.*{part}"):
                 load(path)
         return len(names)

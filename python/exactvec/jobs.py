@@ -15,6 +15,7 @@ from exactvec.pairs import Pairs, read_pairs
 from exactvec.recommend.model import InteractionEmbedding, SessionEmbedding
 from exactvec.recommend.pairs import InteractionPairs, SessionPairs
 from exactvec.recommend.train import train_interactions, train_sessions
+from exactvec.storage.users import USERS_SUFFIX
 from exactvec.support.errors import InputError, option
 from exactvec.support.types import PathLike
 from exactvec.support.unpack import is_packed
@@ -52,6 +53,7 @@ def load(path: PathLike, limit: int | None = None) -> Embedding:
 
     Args:
         path: A model (.npz), word2vec binary (.bin), or word2vec, fastText or GloVe text.
+            A log's model gets its users from the file MODEL.npz.users, if that is there.
         limit: Read only the first so many rows of a vector file.
 
     Returns:
@@ -62,6 +64,8 @@ def load(path: PathLike, limit: int | None = None) -> Embedding:
         >>> ev.load("vectors.txt", limit=1).keys
         ['tea']
     """
+    if str(path).lower().endswith(formats.MODEL + USERS_SUFFIX):
+        raise InputError(f"{path} holds only users; open {str(path)[: -len(USERS_SUFFIX)]}")
     if formats.suffix_of(path) != formats.MODEL or is_packed(path):
         return Embedding(*formats.read_vectors(path, limit))
     if limit is not None:

@@ -117,14 +117,15 @@ def test_the_summary_says_what_was_read_tried_and_kept(run, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["interactions", "sessions"])
-def test_a_model_without_histories_names_no_user(run, tmp_path, kind):
+def test_only_the_users_file_names_a_user(run, tmp_path, kind):
     rows = [(f"{'Zed' if user % 2 else 'zed'}{user // 2}", item) for user, item in tastes()]
     write_csv(tmp_path / "log.csv", [("user", "item"), *rows])
     assert "look-alike" in run(f"train {kind} log.csv --dim 8 -o a.npz")
     run(f"train {kind} log.csv --dim 8 --no-histories -o b.npz")
     run("convert a.npz c.npz --no-histories")
-    for name, has_users in ("a.npz", True), ("b.npz", False), ("c.npz", False):
-        assert bool(re.search(rb"[Zz]ed\d", (tmp_path / name).read_bytes())) == has_users
+    naming = [path for path in tmp_path.iterdir() if re.search(rb"[Zz]ed\d", path.read_bytes())]
+    assert {path.name for path in naming} == {"log.csv", "a.npz.users"}
+    assert "look-alike" in run("info a.npz")
 
 
 def test_a_held_out_log_is_scored_beside_popularity(run, tmp_path):

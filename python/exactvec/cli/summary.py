@@ -53,7 +53,8 @@ class Summary:
             self.add({"subwords": facts}, {"subwords": f"{len(subwords.codes):,} n-grams, {use}"})
         if isinstance(model, LogEmbedding) and (lists := model.histories):
             note = (
-                f"an .npz holds those of {len(lists.users):,} users; --no-histories leaves them out"
+                f"those of {len(lists.users):,} users go beside an .npz, in a private file; "
+                "for a model to share, use --no-histories"
             )
             self.add({"histories": len(lists.users)}, {"histories": note})
         zeros = int(model.space.is_zero.sum())

@@ -1,4 +1,4 @@
-"""The .npz file that holds a whole model."""
+"""The .npz file that holds a whole model, but for the users of a log."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -11,6 +11,7 @@ from exactvec.solve.readout import Readout
 from exactvec.solve.report import Report
 from exactvec.storage.archive import Format, pack_json, read_archive, unpack_keys, write_archive
 from exactvec.storage.parts import pack_parts, unpack_parts
+from exactvec.storage.users import read_users, replacing_users
 from exactvec.support.types import Array, PathLike
 
 MODEL_FORMAT = Format("model", 6)
@@ -30,8 +31,22 @@ def write_model(path: PathLike, kind: str, model: Mapping[str, Any]) -> None:
         parts = _present(vars(record), _names(type(record)))
         arrays |= {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
         header[title] = {name: part for name, part in parts.items() if name not in arrays}
-    header["parts"], part_arrays = pack_parts(model.values())
-    write_archive(path, MODEL_FORMAT, header, arrays | part_arrays)
+    users = model.get("histories") or model.get("absent_users")
+    header["parts"], part_arrays = pack_parts(x for x in model.values() if x is not users)
+    summary = model["provenance"].get("input", {}).get("summary")
+    if "histories" in model:
+        header["provenance"] = without_notes(model["provenance"])
+    with replacing_users(path, users, summary) as digest:
+        header |= {"users": digest} if digest else {}
+        write_archive(path, MODEL_FORMAT, header, arrays | part_arrays)
+
+
+def without_notes(provenance: dict[str, Any]) -> dict[str, Any]:
+    """A note in the input's summary may quote any cell of a log, so only its numbers are kept."""
+    if not (source := provenance.get("input")):
+        return provenance
+    numbers = {name: x for name, x in source["summary"].items() if isinstance(x, int | float)}
+    return provenance | {"input": source | {"summary": numbers}}
 
 
 def read_model(path: PathLike, class_of: Callable[[str], type[_Model]]) -> _Model:
@@ -43,6 +58,11 @@ def read_model(path: PathLike, class_of: Callable[[str], type[_Model]]) -> _Mode
             if title in header:
                 found[title] = record(**header[title], **_among(arrays, _names(record)))
         found |= unpack_parts(header, arrays) | {"provenance": dict(header["provenance"])}
+        if "users" in header:
+            users, summary = read_users(path, header["users"])
+            found |= users
+            if summary:
+                found["provenance"]["input"]["summary"] = summary
         try:
             return class_of(header["kind"])(**found)
         except ValueError as error:  # As a plain ValueError it is reported with the file's name.

@@ -7,7 +7,7 @@ import numpy as np
 from exactvec import _core
 from exactvec.matrices.weights import SparseWeights
 from exactvec.storage.parts import Part, expect
-from exactvec.support.csr import Csr, pair_codes
+from exactvec.support.csr import Csr, offsets, pair_codes
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 
@@ -24,6 +24,7 @@ class Histories(Part):
         items: How many items there are.
         users: The names of the first lists. Any others are users' earlier sessions.
         is_ordered: Whether the order in a list means anything.
+        owners: Each list's place in `users`, where a user may have several lists.
     """
 
     name, csr_names = "histories", ("starts", "members", "strengths")
@@ -32,6 +33,7 @@ class Histories(Part):
     items: int
     users: list[str] = field(default_factory=list)
     is_ordered: bool = True
+    owners: Array | None = None
 
     def check(self) -> None:
         indptr, indices, strengths = self.rows
@@ -41,6 +43,8 @@ class Histories(Part):
             expect(strengths, np.float32, len(indices))
         if indptr[0] or indptr[-1] != len(indices) or self.sizes.min(initial=0) < 0:
             raise ValueError("its lists do not follow one another")
+        if self.owners is not None:
+            expect(self.owners, np.int32, len(self))
         if len(self.users) > len(self):
             raise ValueError("it has more users than lists")
         if not 0 <= indices.min(initial=0) <= indices.max(initial=0) < self.items:
@@ -68,6 +72,34 @@ class Histories(Part):
     def where(self, is_kept: Array) -> "Histories":
         """The same lists, with these entries only."""
         return self._of(self.rows.where(is_kept))
+
+    def attributed(self) -> "Histories":
+        """The lists whose user is known. Older files do not say whose earlier sessions were."""
+        if self.owners is not None:
+            return self
+        return replace(self.take(np.arange(len(self.users))), users=self.users)
+
+    @property
+    def entry_owners(self) -> Array:
+        """The user of each entry, in lists that are `attributed`."""
+        return self.rows.row_ids if self.owners is None else self.owners.repeat(self.sizes)
+
+    def is_shared(self, counts: Csr, profile: Array) -> Array:
+        """For each entry of `counts`, from `by_item`: whether two or more users added to it."""
+        (indptr, indices, _), row_ids, owners = self.rows, self.rows.row_ids, self.entry_owners
+        reach = np.flatnonzero(profile) - len(profile) // 2
+        by_item, bounds = indices.argsort(), offsets(self.popularity.astype(np.int64))
+        is_shared, any_owner = np.zeros(len(counts.indices), bool), np.empty(self.items, np.int32)
+        for item in np.flatnonzero(counts.lengths).tolist():
+            places = by_item[bounds[item] : bounds[item + 1]]
+            firsts = np.maximum(places + min(reach[0], 0), indptr[row_ids[places]])
+            stops = np.minimum(places + reach[-1] + 1, indptr[row_ids[places] + 1])
+            partners = Csr(indptr, indices).runs(firsts, stops)
+            any_owner[partners.indices] = whose = owners[places].repeat(stops - firsts)
+            any_owner[partners.indices[any_owner[partners.indices] != whose]] = -1
+            row = slice(*counts.indptr[item : item + 2])
+            is_shared[row] = any_owner[counts.indices[row]] < 0
+        return is_shared
 
     def without_strengths(self) -> "Histories":
         return replace(self, rows=self.rows.with_data(None))

@@ -8,11 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from exactvec.model.embedding import Embedding
+from exactvec.model.stored import without_notes
 from exactvec.pairs import Pairs
 from exactvec.recommend.histories import Histories
 from exactvec.recommend.ranker import Ranker, Scoring
 from exactvec.recommend.recommender import Recommender
 from exactvec.storage.parts import Part
+from exactvec.storage.users import AbsentUsers
+from exactvec.support.csr import Csr, pair_codes
 from exactvec.support.errors import InputError
 from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
@@ -24,7 +27,8 @@ class LogEmbedding(Embedding):
 
     Attributes:
         scoring: The blend of the softmax with co-occurrence counts.
-        histories: The users' names and items, unless they were left out.
+        histories: The users' names and items, unless they were left out or are absent.
+        absent_users: Set if the model was opened without its users file.
     """
 
     _meets_itself = False
@@ -32,6 +36,7 @@ class LogEmbedding(Embedding):
 
     scoring: Scoring
     histories: Histories | None = None
+    absent_users: AbsentUsers | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -46,25 +51,64 @@ class LogEmbedding(Embedding):
     def recommender(self) -> Recommender:
         fitted = self.conditional
         ranker = Ranker(fitted.words, fitted.contexts.vectors, fitted.log_prior, self.scoring)
-        return Recommender(self.space, ranker, self.histories, self._offers_seen_items)
+        return Recommender(
+            self.space, ranker, self.histories, self._offers_seen_items, self.absent_users
+        )
 
     def without_histories(self) -> "LogEmbedding":
-        # A note in the summary may quote any cell of the log, so only the counts are kept.
-        provenance = dict(self.provenance)
-        if source := provenance.get("input"):
-            counts = {name: x for name, x in source["summary"].items() if not isinstance(x, str)}
-            provenance["input"] = source | {"summary": counts}
-        return replace(self, histories=None, provenance=provenance)
+        """Leave out the users, and the items and co-occurrence counts that rest on one user.
+
+        Returns:
+            A model that still recommends for `items`.
+        """
+        if self.scoring.is_pruned:
+            return self
+        if self.histories is None:
+            cause = self.absent_users.reason if self.absent_users else "this model has none"
+            raise InputError(
+                f"it takes the users' histories to find what rests on one user, and {cause}; "
+                "start from the model that has them, or train again"
+            )
+        # An item that was not fitted was placed by its features, whoever had it.
+        lists, is_fitted = self.histories.attributed(), self.scoring.popularity > 0
+        had = np.unique(pair_codes(lists.rows.indices, lists.entry_owners)) >> 32
+        is_shared = is_fitted & (np.bincount(had, minlength=len(self)) > 1)
+        if is_shared.sum() < 2:
+            raise InputError("fewer than two items have two users, so there is no model to share")
+        kept = np.flatnonzero(is_shared | ~is_fitted)
+        indptr, indices, _ = lists.rows.where(is_shared[lists.rows.indices])
+        rows = Csr(indptr, kept.searchsorted(indices).astype(np.int32))
+        definition, keys = self.conditional.definition, [self.keys[at] for at in kept.tolist()]
+        return replace(
+            self,
+            keys=keys,
+            context_keys=keys,
+            **_taken(self, kept, "vectors", "word_vectors", "context_vectors", "bias"),
+            definition=replace(
+                definition, **_taken(definition, kept, "row_sums", "column_sums", "clusters")
+            ),
+            provenance=without_notes(self.provenance),
+            # The n-grams would spell out the dropped items, and infer their vectors.
+            subwords=self.subwords if len(kept) == len(self) else None,
+            scoring=self.scoring.pruned(replace(lists, rows=rows, items=len(kept)), kept),
+            histories=None,
+        )
 
     def facts(self) -> dict[str, Any]:
-        users = {"users' histories": len(self.histories.users)} if self.histories else {}
-        return super().facts() | users
+        facts = super().facts() | {"holds what rests on one user": not self.scoring.is_pruned}
+        if self.absent_users:
+            return facts | {"users' histories": self.absent_users.reason}
+        return facts | ({"users' histories": len(self.histories.users)} if self.histories else {})
 
     @cached_property
     def _users(self) -> Embedding:
         users, threads = self.recommender.users, resolve_threads(None)
         words = self.recommender.ranker.vectors(users.take(np.arange(len(users.users))), threads)
         return Embedding(users.users, self._read_out(words, threads), word_vectors=words)
+
+
+def _taken(record: object, rows: Array, *names: str) -> dict[str, Any]:
+    return {name: x[rows] for name in names if (x := getattr(record, name)) is not None}
 
 
 class InteractionEmbedding(LogEmbedding):

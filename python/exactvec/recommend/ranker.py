@@ -8,6 +8,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.linalg.dense import reciprocal, ridge_regression, transform, weighted_mean
+from exactvec.matrices.weights import SparseWeights
 from exactvec.recommend import tuning
 from exactvec.recommend.histories import Histories, window_profile
 from exactvec.storage.parts import Part, expect
@@ -63,6 +64,7 @@ class Scoring(Part):
         popularity: How often each item occurred.
         kinds, rows: Those of `COUNTS` that it has, one below another.
         penalty_factor, uses_values: What else was chosen, for a fit that starts from this one.
+        is_pruned: Whether the items and counts that rest on one user have been dropped.
     """
 
     name = "scoring"
@@ -72,6 +74,7 @@ class Scoring(Part):
     rows: Csr = NO_COUNTS
     penalty_factor: float | None = None
     uses_values: bool = False
+    is_pruned: bool = False
 
     def check(self) -> None:
         Blend(**self.blend)
@@ -87,6 +90,12 @@ class Scoring(Part):
         rows = Csr.stacked([NO_COUNTS, *(_counts(lists, kind, threads) for kind in kinds)])
         return cls(dict(vars(blend)), lists.popularity, list(kinds), rows)
 
+    def pruned(self, lists: Histories, items: Array) -> "Scoring":
+        """For these `items`, counted again from `lists`, without the pairs of a single user."""
+        counts = (_counts(lists, kind, 1, shared_only=True) for kind in self.kinds)
+        rows = Csr.stacked([NO_COUNTS, *counts])
+        return replace(self, popularity=self.popularity[items], rows=rows, is_pruned=True)
+
     @cached_property
     def counts(self) -> Mapping[str, Csr]:
         size, rows = len(self.popularity), self.rows
@@ -96,7 +105,7 @@ class Scoring(Part):
         }
 
 
-def _counts(histories: Histories, kind: str, threads: int) -> Csr:
+def _counts(histories: Histories, kind: str, threads: int, shared_only: bool = False) -> Csr:
     """Each item's likeliest partners, with weights that sum to 1."""
     weights, power = None, tuning.COUNTS_POPULARITY_POWER
     if kind == "together":
@@ -111,6 +120,9 @@ def _counts(histories: Histories, kind: str, threads: int) -> Csr:
     else:
         profile, power = window_profile(tuning.NEXT_WINDOW, before=0), 0
     counts = histories.by_item(profile, threads, power, tuning.PARTNERS_KEPT, weights)
+    if shared_only:
+        rows = counts.rows.where(histories.is_shared(counts.rows, profile))
+        counts = SparseWeights(rows, counts.shape)
     return counts.rows.scaled(reciprocal(counts.row_sums))
 
 

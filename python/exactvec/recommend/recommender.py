@@ -13,6 +13,7 @@ from exactvec.model.embedding import no_users
 from exactvec.model.neighbours import Space, UnknownKeyError, index_of, rows_of
 from exactvec.recommend.histories import Histories
 from exactvec.recommend.ranker import Ranker, Scoring
+from exactvec.storage.users import AbsentUsers
 from exactvec.support.errors import InputError, check_whole, option
 from exactvec.support.resources import query_threads, resolve_threads
 from exactvec.support.types import Array
@@ -36,12 +37,17 @@ class Recommendations(list[tuple[str, float]]):
 
 @dataclass(frozen=True, eq=False)
 class Recommender:
-    """`histories` is None if the model has no users. `repeats` says that people return to items."""
+    """
+    Attributes:
+        histories: None if the model has no users, or was opened without them.
+        repeats: Whether people return to items.
+    """
 
     items: Space
     ranker: Ranker
     histories: Histories | None
     repeats: bool
+    absent_users: AbsentUsers | None = None
 
     @classmethod
     def of_softmax(cls, items: Space, fitted: Conditional) -> "Recommender":
@@ -83,6 +89,11 @@ class Recommender:
 
     @property
     def users(self) -> Histories:
+        if self.absent_users:
+            raise InputError(
+                f"{self.absent_users.reason}; "
+                f"without it, give what someone has, with {option('items')}"
+            )
         if self.histories is None:
             raise no_users()
         return self.histories

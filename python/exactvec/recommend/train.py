@@ -74,8 +74,7 @@ def _train(
     fitted = training.read_out(solution, from_contexts=isinstance(task, Interactions))
     if pairs.features and pairs.encoding:
         _place_unseen_items(pairs.encoding.encode(pairs.features), fitted, task.threads)
-    users = pairs.histories.users  # The model keeps only the lists that have a name.
-    named = replace(pairs.histories.take(np.arange(len(users))), users=users)
+    named = pairs.histories.attributed()
     return fitted, {
         "scoring": scoring,
         "histories": named if chosen.uses_values else named.without_strengths(),

@@ -54,11 +54,15 @@ def unpack_keys(array: Array) -> list[str]:
 
 
 def write_archive(
-    path: PathLike, format: Format, header: Mapping[str, Any], arrays: Mapping[str, Array]
+    path: PathLike,
+    format: Format,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    private: bool = False,
 ) -> None:
     """Equal contents give equal bytes."""
     members = {HEADER: pack_json({"format": format.name, "version": format.version, **header})}
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path, private) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in {**members, **arrays}.items():
             info = zipfile.ZipInfo(f"{name}.npy")
             # Pad the member's header so that its data can be mapped at an aligned address.
@@ -79,10 +83,9 @@ def _write(member: IO[bytes], array: Array) -> None:
         release_pages(array)
 
 
-def archive_format(path: PathLike) -> str:
-    """The name of the format that `path` holds."""
+def read_header(path: PathLike) -> dict[str, Any]:
     with _naming_damage(path), zipfile.ZipFile(path) as archive:
-        return str(_read_header(archive, path)["format"])
+        return _read_header(archive, path)
 
 
 def has_member(path: PathLike, name: str) -> bool:
@@ -149,7 +152,8 @@ def _read_header(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
             f"{path} was not written by exactvec: it has no header. "
             "Give another tool's vectors as word2vec text, and its matrix as kind matrix"
         )
-    return dict(unpack_json(_read(archive, archive.getinfo(f"{HEADER}.npy"))))
+    header = dict(unpack_json(_read(archive, archive.getinfo(f"{HEADER}.npy"))))
+    return header | {"format": str(header["format"])}
 
 
 def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo, mapped: BinaryIO | None = None) -> Array:

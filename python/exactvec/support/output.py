@@ -53,14 +53,17 @@ def write_each(paths: Sequence[str], write: Callable[[str], None]) -> None:
 
 
 @contextmanager
-def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """Write beside `path` and rename at the end, so `path` is always whole, old or new."""
+def atomic_write(path: PathLike, private: bool = False) -> Iterator[BinaryIO]:
+    """Write beside `path` and rename at the end, so `path` is always whole, old or new.
+
+    A file that is replaced keeps its mode. A new one that is `private` is its owner's alone.
+    """
     check_output(path)
     target = Path(path).resolve()
     name = os.fsencode(target.name)
     prefix = f".{name[:_NAME_BYTES].decode(errors='ignore')}.exactvec-{zlib.crc32(name):08x}"
     # Whoever opens a file keeps it open, so it must be private from its first moment.
-    mode = 0o600 if target.exists() else 0o666
+    mode = 0o600 if private or target.exists() else 0o666
     partial = target.with_name(prefix + os.urandom(4).hex())
     try:
         with open(partial, "xb", opener=lambda at, flags: os.open(at, flags, mode)) as file:

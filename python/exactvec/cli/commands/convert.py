@@ -5,7 +5,9 @@ import click
 from exactvec.cli.options import json_option, limit_option, no_histories_option, side_option
 from exactvec.cli.summary import print_json
 from exactvec.jobs import load
-from exactvec.model.formats import check_format, output_paths
+from exactvec.model.formats import MODEL, check_format, output_paths, suffix_of
+from exactvec.recommend.model import LogEmbedding
+from exactvec.storage.users import users_path
 from exactvec.support.output import check_output
 
 
@@ -22,14 +24,19 @@ def command(
     """Write a model or a vector file in another format.
 
     The suffix of OUT picks it: .npz, word2vec's .txt, .vec or .bin, or .tsv for TensorBoard's
-    projector, whose keys go beside it in NAME.metadata.tsv.
+    projector, whose keys go beside it in NAME.metadata.tsv. The users of a log's model go
+    beside it in NAME.npz.users.
     """
     check_format(output)
     files = [str(path) for path in output_paths(output)]
     for file in files:
         check_output(file, [source])
-    model = load(source, limit).side(side)
-    (model.without_histories() if no_histories else model).save(output)
+    model = load(source, limit)
+    model = (model.without_histories() if no_histories else model).side(side)
+    if isinstance(model, LogEmbedding) and model.histories and suffix_of(output) == MODEL:
+        files.append(str(users_path(output)))
+        check_output(files[-1], [source])
+    model.save(output)
     if as_json:
         print_json({"files": files, "keys": len(model), "dim": model.dim})
     else:

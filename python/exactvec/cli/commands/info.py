@@ -13,7 +13,8 @@ from exactvec.cli.summary import print_json
 from exactvec.jobs import load, load_pairs
 from exactvec.model.formats import MODEL, suffix_of
 from exactvec.pairs import PAIRS_FORMAT
-from exactvec.storage.archive import archive_format
+from exactvec.storage.archive import read_header
+from exactvec.storage.users import users_path
 from exactvec.support.display import flat_rows, text_table
 from exactvec.support.errors import EXTRAS
 from exactvec.support.resources import resolve_threads
@@ -47,8 +48,12 @@ def _installation() -> dict[str, Any]:
 
 
 def _file(path: str, limit: int | None) -> dict[str, Any]:
-    if limit is None and suffix_of(path) == MODEL and archive_format(path) == PAIRS_FORMAT.name:
+    header = read_header(path) if limit is None and suffix_of(path) == MODEL else {}
+    if header.get("format") == PAIRS_FORMAT.name:
         return {"file": path, "holds": "pairs", **load_pairs(path).describe()}
     model = load(path, limit)
     holds = "vectors" if model.context_vectors is None else "model"
-    return {"file": path, "holds": holds, **model.facts()}
+    facts = {"file": path, "holds": holds, **model.facts()}
+    if getattr(model, "histories", None):  # Up to version 5, a model held its own.
+        facts["users are in"] = str(users_path(path)) if "users" in header else path
+    return facts

@@ -26,6 +26,7 @@ from exactvec.fitting import fit_on, settings_from
 from exactvec.jobs import load, load_pairs
 from exactvec.model import formats
 from exactvec.objective.losses import LOSSES, NegativeSampling
+from exactvec.recommend.pairs import LogPairs
 from exactvec.solve.checkpoint import PREFIX
 from exactvec.solve.footprint import check_room
 from exactvec.solve.job import open_job, using_device
@@ -38,6 +39,7 @@ from exactvec.solve.settings import (
     Settings,
     device_type,
 )
+from exactvec.storage.users import users_path
 from exactvec.support.errors import InputError
 from exactvec.support.output import check_output, write_each
 from exactvec.support.resources import Resources, memory_limit
@@ -170,8 +172,17 @@ def command(
         summary.add_pairs(pairs)
         for output in outputs:
             formats.check_format(output, pairs.model_keys)
+            if (
+                isinstance(pairs, LogPairs)
+                and not no_histories
+                and formats.suffix_of(output) == formats.MODEL
+            ):
+                files.append(str(users_path(output)))
+                check_output(files[-1], source.files)
         model = fit_on(job, pairs, settings, earlier)
-        model = model.without_histories() if no_histories else model
+        if no_histories:
+            model = model.without_histories()
+            summary.add({"items of one user dropped": len(pairs.model_keys) - len(model)})
         summary.add_fit(model)
         write_each(outputs, partial(model.save, threads=source.threads))
     summary.print(files)
@@ -180,7 +191,7 @@ def command(
 def _check_outputs(
     outputs: tuple[str, ...], source: Input, start: str | None, checkpoint: str | None
 ) -> list[str]:
-    """Return every file that will be written."""
+    """Return the files that will be written, but for users files, which depend on the pairs."""
     for output in outputs:
         formats.check_format(output)
     files = [str(path) for output in outputs for path in formats.output_paths(output)]
