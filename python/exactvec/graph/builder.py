@@ -9,7 +9,7 @@ import numpy as np
 
 from exactvec.features.encoding import FEATURE_KEYWORDS, split_options
 from exactvec.graph.adjacency import adjacency_of, count_edges, describe_graph
-from exactvec.graph.edges import EDGE_ROLES, WEIGHT, is_adjacency_grid, read_edges, weight_attribute
+from exactvec.graph.edges import EDGE_ROLES, is_adjacency_grid, read_edges, weight_attribute
 from exactvec.graph.features import with_features
 from exactvec.graph.files import (
     GRAPH_FORMATS,
@@ -81,9 +81,9 @@ def graph_pairs(
         weight: The column, or the attribute of an edge, that holds its weight.
         format: The file's format, where its banner or its suffix does not tell.
         features: The nodes' features: a table of node, feature and perhaps a value; a table or a
-            data frame with a row for each node; a dict; another model; or a matrix, whose rows
-            are the nodes in their order or, for edges, the nodes 0, 1, 2 … With these, `graph`
-            may be an empty list.
+            data frame with a row for each node; a dict; another model; or a matrix, whose row i
+            is node i if the nodes are 0 to n − 1 or come from edges, and otherwise the i-th node.
+            With these, `graph` may be an empty list.
         table_options: The fields of `TableOptions` and, after `features_`, those of the features.
 
     Returns:
@@ -103,10 +103,8 @@ def graph_pairs(
         return with_features(pairs, features, feature_options, False)
     found = _read_graph(graph, format, directed, bipartite, keys, weight, table_options)
     if (total := found.adjacency.row_sums.sum()) == np.inf or (not total and features is None):
-        problem = (
-            "has no edge with a weight above zero" if total == 0 else "has weights that overflow"
-        )
-        raise InputError(f"{found.name} {problem}")
+        problem = "weights that overflow" if total else "no edge with a weight above zero"
+        raise InputError(f"{found.name} has {problem}")
     settings = {"window": int(window), "directed": found.directed, "bipartite": found.bipartite}
     weights = WalkWeights(found.adjacency, int(window), found.directed)
     summary = describe_graph(found.adjacency, found.directed)
@@ -130,7 +128,9 @@ def _read_graph(
         check_choice("format", format, GRAPH_FORMATS)
         if not is_path(graph) and format not in ("edges", "grid"):
             raise InputError(f"format {format} is for a file")
-    form = format or (graph_format(graph) if is_path(graph) else _form_in_memory(graph, options))
+    form = (
+        graph_format(graph, format) if is_path(graph) else format or _form_in_memory(graph, options)
+    )
     if form in (None, "edges"):
         refuse_options({"keys": keys}, "edges, which name their own nodes")
         table, says_bipartite = read_edges(graph, weight, TableOptions(**options), bool(format))
@@ -151,16 +151,15 @@ def _read_graph(
         return _from_neighbours(read_adjacency_list(graph, TableOptions(**options)), directed)
     if form == "dict":
         takes("weight")
-        return _from_neighbours(dict_matrix(graph, weight or WEIGHT.name), directed)
+        return _from_neighbours(dict_matrix(graph, weight), directed)
     if form == "grid":
         takes("keys", *options)
         grid = read_matrix(graph, "grid", **options)
         names = [list(side) for side in (grid.keys, grid.context_keys) if side is not None]
         if names and list(map(str, names[0])) != list(map(str, names[-1])):
             raise InputError(f"{name}: its rows and its columns must name the nodes in one order")
-        return _from_matrix(
-            grid.matrix, name, names[0] if keys is None and names else keys, directed
-        )
+        keys = names[0] if keys is None and names else keys
+        return _from_matrix(grid.matrix, name, keys, directed)
     takes("keys")
     matrix = read_array(graph, form) if form in ARRAY_FORMATS else graph
     if _holds_edges(matrix):
@@ -207,17 +206,15 @@ def _from_edges(table: Table, directed: bool, bipartite: bool) -> _Graph:
         "repeated edges added up": weighty - count_edges(adjacency, directed),
         **read,
     }
-    return _Graph(
-        name, [nodes[i] for i in order.tolist()], adjacency, directed, notes, bipartite, False
-    )
+    nodes = [nodes[i] for i in order.tolist()]
+    return _Graph(name, nodes, adjacency, directed, notes, bipartite, in_order=False)
 
 
 def _number_nodes(table: Table, bipartite: bool) -> tuple[list[str], Array, Array]:
     ends = table.keys["source"], table.keys["target"]
     collector = KeyCollector()
-    for column, prefix in zip(
-        ends, bipartite_prefixes(table) if bipartite else ("", ""), strict=True
-    ):
+    prefixes = bipartite_prefixes(table) if bipartite else ["", ""]
+    for column, prefix in zip(ends, prefixes, strict=True):
         collector.extend([prefix + key for key in column.distinct])
     nodes = collector.finish()
     source_codes, target_codes = np.split(nodes.codes, [len(ends[0].distinct)])
@@ -262,7 +259,7 @@ def _from_neighbours(lists: Labelled, directed: bool | None) -> _Graph:
     matrix = lists.matrix
     if not directed and matrix.data.min() >= 0:
         matrix = matrix.maximum(matrix.T)
-    return replace(_from_matrix(matrix, lists.name, lists.keys, bool(directed)), notes=lists.notes)
+    return _as_listed(_from_matrix(matrix, lists.name, lists.keys, bool(directed)), lists.notes)
 
 
 def _from_networkx(graph: Any, name: str, weight: str | None, directed: bool | None) -> _Graph:
@@ -273,9 +270,19 @@ def _from_networkx(graph: Any, name: str, weight: str | None, directed: bool | N
     if not len(graph):
         raise InputError(f"{name} has no nodes")
     directed = graph.is_directed() if directed is None else directed
+    if defaults := graph.graph.get("edge_default"):  # GraphML's and GEXF's, which networkx ignores.
+        graph = graph.copy()
+        for *_, attributes in graph.edges(data=True):
+            attributes.update(defaults | attributes)
     attribute, notes = weight_attribute((edge[2] for edge in graph.edges(data=True)), weight)
     try:
         matrix = to_scipy_sparse_array(graph, dtype=float, weight=attribute)
     except (TypeError, ValueError) as error:
         raise InputError(f'{name}: each "{attribute}" must be a number: {error}') from error
-    return replace(_from_matrix(matrix, name, graph, directed), notes=notes)
+    return _as_listed(_from_matrix(matrix, name, graph, directed), notes)
+
+
+def _as_listed(graph: _Graph, notes: dict[str, Any]) -> _Graph:
+    """The order in which nodes 0 to n − 1 first appear says nothing of their rows of features."""
+    is_numbered = set(graph.nodes) == set(map(str, range(len(graph.nodes))))
+    return replace(graph, notes=notes, in_order=not is_numbered)

@@ -32,11 +32,8 @@ def with_features(
     balance = Balance(
         share, tuning.FEATURE_ROW_SUM, tuning.FEATURE_DEGREE_POWER, tuning.FEATURE_STEPS
     )
-    said = (
-        f"{share:.0%}"
-        if share
-        else "none, as linked nodes' features are no more alike than others'"
-    )
+    useless = "none, as linked nodes' features are no more alike than others'"
+    said = f"{share:.0%}" if share else useless
     pairs = replace(
         pairs,
         keys=nodes,
@@ -74,10 +71,8 @@ def feature_weight(edges: SparseWeights, features: SparseWeights) -> float:
         ends = edges.rows.indices[edges.rows.indptr[ends] + random.integers(degrees[ends])]
         usable = has_any[ends] & (ends != firsts)
         if (count := np.count_nonzero(usable)) > 1:
-            near, far = (
-                cosines(firsts[usable], others)
-                for others in (ends[usable], random.permutation(ends[usable]))
-            )
+            near = cosines(firsts[usable], ends[usable])
+            far = cosines(firsts[usable], random.permutation(ends[usable]))
             if spread := np.sqrt((near.var() + far.var()) / 2):
                 doubt = tuning.AGREEMENT_ERRORS * np.sqrt(2 / count)
                 agreement = max(agreement, (near.mean() - far.mean()) / spread - doubt)
