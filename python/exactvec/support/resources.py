@@ -102,9 +102,12 @@ def resident_if_limited() -> int:
 
 
 def peak_memory() -> int:
-    if (status := Path("/proc/self/status")).exists():  # ru_maxrss would count a parent's too.
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # In bytes, on macOS.
+    """ru_maxrss counts a parent's too, so it serves only where VmHWM is missing, as in gVisor."""
+    status = Path("/proc/self/status")
+    if status.exists() and (peak := re.search(rb"VmHWM:\s*(\d+)", status.read_bytes())):
+        return int(peak[1]) * 1024
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def check_fits(size: float, what: str) -> None:
@@ -145,7 +148,7 @@ def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
         if not controllers or "memory" in controllers.split(","):  # Version 2 names none.
             folders = (group := Path(path.lstrip("/")), *group.parents)
             for name, folder in product(_LIMIT_FILES, folders):
-                file = mount / controllers / folder / name
+                file = mount / (controllers and "memory") / folder / name
                 if os.access(file, os.R_OK) and (limit := file.read_text().strip()).isdecimal():
                     yield int(limit)
 
