@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exactvec.model import word2vec
+from exactvec.support.display import escape_formulas
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.files import inner_suffix, named_suffix
 from exactvec.support.output import atomic_write
@@ -27,7 +28,6 @@ _FORBIDDEN_KEYS = {
     # The projector skips a line that JavaScript's trim() empties, and that takes U+FEFF too.
     PROJECTOR: re.compile(r"[\t\n\r]|^[\s\ufeff]*$"),
 }
-_FORMULA = re.compile(r"(?![-+][\d.]+$)[-+=@].|\"")
 
 
 def suffix_of(path: PathLike) -> str:
@@ -93,6 +93,7 @@ def _compressing(file: BinaryIO, path: PathLike) -> AbstractContextManager[Binar
 
 def _write_projector_keys(path: Path, keys: Sequence[str]) -> None:
     # The projector wants no header above one column. A leading space does not show in it, and
-    # stops a spreadsheet from running the key as a formula.
+    # stops a spreadsheet from running the key as a formula, or taking it for a quotation.
+    spaced = (" " * key.startswith('"') + escape_formulas(key, " ") for key in keys)
     with atomic_write(path) as file:
-        file.writelines(f"{' ' if _FORMULA.match(key) else ''}{key}\n".encode() for key in keys)
+        file.writelines(f"{key}\n".encode() for key in spaced)

@@ -1,4 +1,4 @@
-"""Small tables, for a terminal or a notebook."""
+"""Small tables, for a terminal or a notebook, and text for a spreadsheet."""
 
 import html
 import re
@@ -11,6 +11,22 @@ KEYS_SHOWN = 8
 # Control characters, and the others that XML, and so SVG, cannot hold.
 _UNSHOWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _CELL_STYLE = "text-align: left; white-space: pre-wrap"
+# A spreadsheet may start a cell after any of these signs, depending on its locale.
+_CELL_START = r"(?<![^,;\t\r\n])"
+# It takes -5 for a number, and a lone dash for text. An apostrophe in front does not exempt a
+# formula, so that `'@bo` and `@bo` stay distinct.
+_FORMULA = r"""(?![-+](?:\d+(?:\.\d*)?|\.\d+)\Z)(?:['"]|[^\S\t\r\n])*[-+=@－＋＝＠](?s:.)"""
+_TO_ESCAPE = re.compile(f"{_CELL_START}(?={_FORMULA})")
+_ESCAPE = re.compile(f"{_CELL_START}'(?={_FORMULA})")
+
+
+def escape_formulas(text: str, mark: str = "'") -> str:
+    """Put `mark` before each part that a spreadsheet could run."""
+    return _TO_ESCAPE.sub(mark, text)
+
+
+def unescape_formulas(text: str) -> str:
+    return _ESCAPE.sub("", text)
 
 
 def cell_text(value: object) -> str:

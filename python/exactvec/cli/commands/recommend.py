@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -24,17 +25,16 @@ from exactvec.cli.options import (
 from exactvec.cli.summary import Summary, print_json
 from exactvec.jobs import load
 from exactvec.matrix.checks import listed_keys
+from exactvec.model.embedding import Embedding
 from exactvec.model.formats import suffix_of
 from exactvec.model.neighbours import DEFAULT_TOPN
 from exactvec.recommend.recommender import Recommendations, unknown_note
-from exactvec.support.display import cell_text, text_table
-from exactvec.support.errors import InputError
+from exactvec.support.display import cell_text, escape_formulas, text_table
+from exactvec.support.errors import InputError, option
 from exactvec.support.output import atomic_write, check_output
 from exactvec.support.progress import stage
 
 SUFFIXES = (".csv", ".jsonl", ".ndjson")
-# A spreadsheet would run these. It takes -5 for a number, and a lone dash for text.
-_FORMULA = re.compile(r"(?![-+](\d+\.?\d*|\.\d+)\Z)\s*[-+=@].|[\t\r]", re.DOTALL)
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 Results = Iterable[tuple[str, Recommendations]]
@@ -83,13 +83,12 @@ def command(
     if output is not None:
         if suffix_of(output) not in SUFFIXES:
             raise InputError(f"{output}: recommendations are saved as .csv or .jsonl")
-        check_output(
-            output, [model_path, *filter(None, map(values.get, ("allowed", "banned", "names")))]
-        )
+        inputs = filter(None, map(values.get, ("allowed", "banned", "names")))
+        check_output(output, [model_path, *inputs])
     model = load(model_path)
     names, recommender = Names.given(values, model), model.recommender
     options = {name: values[name] for name in ("exclude_seen", "threads")}
-    options |= {name: _listed(values[name]) for name in ("allowed", "banned") if values[name]}
+    options |= {x: _listed(values[x], model, names) for x in ("allowed", "banned") if values[x]}
 
     found: Iterable[Recommendations]
     if are_items:
@@ -101,11 +100,8 @@ def command(
             click.echo(f"note: {note}", err=True)
     else:
         users = recommender.users.users if for_all else list(keys)
-        lists = (
-            recommender.users.take(np.arange(len(users)))
-            if for_all
-            else recommender.lists_of_users(users)
-        )
+        everyone = np.arange(len(users))
+        lists = recommender.users.take(everyone) if for_all else recommender.lists_of_users(users)
         found = recommender.each(lists, top, **options)
     results = zip(users, found, strict=True)
 
@@ -123,10 +119,27 @@ def command(
         click.echo("\n\n".join(_table(user, result, names) for user, result in results))
 
 
-def _listed(path: str) -> list[str]:
-    """A job's list of banned items may well be empty."""
-    is_empty = Path(path).is_file() and not Path(path).stat().st_size
-    return [] if is_empty else list(listed_keys(path))
+def _listed(path: str, model: Embedding, names: Names) -> list[str]:
+    """The model's items that a file lists, by key or title. A job's list may well be empty."""
+    if Path(path).is_file() and not Path(path).stat().st_size:
+        return []
+    titled, items = defaultdict(list), []
+    for key, title in names.items():
+        titled[title.casefold()].append(key)
+    for text in (lines := list(listed_keys(path))):
+        whole = re.sub(r"^(-?\d+)\.0+$", r"\1", text)  # As pandas writes ids beside a missing one.
+        found = [key for key in (text, whole) if key in model][:1] or titled.get(
+            text.casefold(), []
+        )
+        if not found and re.split("[,;|]", text)[0].strip() in model:
+            raise InputError(f"{path}: {text!r:.60} has several fields; give the items alone")
+        items += found
+    if lines and not items:
+        raise InputError(
+            f"{path}: the model has none of these items, such as {lines[0]!r:.40}; its own are "
+            f"like {model.keys[0]!r:.40}. If they are titles, pass {option('names')}"
+        )
+    return items
 
 
 def _shown(results: Results, total: int, progress: bool) -> Results:
@@ -164,5 +177,5 @@ def _csv_lines(results: Results, names: Names) -> Iterator[str]:
 
 
 def _cell(text: str) -> str:
-    text = "'" + text if _FORMULA.match(text) else text
+    text = escape_formulas(text)
     return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
