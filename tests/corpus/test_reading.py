@@ -192,7 +192,7 @@ def test_a_wrong_corpus_is_told_the_right_form(build, source, message):
         ("a.txt.gz", b"\x1f\x8b\x08", None, "cut short"),
         ("a.CSV", b"text\na b", None, "field="),
         ("a.jsonl.gz", b"", None, "field="),
-        ("a.jsonl", b'{"text": "a"}\n{"body": "b"}', "text", "line 2 has no field.*body"),
+        ("a.jsonl", b'{"body": "a"}\n{"body": "b"}', "text", "line 1 has no field.*body"),
         ("a.jsonl", b'{"text": 3}', "text", "holds 3"),
     ],
 )

@@ -67,10 +67,10 @@ def test_huge_counts_add_exactly_and_never_wrap(tmp_path):
         return entries(merge_pairs(paths))["a", "a"]
 
     assert merged(2**24, 1) == 2**24 + 1
-    assert merged(2**32, 2**32) == 2**33
+    assert merged(2**32 + 1, 2**32 - 1) == 2**33
     half = 2**63 // int(one.weights.rows.data[0])
     with pytest.raises(ValueError, match="overflowed"):
-        merged(half, half)
+        merged(half, half + 1)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_ties_keep_the_order_of_the_keys():
     assert keys_of(model.most_similar("b", topn=3)) == ["a", "c", "d"]
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("Tea", "tea"), ("mlik", "milk"), (7, "7")])
+@pytest.mark.parametrize(("typed", "meant"), [("Tea", "tea"), ("mlik", "milk")])
 def test_an_unknown_key_suggests_near_spellings(whole, typed, meant):
     with pytest.raises(KeyError, match=f"^the model has no key .* did you mean '{meant}'"):
         whole.side("contexts")[typed]

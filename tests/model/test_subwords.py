@@ -60,7 +60,7 @@ def test_a_words_vector_does_not_depend_on_its_batch(model, monkeypatch):
 
 @pytest.mark.parametrize(
     ("word", "message"),
-    [("zzz", "none of its character n-grams"), ("", "none of its"), (3, "keys are text")],
+    [("zzz", "none of its character n-grams"), ("", "none of its"), (3.5, "keys are text")],
 )
 def test_a_word_that_cannot_be_inferred_is_refused(model, word, message):
     with pytest.raises(ev.InputError, match=message):

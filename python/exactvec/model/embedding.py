@@ -12,10 +12,12 @@ from exactvec.model import formats, intervals, stored
 from exactvec.model.conditional import Conditional
 from exactvec.model.neighbours import (
     DEFAULT_TOPN,
+    Key,
     Ranking,
     Space,
     Terms,
     UnknownKeyError,
+    as_key,
     is_batch,
     rows_of,
     unit_rows,
@@ -95,11 +97,7 @@ class Embedding(AlignedOnArrival):
 
     def _check_shapes(self) -> None:
         is_matrix = isinstance(self.vectors, np.ndarray) and self.vectors.ndim == 2
-        if (
-            not is_matrix
-            or not self.vectors.size
-            or self.vectors.dtype not in ("float32", "float64")
-        ):
+        if not (is_matrix and self.vectors.size and self.vectors.dtype in ("float32", "float64")):
             raise InputError("vectors must be a float32 or float64 matrix that is not empty")
         n, m, dim = len(self.keys), len(self.context_keys or ()), self.dim
         shapes = {
@@ -180,18 +178,18 @@ class Embedding(AlignedOnArrival):
         return iter(self.keys)
 
     def __contains__(self, key: object) -> bool:
-        return key in self.space.index
+        return as_key(key) in self.space.index
 
-    def __getitem__(self, keys: str | Sequence[str]) -> Array:
+    def __getitem__(self, keys: Key | Sequence[Key]) -> Array:
         """A copy of a key's vector, or a matrix for a list of keys."""
         if not isinstance(keys, str | bytes) and np.iterable(keys):
             return np.array([self[key] for key in keys], self.vectors.dtype).reshape(-1, self.dim)
-        vector: Array = self.vectors[self.space.row(keys)].copy()
+        vector: Array = self.vectors[self.space.row(key := cast(Key, keys))].copy()
         if not vector.any():
-            warnings.warn(zero_vector_message(keys), stacklevel=2)
+            warnings.warn(zero_vector_message(key), stacklevel=2)
         return vector
 
-    def similarity(self, first: str, second: str) -> float:
+    def similarity(self, first: Key, second: Key) -> float:
         """Compare two keys.
 
         Args:
@@ -231,7 +229,7 @@ class Embedding(AlignedOnArrival):
         rankings = space.nearest(list(map(space.query, positives, negatives)), topn)
         return rankings if batch else rankings[0]
 
-    def similarity_interval(self, first: str, second: str) -> tuple[float, float]:
+    def similarity_interval(self, first: Key, second: Key) -> tuple[float, float]:
         """Estimate the uncertainty of `similarity` from the bootstrap replicates.
 
         Args:
@@ -265,7 +263,7 @@ class Embedding(AlignedOnArrival):
         low, high = intervals.cosine_intervals(np.array(cosines), replicated)
         return list(map(Neighbour, keys, cosines, low.tolist(), high.tolist(), stability.tolist()))
 
-    def predict(self, key: str, topn: int = DEFAULT_TOPN) -> Ranking:
+    def predict(self, key: Key, topn: int = DEFAULT_TOPN) -> Ranking:
         """Find the likeliest contexts of a key.
 
         Args:
@@ -335,13 +333,11 @@ class Embedding(AlignedOnArrival):
         Returns:
             A vector, or a matrix with a row for each word.
         """
-        if isinstance(words, str):
-            key = self.key_of(words)
-            row = self.space.index.get(key)
-            return cast(
-                Array, self._inferred([key])[0] if row is None else self.vectors[row].copy()
-            )
-        keys = list(map(self.key_of, _as_keys(words if np.iterable(words) else [words])))
+        if isinstance(words := as_key(words), str):
+            row = self.space.index.get(key := self.key_of(words))
+            return np.array(self._inferred([key])[0] if row is None else self.vectors[row])
+        listed = map(as_key, words if np.iterable(words) else [words])
+        keys = list(map(self.key_of, _as_keys(listed)))
         rows = rows_of(keys, self.space.index)
         vectors = self.vectors[rows]
         if unseen := [keys[at] for at in np.flatnonzero(rows < 0).tolist()]:
@@ -377,7 +373,8 @@ class Embedding(AlignedOnArrival):
             A plain `Embedding` of those keys, in this model's coordinates.
         """
         check_type("embed", pairs, Pairs, "make them with matrix_pairs, and name their contexts")
-        keys = [keys] if isinstance(keys, str) else list(pairs.keys if keys is None else keys)
+        keys = pairs.keys if keys is None else as_key(keys)
+        keys = [keys] if isinstance(keys, str) else list(map(as_key, keys))
         threads = resolve_threads(threads)
         words = self._fold_in(pairs, keys, threads)
         vectors = self._read_out(words, threads)
@@ -403,21 +400,24 @@ class Embedding(AlignedOnArrival):
         """
         return self.documents(kind).tokenize(text)
 
-    def embed_documents(self, documents: Any, kind: str | None = None, **options: Any) -> Array:
+    def embed_documents(self, documents: Any, kind: str | None = None, **options: Any) -> Any:
         """Embed documents as weighted means of their words' vectors.
 
         Args:
             documents: Any corpus that `text_pairs` takes. In a plain file each line is a document.
             kind: As for `tokenize`.
             options: `field`, `encoding`, `encoding_errors` and `separator` as for `text_pairs`,
-                and `per="file"` to make each file one document.
+                `per="file"` to make each file one document, and with it `return_files=True`.
 
         Returns:
-            A unit vector for each document, or zeros if it has no word with a vector.
+            A unit vector for each document, or zeros if it has no word with a vector. With
+            `return_files`, those vectors and a list of each row's file.
         """
+        files: list[str] | None = [] if options.pop("return_files", False) else None
         known = "per", "field", "encoding", "encoding_errors", "separator"
         check_keywords("embed_documents", options, *known)
-        return np.concatenate(list(self.documents(kind).embed(documents, **options)))
+        rows = np.concatenate(list(self.documents(kind).embed(documents, files=files, **options)))
+        return rows if files is None else (rows, files)
 
     def documents(self, kind: str | None = None) -> "Documents":
         return self._own_documents if kind is None else self._documents_of(kind)
@@ -464,7 +464,7 @@ class Embedding(AlignedOnArrival):
         result.add_vectors(model.keys, model.vectors)
         return result
 
-    def _rows(self, *keys: str) -> list[int]:
+    def _rows(self, *keys: Key) -> list[int]:
         return [self.space.solved_row(key) for key in keys]
 
     def _replicates(self) -> Array:

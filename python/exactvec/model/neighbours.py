@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
@@ -18,7 +19,8 @@ SCORES_IN_BLOCK = 1 << 24
 SUGGESTIONS = 3
 DEFAULT_TOPN = 10
 
-Term = str | Array
+Key = str | int
+Term = Key | Array
 Terms = Term | Sequence[Term] | Sequence[float] | None
 Ranking = list[tuple[str, float]]
 
@@ -40,12 +42,9 @@ class Query:
         return [term for _, term in self.terms if isinstance(term, int)]
 
     def direction(self, unit: Array) -> Array:
-        if (
-            len(self.terms) == 1
-            and self.terms[0][0] > 0
-            and isinstance(row := self.terms[0][1], int)
-        ):
-            return cast(Array, unit[row])
+        sign, first = self.terms[0]
+        if len(self.terms) == 1 and sign > 0 and isinstance(first, int):
+            return cast(Array, unit[first])
         parts = (sign * (unit[t] if isinstance(t, int) else t) for sign, t in self.terms)
         return unit_rows(np.sum(list(parts), axis=0)).astype(unit.dtype)
 
@@ -74,12 +73,12 @@ class Space:
     def is_zero(self) -> Array:
         return np.logical_not(self.vectors.any(axis=1))
 
-    def row(self, key: str) -> int:
-        if not isinstance(key, str) or key not in self.index:
+    def row(self, key: Key) -> int:
+        if not isinstance(key := as_key(key), str) or key not in self.index:
             raise UnknownKeyError(f"the model has no key {key!r:.80}; {self._hint(key)}")
         return self.index[key]
 
-    def solved_row(self, key: str) -> int:
+    def solved_row(self, key: Key) -> int:
         if self.is_zero[row := self.row(key)]:
             raise InputError(zero_vector_message(key))
         return row
@@ -120,18 +119,15 @@ class Space:
         if isinstance(term, str) or np.ndim(term) == 0:
             return self.solved_row(term)  # type: ignore[arg-type]
         vector, dim = np.asarray(term), self.vectors.shape[1]
-        if (
-            vector.shape != (dim,)
-            or vector.dtype.kind not in "iuf"
-            or not np.isfinite(vector).all()
-        ):
+        is_numeric = vector.dtype.kind in "iuf"
+        if vector.shape != (dim,) or not is_numeric or not np.isfinite(vector).all():
             raise InputError(f"a query is made of keys, or of vectors of {dim} finite numbers")
         return vector.astype(np.float64)
 
     def _hint(self, key: object) -> str:
-        """A bare id may stand for a bipartite graph's user:7, and a number for the key '7'."""
-        text = str(key)
-        near = [known for known in self.keys if known == text or known.endswith(f":{text}")]
+        """A bare id may stand for a bipartite graph's user:7."""
+        suffix = f":{key}"
+        near = [known for known in self.keys if known.endswith(suffix)]
         if isinstance(key, str) and not near:
             folded = self.folded_index
             spellings = difflib.get_close_matches(key.casefold(), folded, SUGGESTIONS, cutoff=0.7)
@@ -139,6 +135,11 @@ class Space:
         if near:
             return f"did you mean {' or '.join(map(repr, near[:SUGGESTIONS]))}?"
         return f"its keys are text like {self.keys[0]!r:.40}"
+
+
+def as_key(key: Any) -> Any:
+    """An integer id stands for its digits, as it did in training."""
+    return str(key) if type(key) not in (str, bool) and isinstance(key, Integral) else key
 
 
 def is_batch(positive: Any) -> bool:
@@ -149,7 +150,7 @@ def is_batch(positive: Any) -> bool:
     return is_list and all(isinstance(terms, list | tuple) for terms in positive)
 
 
-def zero_vector_message(key: str) -> str:
+def zero_vector_message(key: Key) -> str:
     return f"{key!r:.80} has a zero vector: it was in no pair, so it was left out of the fit"
 
 

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import numpy as np
 
@@ -27,10 +27,9 @@ _HEADER = re.compile(rb"\s*(\d{1,30}) +(\d{1,30})\s*")
 _TEXT_ROW = re.compile(rb"\S+( +[-+]?[\d.]+([eE][-+]?\d+)?)+ *\r?\n")
 _WORD = re.compile(rb"(?i)(?![-+]?(nan|inf))[^\d\0-\37]+")
 _CONTROL = re.compile(rb"[\0-\10\16-\37]")
-_NOT_TEXT = (
-    "this is not UTF-8 text. If the file is word2vec binary, give it the suffix .bin; "
-    "if it is gensim's own, export it with save_word2vec_format"
-)
+_NOT_TEXT = "this is not UTF-8 text. If the file is word2vec binary, give it the suffix .bin"
+# Protocol 2 and later, or the class that protocols 0 and 1 start with.
+_PICKLE = re.compile(rb"\x80[\2-\5]|ccopy_?reg\n|\(?[ci]gensim\.[\w.]+\n")
 
 Line = tuple[int, bytes]
 
@@ -61,6 +60,7 @@ def read_text(path: PathLike, limit: int | None = None) -> tuple[list[str], Arra
     name = display_name(path)
     keys = _Keys(name, "line")
     with open_bytes(path) as file:
+        _refuse_pickle(file, name)
         lines = numbered_lines(file, name, MAX_ROW_BYTES)
         unmarked = ((number, line.removeprefix(codecs.BOM_UTF8)) for number, line in lines)
         first = next((line for line in unmarked if line[1].strip()), None)
@@ -103,8 +103,8 @@ def read_binary(path: PathLike, limit: int | None = None) -> tuple[list[str], Ar
     name = display_name(path)
     keys = _Keys(name, "vector")
     with open_bytes(path) as file:
-        header = _HEADER.fullmatch(file.readline(100))
-        if header is None:
+        _refuse_pickle(file, name)
+        if not (header := _HEADER.fullmatch(file.readline(100))):
             raise InputError(
                 f"{name} is not in word2vec's binary format, which starts with a line 'count dim'; "
                 "of a fastText model, use the .vec file"
@@ -184,6 +184,14 @@ class _Keys:
 
     def _at(self, place: int, message: str) -> str:
         return f"{self._name}, {self._unit} {place}: {message}"
+
+
+def _refuse_pickle(file: IO[bytes], name: str) -> None:
+    if _PICKLE.match(file.peek()):  # type: ignore[attr-defined]
+        raise InputError(
+            f"{name} is a pickle, as gensim's own format is, and opening one can run code; "
+            "if you trust it, load it in gensim and export it with save_word2vec_format"
+        )
 
 
 def _to_load(found: int) -> str:

@@ -3,13 +3,15 @@
 import io
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 from exactvec.support.errors import InputError
+from exactvec.support.resources import check_fits
 from exactvec.support.types import PathLike
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -18,6 +20,7 @@ MAX_INFLATION = 200
 ALWAYS_INFLATED_BYTES = 1 << 25
 BLOCK_BYTES = 1 << 16
 _ARCHIVE = re.compile(r"\.(zip|tgz|tbz2|txz|tar(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
+_HIDDEN = re.compile(r"(^|/)(\.|__MACOSX(/|$))")
 
 
 def is_archive(path: PathLike) -> bool:
@@ -55,35 +58,40 @@ def decompressed(file: Any, name: str) -> Iterator[IO[bytes]]:
             yield file if opened is file else _guarded(opened, name)
 
 
-def members(path: PathLike) -> Iterator[tuple[str, IO[bytes]]]:
+def members(path: PathLike, keep_empty: bool = False) -> Iterator[tuple[str, IO[bytes]]]:
     """Each file that `path` names in an archive, in stored order, and open until the next."""
     archive, wanted = locate(path)
-    allowance, found = _Allowance(archive), False
-    for member, open_member in _entries(archive):
-        if not _is_within(member, wanted):
-            continue
-        name, found = f"{archive}/{member}", True
-        if _ARCHIVE.search(member):
-            raise InputError(f"{name} is an archive within an archive; unpack {archive} first")
-        with naming_damage(name):
-            packed = open_member()
-        with packed, decompressed(_guarded(packed, name), name) as file:
-            yield name, _guarded(file, name, allowance.spend)
-    if not found:
-        raise _not_one(archive, wanted, [])
+    allowance, names = _Allowance(archive), defaultdict(list)
+    for member, place in _listing(archive, wanted, keep_empty).items():
+        names[place].append(f"{archive}/{member}")
+    if not names:
+        raise _not_one(archive, wanted)
+    for place, entry in enumerate(_entries(archive)):
+        open_member = entry.open
+        if len(own := names.pop(place, [])) > 1:  # Hard links; the stream cannot be rewound.
+            allowance.spend(entry.size)
+            check_fits(entry.size, f"{own[0]}, which the archive holds under several names,")
+            open_member = partial(io.BytesIO, _guarded(entry.open(), own[0]).read())
+        for name in own:
+            if _ARCHIVE.search(name):
+                raise InputError(f"{name} is an archive within an archive; unpack {archive} first")
+            with naming_damage(name):
+                packed = open_member()
+            with packed, decompressed(_guarded(packed, name), name) as file:
+                yield name, _guarded(file, name, allowance.spend)
 
 
 def only_member(path: PathLike) -> str:
     """The path of the one file that `path` names in an archive."""
     archive, wanted = locate(path)
-    names = [name for name in _listing(archive) if _is_within(name, wanted)]
-    if len(names) != 1:
-        raise _not_one(archive, wanted, names)
+    if len(names := list(_listing(archive, wanted))) != 1:
+        raise _not_one(archive, wanted)
     return f"{archive}/{names[0]}"
 
 
-def _not_one(archive: str, wanted: str | None, names: list[str]) -> InputError:
-    if not (choices := names or _listing(archive)):
+def _not_one(archive: str, wanted: str | None) -> InputError:
+    names = _listing(archive, wanted)
+    if not (choices := list(names or _listing(archive, None))):
         return InputError(f"{archive} holds no files")
     problem = f"holds {len(names):,} files" if names else f"has no file {wanted}"
     return InputError(
@@ -92,31 +100,47 @@ def _not_one(archive: str, wanted: str | None, names: list[str]) -> InputError:
     )
 
 
-def _is_within(member: str, wanted: str | None) -> bool:
-    return wanted is None or f"{member}/".startswith(f"{wanted}/")
-
-
-def _listing(archive: str) -> list[str]:
+def _listing(archive: str, wanted: str | None, keep_empty: bool = False) -> dict[str, int]:
+    """The place of each file's entry. As in a folder, hidden files are passed over."""
     status = Path(archive).stat()
-    return _remembered_listing(archive, status.st_ino, status.st_size, status.st_ctime_ns)
+    files = _files(archive, status.st_ino, status.st_size, status.st_ctime_ns)
+    return {
+        name: place
+        for name, (place, size) in files.items()
+        if (wanted is None or f"{name}/".startswith(f"{wanted}/"))
+        and (size or keep_empty)
+        and not _HIDDEN.search(name)
+    }
 
 
 @lru_cache(maxsize=2)  # A .tar must be read to its end to be listed.
-def _remembered_listing(archive: str, *version: int) -> list[str]:
-    return [member for member, _ in _entries(archive)]
+def _files(archive: str, *version: int) -> dict[str, tuple[int, int]]:
+    """The place and size of each. As in unpacking, a later entry replaces one of the same name."""
+
+    def relative(name: str) -> str:
+        return "/".join(part for part in name.split("/") if part not in ("", ".", ".."))
+
+    files: dict[str, tuple[int, int]] = {}
+    for place, (name, size, _, link) in enumerate(_entries(archive)):
+        if link and relative(link) not in files:
+            raise InputError(f"{archive}: {name} links to {link}, which is not a file in it")
+        files[relative(name)] = files[relative(link)] if link else (place, size)
+    return files
 
 
-_Entry = tuple[str, Callable[[], Any]]
+class _Entry(NamedTuple):
+    """A file, or a hard link to the file `link`. Symbolic links are passed over."""
+
+    name: str
+    size: int
+    open: Callable[[], Any]
+    link: str = ""
 
 
 def _entries(archive: str) -> Iterator[_Entry]:
-    """As in a folder, hidden and empty files are passed over. So are links."""
     entries = _zip_entries if archive.lower().endswith(".zip") else _tar_entries
     with Path(archive).open("rb") as file, naming_damage(archive):
-        for name, open_member in entries(file, archive):
-            parts = [part for part in PurePosixPath(name.lstrip("/")).parts if part != ".."]
-            if not any(part.startswith(".") or part == "__MACOSX" for part in parts):
-                yield "/".join(parts), open_member
+        yield from entries(file, archive)
 
 
 def _zip_entries(file: IO[bytes], archive: str) -> Iterator[_Entry]:
@@ -134,8 +158,8 @@ def _zip_entries(file: IO[bytes], archive: str) -> Iterator[_Entry]:
 
         for info in opened.infolist():
             is_link = info.external_attr >> 28 == 0o12
-            if info.file_size and not is_link:
-                yield info.filename, partial(open_member, info)
+            if not info.is_dir() and not is_link:
+                yield _Entry(info.filename, info.file_size, partial(open_member, info))
 
 
 def _tar_entries(file: IO[bytes], archive: str) -> Iterator[_Entry]:
@@ -157,8 +181,9 @@ def _tar_entries(file: IO[bytes], archive: str) -> Iterator[_Entry]:
         limited = _guarded(plain, archive, _Allowance(archive).spend)
         with tarfile.open(fileobj=limited, mode="r|", tarinfo=Header) as opened:
             while info := opened.next():
-                if info.isfile() and info.size:
-                    yield info.name, partial(opened.extractfile, info)
+                if info.isfile() or info.islnk():
+                    link = info.linkname * info.islnk()
+                    yield _Entry(info.name, info.size, partial(opened.extractfile, info), link)
                 opened.members.clear()  # type: ignore[attr-defined]
         while limited.read(BLOCK_BYTES):  # A compressor's checksum comes last.
             pass

@@ -18,13 +18,8 @@ from exactvec.text.corpus.tokenise import tokenise
 from exactvec.text.corpus.vocabulary import Vocabulary, choose_vocabulary, load_vocabulary
 from exactvec.text.corpus.workers import count_on_workers
 
-_KEYWORDS = (
-    *list(CorpusOptions.__annotations__)[1:],
-    "like",
-    "client",
-    "progress",
-    "keep_documents",
-)
+_JOB_KEYWORDS = "like", "client", "progress", "keep_documents"
+_KEYWORDS = (*list(CorpusOptions.__annotations__)[1:], *_JOB_KEYWORDS)
 
 
 def text_pairs(

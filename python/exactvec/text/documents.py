@@ -28,7 +28,7 @@ TOKENS_A_ROW = 16
 MAX_DOCUMENT_BYTES = 1 << 26
 # Splitting is slow, so short strings are remembered. Text without spaces never repeats one.
 REMEMBERED_STRINGS, REMEMBERED_BYTES = 1 << 16, 40
-# Where windows stop, no phrase is joined. No token is empty.
+# No phrase is joined across this. No token is empty.
 _STOP = ""
 
 
@@ -63,6 +63,7 @@ class Documents:
         self._model, self._pooling = model, pooling or Pooling.usual()
         self._kind, self._options = (rules.kind, rules.options) if rules else (kind, {})
         self._phrases = frozenset(rules.phrases if rules else ())
+        self._splits_sentences = bool(rules and rules.phrases_end_at_stops)
         # Vector files, too, list their most frequent words first.
         odds = 1 / (np.arange(1, len(model) + 1) + ZIPF_OFFSET)
         frequencies = rules.counts / rules.tokens if rules else odds / odds.sum()
@@ -73,16 +74,24 @@ class Documents:
         options = self._reading()
         return self._tokens(b"".join(from_string(text, "the text", options.mark)), options)
 
-    def embed(self, source: Any, per: str = UNITS[0], **reading: Any) -> Iterator[Array]:
-        """Blocks of rows. A document with no word that has a vector gets zeros."""
+    def embed(
+        self, source: Any, per: str = UNITS[0], files: list[str] | None = None, **reading: Any
+    ) -> Iterator[Array]:
+        """Blocks of rows. A document with no word that has a vector gets zeros.
+
+        Each row's file is appended to `files`.
+        """
         check_choice("per", per, UNITS)
         options = self._reading(**reading)
-        opened = open_source(source, options, documents=True)
+        opened = open_source(source, options, documents=True, keep_empty=per == "file")
         block, size = [], 0
         for record in opened.records:
-            if per == "file" and not record.is_file:
-                raise InputError(f"{option('per', per)} applies to plain files, not to records")
+            if (per == "file" or files is not None) and not record.file:
+                asked = option("per", per) if per == "file" else "return_files"
+                raise InputError(f"{asked} applies to plain files, not to records")
             for data in _documents_of(record, per, opened.name):
+                if files is not None:
+                    files.append(str(record.file))
                 block.append(self._tokens(data, options, record.is_split))
                 size += len(block[-1]) + TOKENS_A_ROW
                 if size >= BLOCK_TOKENS:
@@ -90,31 +99,20 @@ class Documents:
                     block, size = [], 0
         yield self._means(block)
 
-    def _reading(
-        self,
-        field: str | None = None,
-        encoding: str = CorpusOptions.encoding,
-        encoding_errors: str = CorpusOptions.encoding_errors,
-        separator: str | None = None,
-    ) -> CorpusOptions:
+    def _reading(self, separator: str | None = None, **reading: Any) -> CorpusOptions:
         if self._kind is None:
             raise InputError(
                 "these vectors do not say how their text was split: only an .npz model of text or "
                 f"tokens does. Pass {option('kind', 'text')} for lower-cased words, or "
                 f"{option('kind', 'tokens')} to split at white space"
             )
-        return CorpusOptions(
-            self._kind,
-            boundary=self._options.get("boundary", CorpusOptions.boundary),
-            separator=separator or self._options.get("separator"),
-            field=field,
-            encoding=encoding,
-            encoding_errors=encoding_errors,
-        )
+        boundary = self._options.get("boundary", CorpusOptions.boundary)
+        separator = separator or self._options.get("separator")
+        return CorpusOptions(self._kind, boundary=boundary, separator=separator, **reading)
 
     def _tokens(self, data: bytes, options: CorpusOptions, is_split: bool = False) -> list[str]:
         tokens: list[str] = []
-        sentences = options.boundary == "sentence"
+        sentences = self._splits_sentences or options.boundary == "sentence"
         for line in data.split(LINE_END):
             strings = list(filter(None, line.split(TOKEN_END)))
             if is_split or options.kind == "tokens":
@@ -157,7 +155,7 @@ _remembered = lru_cache(REMEMBERED_STRINGS)(_words)
 
 def _documents_of(record: Record, per: str, name: str) -> Iterator[bytes]:
     """A record is one document, and so is each line of a plain file, blank or not."""
-    held, by_line = bytearray(), record.is_file and per == "line"
+    held, by_line = bytearray(), record.file and per == "line"
     for fragment in record.fragments or ():
         if fragment is DOCUMENT_END:
             continue

@@ -1,5 +1,6 @@
 """exactvec embed"""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -46,19 +47,27 @@ def command(
 ) -> None:
     """Write a vector for each document: a line, a record or a file.
 
-    A document with no word that has a vector gets zeros, and is counted as empty.
+    A document with no word that has a vector gets zeros, and is counted as empty. With
+    --per file, NAME.files.json beside NAME.npy lists the file of each row.
     """
     summary = Summary(as_json, quiet)
     if Path(output).suffix.lower() != ".npy":
         raise InputError(f"{output}: the vectors of documents are saved as .npy")
-    check_output(output, [model_path, *inputs])
+    files: list[str] | None = [] if options["per"] == "file" else None
+    outputs = [output] if files is None else [output, str(Path(output).with_suffix(".files.json"))]
+    for path in outputs:
+        check_output(path, [model_path, *inputs])
     model = load(model_path, limit)
     given = {name: value for name, value in options.items() if value is not None}
-    blocks = model.documents(kind).embed(list(map(Path, inputs)), **given)
+    blocks = model.documents(kind).embed(list(map(Path, inputs)), files=files, **given)
     with atomic_write(output) as file:
         rows, empty = _write_rows(file, blocks, not quiet)
+        if files is not None:
+            file.flush()  # A full disk must show before the other file is replaced.
+            with atomic_write(outputs[1]) as listing:
+                listing.write(f"{json.dumps(files, indent=0)}\n".encode())
     summary.add({"documents": rows, "empty documents": empty, "dim": model.dim})
-    summary.print([output])
+    summary.print(outputs)
 
 
 def _write_rows(file: BinaryIO, blocks: Iterable[Array], progress: bool) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from exactvec.cli.options import (
 from exactvec.cli.summary import Summary
 from exactvec.pairs import check_pairs_suffix
 from exactvec.support.output import check_output
-from exactvec.text.corpus.merge import merge_pairs
+from exactvec.text.corpus.merge import coverage_note, merge_pairs
 
 
 @click.command()
@@ -36,5 +36,7 @@ def command(shards: list[str], output: str, as_json: bool, quiet: bool, **resour
     check_output(output, shards)
     pairs = merge_pairs(shards, progress=not quiet, **resources)
     pairs.save(output)
+    if note := coverage_note(pairs):
+        click.echo(f"note: {note}", err=True)
     summary.add_pairs(pairs)
     summary.print([output])

@@ -22,19 +22,9 @@ def command(source: Input, output: str, as_json: bool) -> None:
     """
     summary = Summary(as_json, quiet=not source.progress)
     check_output(output, source.files)
-    vocabulary = read_vocabulary(
-        source.kind.name,
-        map(Path, source.inputs),
-        source.progress,
-        threads=source.threads,
-        **source.options,
-    )
+    paths, options = map(Path, source.inputs), {"threads": source.threads, **source.options}
+    vocabulary = read_vocabulary(source.kind.name, paths, source.progress, **options)
     vocabulary.save(output)
-    summary.add(
-        {
-            "tokens kept": int(vocabulary.counts.sum()),
-            "keys kept": len(vocabulary.keys),
-            "keys dropped": vocabulary.dropped,
-        }
-    )
+    keys = {"keys kept": len(vocabulary.keys), "keys dropped": vocabulary.dropped}
+    summary.add({"tokens kept": int(vocabulary.counts.sum()), **keys})
     summary.print([output])

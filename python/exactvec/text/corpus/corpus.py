@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -150,9 +150,11 @@ def read_tokens(
     """The tokens with phrases joined, their tally, the keys to keep, and how many were read."""
     resources = options.resources()
     tokens = Spool(np.int32, resources.temp_dir)
-    tally = tokenise(
-        source.fragments(options), options, resources.threads, tokens, progress, source.size
+    stops = (
+        given.phrases_end_at_stops if given else bool(options.phrases) and options.kind == "text"
     )
+    fragments = source.fragments(options)
+    tally = tokenise(fragments, options, resources.threads, tokens, progress, source.size, stops)
     tokens_read, phrases = int(tally.counts.sum()), given.phrases if given else None
     if options.phrases and not given:
         phrases = find_phrases(tokens, tally, options, progress)
@@ -164,6 +166,7 @@ def read_tokens(
             tokens.append(ids)
     if not isinstance(given, Vocabulary):
         given = choose_vocabulary(tally, options, source.name, phrases, given)
+        given = replace(given, phrases_end_at_stops=stops and bool(phrases))
     return tokens, tally, given, tokens_read
 
 
@@ -212,6 +215,7 @@ def as_pairs(
         *(vocabulary.thinning or (vocabulary.counts, int(vocabulary.counts.sum()))),
         [first for first, _ in vocabulary.phrases or ()],
         [second for _, second in vocabulary.phrases or ()],
+        phrases_end_at_stops=vocabulary.phrases_end_at_stops,
     )
     weights = SparseWeights(
         run, (len(keys), len(keys)), rule.scale, symmetric=options.side == "both"

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -38,6 +38,7 @@ class Piece:
 
     path: str
     span: tuple[int, int] | None = None
+    keep_empty: bool = False
 
     def records(self, options: CorpusOptions) -> Iterator[Record]:
         if self.span is not None:
@@ -45,9 +46,9 @@ class Piece:
             with Path(self.path).open("rb") as whole:
                 whole.seek(start)
                 data = io.BytesIO(whole.read(stop - start))
-            yield Record(_from_plain(data, self.path, options, start == 0), is_file=True)
+            yield Record(_from_plain(data, self.path, options, start == 0), self.path)
         elif is_packed(self.path):
-            for path, file in members(self.path):
+            for path, file in members(self.path, self.keep_empty):
                 check_field(path, options)
                 yield from _records(file, path, options)
         else:
@@ -55,14 +56,14 @@ class Piece:
                 yield from _records(file, self.path, options)
 
 
-def find_files(paths: Iterable[PathLike]) -> list[str]:
+def find_files(paths: Iterable[PathLike], keep_empty: bool = False) -> list[str]:
     """Open folders, in order of name."""
     files = []
     for path in [os.fspath(path) for path in paths]:
         if path != STANDARD_INPUT and not os.path.exists(locate(path)[0]):  # noqa: PTH110 (any text)
             advice = "; to pass text itself, put it in a list" * (" " in path)
             raise InputError(f"{path:.200}: no such file or folder{advice}")
-        found = list(_files_in(path)) if Path(path).is_dir() else [path]
+        found = list(_files_in(path, keep_empty)) if Path(path).is_dir() else [path]
         if not found:
             raise InputError(f"the folder {path} holds no files")
         files += found
@@ -130,21 +131,21 @@ def _is_plain(path: str, options: CorpusOptions) -> bool:
     )
 
 
-def _files_in(folder: str) -> Iterator[str]:
+def _files_in(folder: str, keep_empty: bool) -> Iterator[str]:
     """Hidden files, and links to folders, are passed over."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.startswith("."):
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from _files_in(entry.path)
-        elif entry.is_file() and entry.stat().st_size:
+            yield from _files_in(entry.path, keep_empty)
+        elif entry.is_file() and (keep_empty or entry.stat().st_size):
             yield entry.path
 
 
 def _records(file: IO[bytes], path: str, options: CorpusOptions) -> Iterator[Record]:
     name, suffix = display_name(path), named_suffix(path)
     if options.field is None and not (suffix in _SHEETS and options.mark):
-        yield Record(_from_plain(file, path, options), is_file=True)
+        yield Record(_from_plain(file, path, options), path)
     elif suffix == _PARQUET:
         if not is_uncompressed(file):
             raise InputError(f"{name}: Parquet is read from a plain file; unpack it first")
@@ -158,9 +159,7 @@ def _records(file: IO[bytes], path: str, options: CorpusOptions) -> Iterator[Rec
                 for number, cell in enumerate(read_field(text, options.field, name), 1):
                     yield stream.from_field(cell or None, f"{name}, row {number}", options)
             else:
-                for number, line in numbered_lines(text, name):
-                    if line := line.removeprefix(BYTE_ORDER_MARK).strip():
-                        yield _from_json(line, f"{name}, line {number}", options)
+                yield from stream.from_mappings(_json_objects(text, name), options)
 
 
 def _from_plain(
@@ -182,22 +181,16 @@ def _sheet_rows(text: IO[str], name: str, mark: str) -> Iterator[Record]:
         ) from error
 
 
-def _from_json(line: str, name: str, options: CorpusOptions) -> Record:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
-        raise InputError(
-            f"{name} is not a JSON object; "
-            f"{option('field')} reads JSON Lines, or a file named .csv, .tsv or .parquet"
-        )
-    check_has_field(record, options.field, name)
-    return stream.from_field(record[options.field], name, options)
-
-
-def check_has_field(fields: Collection[Any], field: str | None, name: str) -> None:
-    if field not in fields:
-        raise InputError(
-            f'{name} has no field "{field}"; it has {", ".join(map(str, fields)):.200}'
-        )
+def _json_objects(text: IO[str], name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for number, line in numbered_lines(text, name):
+        if line := line.removeprefix(BYTE_ORDER_MARK).strip():
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise InputError(
+                    f"{name}, line {number} is not a JSON object; "
+                    f"{option('field')} reads JSON Lines, or a file named .csv, .tsv or .parquet"
+                )
+            yield f"{name}, line {number}", record

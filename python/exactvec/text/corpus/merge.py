@@ -1,8 +1,9 @@
 """Adding up pairs that were counted in shards."""
 
+import filecmp
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from exactvec.matrices.weights import SparseWeights
 from exactvec.pairs import Pairs, read_pairs
@@ -30,21 +31,35 @@ def merge_pairs(
     resources = Resources.resolve(threads, memory, temp_dir)
     if not paths:
         raise InputError("there are no pairs files to merge")
-    if len({Path(path).resolve() for path in paths}) < len(paths):
-        raise InputError("a pairs file is named twice, so it would be counted twice")
     first = _load(paths[0])
     weights = _counts(first)
-    runs = RunSum(resources)
+    runs, alike = RunSum(resources), defaultdict[str, list[PathLike]](list)
     for path in paths:
         shard = _load(path)
         counts = _counts(shard)
         _check_match(shard, first, f"{path} does not match {paths[0]}")
+        earlier = alike[repr(shard.summary)]
+        if counts.nnz and (same := [x for x in earlier if filecmp.cmp(x, path, shallow=False)]):
+            raise InputError(f"{path} repeats {same[0]}: a shard is named twice, or was copied")
+        earlier.append(path)
         runs.add(counts.rows, tokens=[shard.summary.get(name, 0) for name in _ADDED])
     run = runs.total(progress)
     totals = zip(_ADDED, runs.tokens, strict=True)
     summary = first.summary | {name: total for name, total in totals if total}
     summary["distinct pairs"] = len(run.data)
     return replace(first, weights=SparseWeights(run, first.shape, weights.scale), summary=summary)
+
+
+def coverage_note(pairs: Pairs) -> str:
+    """Whether shards seem to be missing or to overlap. Either may be meant, so both are allowed."""
+    assert isinstance(pairs, TextPairs)
+    kept, total = pairs.summary["tokens kept"], pairs.corpus.tokens
+    if pairs.corpus.is_estimate or kept == total:
+        return ""
+    excess = f"{100 * abs(kept - total) / total:.3g}%"
+    if kept < total:
+        return f"{excess} of the vocabulary's {total:,} tokens are missing; is a shard left out?"
+    return f"the shards hold {excess} more than the vocabulary's {total:,} tokens; do they overlap?"
 
 
 def _load(path: PathLike) -> Pairs:
@@ -67,7 +82,7 @@ def _check_match(shard: Pairs, first: Pairs, opening: str) -> None:
     ours, theirs = ({"kind": pairs.kind, **pairs.settings} for pairs in (shard, first))
     if ours.get("vocabulary") != theirs.get("vocabulary"):
         raise InputError(
-            f"{opening}: their vocabularies differ. Csr `exactvec vocab` on all the shards, "
+            f"{opening}: their vocabularies differ. Run `exactvec vocab` on all the shards, "
             "then count each with --vocabulary"
         )
     for name in theirs | ours:

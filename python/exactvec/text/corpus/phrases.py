@@ -16,6 +16,8 @@ from exactvec.text.corpus.runs import RunSum, build_run
 from exactvec.text.corpus.tokenise import BREAK, Tally
 
 JOINER = "_"
+# English words that lead into what follows them. In prose, no phrase starts or ends with one.
+CONNECTORS = "a an and as at but by for from in into nor of on or than that the to with"
 # A token of a chunk takes about 16 bytes, beside the table of tokens and the counts so far.
 BUDGET_BYTES_PER_TOKEN = 128
 MOST_CHUNK_TOKENS = 1 << 22
@@ -45,12 +47,12 @@ def find_phrases(
         # The score's own inequality, without its logarithms.
         high = together ** (1 + tuning.PHRASE_SCORE) >= chances[first] * chances[second]
         high &= first != second
-        phrases += zip(
-            *(tally.table.tokens(ids[side[high]]) for side in (first, second)), strict=True
-        )
+        firsts, seconds = (tally.table.tokens(ids[side[high]]) for side in (first, second))
+        phrases += zip(firsts, seconds, strict=True)
         for array in run:
             release_pages(array)
-    return sorted(phrases)
+    barred = frozenset(CONNECTORS.split() if options.kind == "text" else ())
+    return sorted(filter(barred.isdisjoint, phrases))
 
 
 def _count_neighbours(
@@ -59,14 +61,12 @@ def _count_neighbours(
     """How often each word follows each: a window of one place to the right, with no thinning."""
     window = _core.Window([1], least_level=1, reach=1, counts_per_level=1, left=False, right=True)
     chunk = min(resources.memory // BUDGET_BYTES_PER_TOKEN, MOST_CHUNK_TOKENS)
-    runs = RunSum(resources)
+    runs, survival = RunSum(resources), np.ones(size)
     with stage(progress, "finding phrases", len(tokens), "tokens") as finding:
         for first in range(0, len(tokens), chunk):
             ids = places.take(tokens.read(first, first + chunk + 1))
             own = min(chunk, len(ids))
-            counter = _core.window_counter(
-                ids, None, 0, own, np.ones(size), window, resources.threads
-            )
+            counter = _core.window_counter(ids, None, 0, own, survival, window, resources.threads)
             runs.add(build_run(counter, resources, len(tokens) > chunk, lambda row: None))
             finding.advance(own)
     return runs.total()

@@ -29,6 +29,7 @@ class CorpusRules(Part):
         counts, tokens: Each key's count, and the total, by which the keys were thinned.
         firsts, seconds: The two words of each phrase.
         is_estimate: Whether the counts were estimated by rank, for a file that lacked them.
+        phrases_end_at_stops: Whether no phrase spans a sentence's end. Up to 0.3.0 they could.
     """
 
     name = "corpus"
@@ -39,6 +40,7 @@ class CorpusRules(Part):
     firsts: list[str]
     seconds: list[str]
     is_estimate: bool = False
+    phrases_end_at_stops: bool = False
 
     def check(self) -> None:
         CorpusOptions(self.kind, **self.options)
@@ -84,6 +86,10 @@ class Like(NamedTuple):
     def phrases(self) -> list[Phrase] | None:
         return self.rules.phrases or None
 
+    @property
+    def phrases_end_at_stops(self) -> bool:
+        return self.rules.phrases_end_at_stops
+
     def options(self, kind: str, given: dict[str, Any]) -> dict[str, Any]:
         """The model's options, with those given that do not clash."""
         if kind != self.rules.kind:
@@ -106,18 +112,15 @@ class Like(NamedTuple):
 
         A snippet is too short to show which of its words are frequent.
         """
-        if not (
-            isinstance(pairs, TextPairs) and isinstance(weights := pairs.weights, SparseWeights)
-        ):
+        weights = pairs.weights
+        if not (isinstance(pairs, TextPairs) and isinstance(weights, SparseWeights)):
             return pairs
         own, rules, rows = pairs.corpus, self.rules, weights.rows
-        if own.is_estimate or (
-            rules.is_estimate and own.tokens > MOST_SNIPPET_FRACTION * rules.tokens
-        ):
+        is_long = own.tokens > MOST_SNIPPET_FRACTION * rules.tokens
+        if own.is_estimate or (rules.is_estimate and is_long):
             return pairs
-        factors = survival_of(
-            self.counts_of(pairs.keys, own.counts), rules.tokens, rules.options["sample"]
-        )
+        counts = self.counts_of(pairs.keys, own.counts)
+        factors = survival_of(counts, rules.tokens, rules.options["sample"])
         factors /= survival_of(own.counts, own.tokens, own.options["sample"])
         if (factors == 1).all():
             return pairs

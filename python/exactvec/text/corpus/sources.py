@@ -12,14 +12,7 @@ from exactvec.support.files import display_name
 from exactvec.support.threads import read_ahead
 from exactvec.tables import read_field
 from exactvec.text.corpus import stream
-from exactvec.text.corpus.files import (
-    Piece,
-    check_field,
-    check_has_field,
-    find_files,
-    is_on_disk,
-    total_bytes,
-)
+from exactvec.text.corpus.files import Piece, check_field, find_files, is_on_disk, total_bytes
 from exactvec.text.corpus.options import CorpusOptions
 from exactvec.text.corpus.stream import Record
 
@@ -61,15 +54,15 @@ class Source:
         )
         # A plain file is read faster than it is split, so more readers would only hold more of it.
         readers = resources.threads if self.size is None and len(files) > 1 else 1
-        room = min(READ_AHEAD_FRACTION * resources.memory / readers, MOST_BYTES_AHEAD) * (
-            readers > 1
-        )
-        yield from read_ahead(streams, readers, int(room) // stream.BLOCK_BYTES)
+        room = min(READ_AHEAD_FRACTION * resources.memory / readers, MOST_BYTES_AHEAD)
+        yield from read_ahead(streams, readers, int(room) // stream.BLOCK_BYTES * (readers > 1))
         for counter in skipped:
             self.skipped.update(counter)
 
 
-def open_source(source: Any, options: CorpusOptions, documents: bool = False) -> Source:
+def open_source(
+    source: Any, options: CorpusOptions, documents: bool = False, keep_empty: bool = False
+) -> Source:
     """Among `documents`, each item may be a string or a list of tokens, whatever the kind."""
     items = [source] if isinstance(source, str | os.PathLike) else _column_of(source, options)
     is_foreign = type(items).__module__.startswith(("scipy.", "networkx.", "polars."))
@@ -82,7 +75,7 @@ def open_source(source: Any, options: CorpusOptions, documents: bool = False) ->
     # Only the first item is looked at unless it is a string: a generator may reuse one list.
     head = list(islice(remaining, 1))
     if isinstance(source, str) or (head and isinstance(head[0], os.PathLike)):
-        return _from_files([*head, *remaining], options)
+        return _from_files([*head, *remaining], options, keep_empty)
     if head and isinstance(head[0], str):
         head += islice(remaining, HEAD_ITEMS - 1)
         # A document of one word may well be the name of a folder.
@@ -119,23 +112,20 @@ def _cells(series: Any) -> Iterator[Any]:
         yield from series[first : first + CELLS_AT_ONCE].to_list()
 
 
-def _from_files(paths: list[Any], options: CorpusOptions) -> Source:
+def _from_files(paths: list[Any], options: CorpusOptions, keep_empty: bool) -> Source:
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("the corpus mixes paths with other things; pass only paths, or none")
-    files = find_files(paths)
+    files = find_files(paths, keep_empty)
     for path in files:  # Before anything is read.
         check_field(path, options)
     name = display_name(paths[0]) if len(paths) == 1 else "the corpus"
-    records = from_pieces(list(map(Piece, files)), options).records
+    records = from_pieces([Piece(path, None, keep_empty) for path in files], options).records
     return Source(name, records, files, total_bytes(files, options))
 
 
 def _refuse_file_names(head: list[Any]) -> None:
-    names = [
-        item
-        for item in head
-        if isinstance(item, str) and item.strip("./") and os.path.exists(item)  # noqa: PTH110
-    ]
+    texts = (item for item in head if isinstance(item, str) and item.strip("./"))
+    names = list(filter(os.path.exists, texts))
     if 2 * len(names) >= len(head):
         raise InputError(
             f"{names[0]!r} names a file, but strings in a list are taken as the corpus itself; "
@@ -145,16 +135,13 @@ def _refuse_file_names(head: list[Any]) -> None:
 
 def _from_items(items: Iterable[Any], options: CorpusOptions, documents: bool) -> Iterator[Record]:
     takes_strings = documents or options.kind == "text" or options.separator is not None
-    for number, item in enumerate(items):
-        name = f"item {number} of the {'documents' if documents else 'corpus'}"
-        if options.field is not None:
-            if not isinstance(item, Mapping):
-                raise InputError(
-                    f"field applies to records and files only, but {name} is {item!r:.60}"
-                )
-            check_has_field(item, options.field, name)
-            yield stream.from_field(item[options.field], name, options)
-        elif isinstance(item, str) and takes_strings:
+    whole = "documents" if documents else "corpus"
+    named = ((f"item {number} of the {whole}", item) for number, item in enumerate(items))
+    if options.field is not None:
+        yield from stream.from_mappings(named, options)
+        return
+    for name, item in named:
+        if isinstance(item, str) and takes_strings:
             yield Record(stream.from_string(item, name, options.mark))
         elif stream.is_missing(item):
             yield Record(None)

@@ -22,6 +22,8 @@ TOKEN_END = b"\xff"
 LINE_END = b"\xfe"
 # A blank line, so that windows stop here whatever the boundary.
 DOCUMENT_END = 2 * LINE_END
+# Among the words of prose, none of which holds white space.
+SENTENCE_END = "\n"
 MAX_TOKEN_CHARACTERS = 1_000_000
 BLOCK_BYTES = 1 << 22
 TOKENS_AT_ONCE = 1 << 16
@@ -39,11 +41,12 @@ class Record(NamedTuple):
 
     Attributes:
         fragments: None for a missing value, such as a null.
+        file: The name of a plain file.
         is_split: Whether it came as a list of tokens.
     """
 
     fragments: Iterator[bytes] | None
-    is_file: bool = False
+    file: str | None = None
     is_split: bool = False
 
 
@@ -120,6 +123,25 @@ def from_tokens(line: Any, name: str) -> Iterator[bytes]:
             _check_length(max(tokens, key=len), name)
         yield data + TOKEN_END
     yield LINE_END
+
+
+def from_mappings(records: Iterable[tuple[str, Any]], options: CorpusOptions) -> Iterator[Record]:
+    """Of named records. One that lacks the field is missing, but if all do, it is misnamed."""
+    refusal, is_found = None, False
+    for name, record in records:
+        if not isinstance(record, Mapping):
+            raise InputError(
+                f"field applies to records and files only, but {name} is {record!r:.60}"
+            )
+        is_found = is_found or options.field in record
+        if not is_found and refusal is None:
+            fields = ", ".join(map(str, record))
+            refusal = (
+                f'{name} has no field "{options.field}", nor has any other; it has {fields:.200}'
+            )
+        yield from_field(record.get(options.field), name, options)
+    if refusal and not is_found:
+        raise InputError(refusal)
 
 
 def from_field(value: Any, name: str, options: CorpusOptions) -> Record:

@@ -11,7 +11,7 @@ from exactvec.support.resources import check_fits
 from exactvec.support.spool import Spool
 from exactvec.support.types import Array
 from exactvec.text.corpus.options import CorpusOptions
-from exactvec.text.corpus.stream import LINE_END, TOKEN_END, in_blocks
+from exactvec.text.corpus.stream import LINE_END, SENTENCE_END, TOKEN_END, in_blocks
 
 # In a sequence of ids, where windows stop.
 BREAK = -1
@@ -22,12 +22,17 @@ REMEMBERED_STRING_BYTES = 1 << 24
 
 
 class Tally:
-    """Distinct tokens, numbered as they first appear, and how often each has occurred."""
+    """Distinct tokens, numbered as they first appear, and how often each has occurred.
 
-    def __init__(self, threads: int) -> None:
+    With `keeps_stops`, SENTENCE_END is a token whose count stays zero: no phrase spans it, and it
+    is dropped before windows are laid.
+    """
+
+    def __init__(self, threads: int, keeps_stops: bool = False) -> None:
         self.table = _core.TokenTable()
         self._threads = threads
         self._counts = np.zeros(1, np.int64)  # The last place is spare, and takes the breaks.
+        self._uncounted = self.ids_of([SENTENCE_END] * keeps_stops)
 
     @property
     def counts(self) -> Array:
@@ -44,6 +49,7 @@ class Tally:
         if len(self._counts) <= len(self.table):
             self._counts = np.pad(self._counts[:-1], (0, len(self.table) + 1))
         np.add.at(self._counts, ids, counts)
+        self._counts[self._uncounted] = 0
 
 
 def tokenise(
@@ -53,13 +59,16 @@ def tokenise(
     spool: Spool | None = None,
     progress: ProgressOption = None,
     size: int | None = None,
+    keeps_stops: bool = False,
 ) -> Tally:
     """Tally the tokens, and append their ids to `spool` if there is one."""
-    tally = Tally(threads)
-    splitter = _Splitter(tally.table, options.boundary, threads) if options.kind == "text" else None
+    tally = Tally(threads, keeps_stops)
+    splitter = _Splitter(tally.table, options.boundary, threads, keeps_stops)
 
     def encode(block: bytes) -> Array:
-        ids = splitter.encode(block) if splitter else tally.table.encode(block, threads)
+        ids = (
+            splitter.encode(block) if options.kind == "text" else tally.table.encode(block, threads)
+        )
         tally.add(ids)
         reading.advance(len(block))
         check_fits(TABLE_GROWTH * len(tally.table), "the table of distinct tokens")
@@ -77,9 +86,9 @@ def tokenise(
 class _Splitter:
     """Splits prose into words. Each distinct string between spaces is split only once."""
 
-    def __init__(self, words: _core.TokenTable, boundary: str, threads: int) -> None:
+    def __init__(self, words: _core.TokenTable, boundary: str, threads: int, stops: bool) -> None:
         self._words, self._boundary, self._threads = words, boundary, threads
-        self._after_line_end = True
+        self._finds_stops, self._after_line_end = stops or boundary == "sentence", True
         self._forget()
 
     def encode(self, block: bytes) -> Array:
@@ -102,11 +111,13 @@ class _Splitter:
         self._starts = np.array([0, 1], np.int64)
 
     def _learn(self, strings: list[str]) -> None:
-        from exactvec.text.corpus.words import SENTENCE_END, split_words
+        from exactvec.text.corpus.words import split_words
 
-        split = [split_words(string, self._boundary == "sentence") for string in strings]
+        split = [split_words(string, self._finds_stops) for string in strings]
         block = TOKEN_END.join(word.encode() for words in split for word in words)
-        ids = self._words.encode(block.replace(SENTENCE_END.encode(), LINE_END), self._threads)
+        if self._boundary == "sentence":
+            block = block.replace(SENTENCE_END.encode(), LINE_END)
+        ids = self._words.encode(block, self._threads)
         ends = self._starts[-1] + np.cumsum(list(map(len, split)), dtype=np.int64)
         self._spellings = np.concatenate([self._spellings, ids])
         self._starts = np.concatenate([self._starts, ends])

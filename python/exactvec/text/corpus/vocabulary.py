@@ -9,6 +9,7 @@ from itertools import chain, islice
 import numpy as np
 
 from exactvec.storage.archive import pack_json
+from exactvec.support.display import escape_formulas, unescape_formulas
 from exactvec.support.errors import InputError, option
 from exactvec.support.files import numbered_lines, open_text
 from exactvec.support.output import atomic_write
@@ -20,7 +21,9 @@ from exactvec.text.corpus.phrases import Phrase
 from exactvec.text.corpus.rules import Like
 from exactvec.text.corpus.tokenise import Tally
 
-HEADER = "# exactvec vocabulary 1 "
+HEADER = "# exactvec vocabulary 2 "
+# Version 1 has no escapes for spreadsheets.
+_FIRST_HEADER = "# exactvec vocabulary 1 "
 MAX_COUNT = 10**15
 # The summary suggests a separator that is in this fraction of the most frequent keys' tokens.
 MARKED_FRACTION = 0.3
@@ -35,6 +38,7 @@ class Vocabulary:
         dropped: How many distinct tokens were left out.
         phrases: Those that are joined, if any were sought, and the `boundary` that none crosses.
         thinning: Counts and their total from a model, to subsample by in place of `counts`.
+        phrases_end_at_stops: As in `CorpusRules`.
     """
 
     keys: list[str]
@@ -46,26 +50,28 @@ class Vocabulary:
     phrases: list[Phrase] | None = None
     boundary: str | None = None
     thinning: tuple[Array, int] | None = None
+    phrases_end_at_stops: bool = False
 
     @property
     def digest(self) -> str:
         data = pack_json(self.keys).tobytes() + self.counts.astype("<i8").tobytes()
         data += pack_json(self.phrases).tobytes() if self.phrases else b""
         data += self.thinning[0].astype("<i8").tobytes() if self.thinning else b""
+        data += b"." if self.phrases_end_at_stops else b""
         return hashlib.sha256(data).hexdigest()[:16]
 
     def save(self, path: PathLike) -> None:
         """A header; a line for each key, with a tab and its count; a JSON list for each phrase."""
         if broken := next((key for key in self.keys if "\n" in key or "\r" in key), None):
             raise InputError(f"{path} cannot hold the key {broken!r}, which has a line break")
-        fields = {
-            name: getattr(self, name) for name in ("kind", "min_count", "max_vocab", "dropped")
-        }
+        fields = {x: getattr(self, x) for x in ("kind", "min_count", "max_vocab", "dropped")}
         if self.phrases is not None:
             fields |= {"phrases": len(self.phrases), "boundary": self.boundary}
+            fields["phrases_end_at_stops"] = self.phrases_end_at_stops
+        phrases = (json.dumps(phrase, ensure_ascii=False) for phrase in self.phrases or ())
         lines = chain(
-            map("{}\t{}\n".format, self.keys, self.counts.tolist()),
-            (f"{json.dumps(phrase, ensure_ascii=False)}\n" for phrase in self.phrases or ()),
+            map("{}\t{}\n".format, map(escape_formulas, self.keys), self.counts.tolist()),
+            map("{}\n".format, map(escape_formulas, phrases)),
         )
         with atomic_write(path) as file:
             file.write(f"{HEADER}{json.dumps({**fields, 'keys': len(self.keys)})}\n".encode())
@@ -129,20 +135,20 @@ def load_vocabulary(path: PathLike, options: CorpusOptions) -> Vocabulary:
     """Read a file from `Vocabulary.save`, and check it against the options."""
     with open_text(path, "utf-8-sig") as file:
         header = file.readline(1000)
+        unescape = unescape_formulas if header.startswith(HEADER) else str
         try:
-            fields = json.loads(header.removeprefix(HEADER))
+            fields = json.loads(header.removeprefix(HEADER).removeprefix(_FIRST_HEADER))
             size = fields.pop("keys")
             lines = numbered_lines(file, str(path))
-            entries = [
-                _entry(line, path, n + 1) for n, line in islice(lines, min(max(size, 0), MAX_COUNT))
-            ]
+            listed = islice(lines, min(max(size, 0), MAX_COUNT))
+            entries = [_entry(line, path, n + 1) for n, line in listed]
             if "phrases" in fields:
-                phrases = [_phrase(line, path, n + 1) for n, line in lines]
+                phrases = [_phrase(unescape(line), path, n + 1) for n, line in lines]
                 if len(phrases) != fields["phrases"]:
                     raise InputError(f"{path} should list {fields['phrases']} phrases")
                 fields["phrases"] = phrases
             entries += [_entry(line, path, n + 1) for n, line in lines]
-            keys, counts = [key for key, _ in entries], [count for _, count in entries]
+            keys, counts = [unescape(key) for key, _ in entries], [count for _, count in entries]
             vocabulary = Vocabulary(keys, np.array(counts, np.int64), **fields)
         except (json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:
             raise InputError(f"{path} does not begin as `exactvec vocab` writes it") from error

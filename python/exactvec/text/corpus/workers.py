@@ -79,9 +79,7 @@ def _plan(source: Source, options: CorpusOptions, slots: int) -> tuple[list[list
     if source.files is None or not all(map(is_on_disk, source.files)):
         raise InputError("workers can count files only, not standard input, a pipe or an iterable")
     sizes = [Path(locate(path)[0]).stat().st_size for path in source.files]
-    target = int(
-        np.clip(sum(sizes) / (TASKS_PER_SLOT * slots), LEAST_PIECE_BYTES, MOST_PIECE_BYTES)
-    )
+    target = min(max(sum(sizes) // (TASKS_PER_SLOT * slots), LEAST_PIECE_BYTES), MOST_PIECE_BYTES)
     tasks: list[list[Piece]] = []
     room = 0
     for path, size in zip(source.files, sizes, strict=True):
@@ -118,7 +116,10 @@ def _map(
 
 
 def _build() -> str:
-    return f"exactvec {__version__} with Unicode {unicodedata.unidata_version}"
+    """regex has Unicode tables of its own, by which it splits words."""
+    from regex import __version__ as regex
+
+    return f"exactvec {__version__} with Unicode {unicodedata.unidata_version} and regex {regex}"
 
 
 def _same(vocabulary: Vocabulary) -> Vocabulary:
