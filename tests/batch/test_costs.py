@@ -10,12 +10,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
 import exactvec as ev
 from corpora import zipf_lines
 from exactvec.cli.commands import train as train_command
 from exactvec.matrices.weights import Size
+from exactvec.objective.counts import weigh
 from exactvec.solve import footprint
 from exactvec.solve.plan import Plan
 from exactvec.solve.settings import Settings
@@ -146,3 +148,16 @@ def test_a_graph_with_a_window_of_one_is_planned_as_the_matrix_that_it_is(run, m
     dry, fitted = plans
     as_matrix = ev.matrix_pairs(ev.graph_pairs("ring.txt", 1).weights.edges.matrix)
     assert dry == fitted == make(Settings(), as_matrix.weights.size)
+
+
+def test_more_carried_pairs_than_were_planned_go_to_files_if_the_budget_has_no_room(tune):
+    """A matrix of ones has no light pairs, however few the plan carries."""
+    ones = ev.matrix_pairs(sparse.random(400, 400, 0.2, random_state=0).ceil()).weights
+    tune(FULL_LIMIT=20, PAIRS_IN_ANY_CASE=0, PAIRS_A_KEY=4)
+    form = Plan.of(Settings(4), ones.size).form
+    roomy, tight = (
+        weigh(ones, "none", np.dtype("f"), form, resources.Resources(spare=spare)).observed.rows
+        for spare in (1e6, 1e5)
+    )
+    assert isinstance(tight.data, np.memmap) and not isinstance(roomy.data, np.memmap)
+    assert all(map(np.array_equal, roomy, tight))

@@ -213,7 +213,14 @@ def _carried(
         limits = own[at], floors.rows[at], floors.columns
         return _core.heavy_entries(piece, *limits, np.empty, resources.threads)
 
-    rows = Csr.stacked(starmap(heavy, pieces))
+    # Pairs of equal weight are kept together, so there may be many more than the plan allowed for.
+    kept = list(starmap(heavy, pieces))
+    unplanned = sum(len(piece.indices) for piece in kept) - 2 * form.most_pairs
+    if max(unplanned, 0) * (4 + 2 * counts.dtype.itemsize) * (2 - form.mirrored) > max(
+        resources.spare, 0
+    ):
+        resources = replace(resources, mapped=True)
+    rows = Csr.stacked(kept, resources.allocate)
     return TwoSided(rows, counts.shape[1], resources, form.mirrored, form.rounds)
 
 

@@ -120,7 +120,8 @@ def resources_for(plan: Plan, resources: Resources) -> Resources:
             f"{size_text(free)}; choose another {option('temp_dir')}, "
             f"or raise {option('memory')} or {option('min_count')}"
         )
-    return replace(resources, mapped=mapped)
+    spare = resources.memory - others - 2 * HEADROOM - matrices * (not mapped)
+    return replace(resources, mapped=mapped, spare=spare if resources.capped else resources.spare)
 
 
 def check_room(plan: Plan, resources: Resources) -> None:

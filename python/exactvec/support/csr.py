@@ -35,10 +35,12 @@ class Csr(NamedTuple):
         return cls(matrix.indptr.astype(np.int64, copy=False), indices, matrix.data)
 
     @classmethod
-    def stacked(cls, pieces: Iterable["Csr"]) -> "Csr":
+    def stacked(cls, pieces: Iterable["Csr"], allocate: Any = np.empty) -> "Csr":
         """The rows of each piece, one below another."""
-        parts = ((piece.lengths, piece.indices, piece.data) for piece in pieces)
-        return cls.of_lengths(*map(np.concatenate, zip(*parts, strict=True)))
+        lengths, *entries = zip(*((x.lengths, x.indices, x.data) for x in pieces), strict=True)
+        size = sum(map(len, entries[0]))
+        joined = (np.concatenate(x, out=allocate(size, x[0].dtype)) for x in entries)
+        return cls.of_lengths(np.concatenate(lengths), *joined)
 
     @property
     def lengths(self) -> Array:

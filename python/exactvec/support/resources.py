@@ -48,6 +48,7 @@ class Resources:
         mapped: Whether `allocate` gives arrays in files.
         device: The `Device` that evaluates the objective, or None for the core. It alone can
             change a result.
+        spare: The bytes of a given budget that the plan of the fit leaves over.
     """
 
     threads: int = 1
@@ -56,6 +57,7 @@ class Resources:
     capped: bool = False
     mapped: bool = False
     device: Any = None
+    spare: float = math.inf
 
     @classmethod
     def resolve(
