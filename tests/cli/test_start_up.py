@@ -11,7 +11,8 @@ EXTRAS = {"matplotlib", "sklearn", "distributed", "gensim", "pandas"}
     ("command", "unused"),
     [
         ("--help", {"numpy", "exactvec._core", "importlib.metadata"}),
-        ("train tokens pairs.txt --min-count 1 -o v.txt", {"scipy", "regex", *EXTRAS}),
+        ("train tokens pairs.txt --min-count 1 -o v.txt", {"scipy", "regex", "pyarrow", *EXTRAS}),
+        ("train text pairs.txt --min-count 1 -o v.txt", {"pyarrow", *EXTRAS}),
         ("train graph pairs.txt -o v.txt", {"regex", *EXTRAS}),
     ],
 )

@@ -260,3 +260,11 @@ def test_a_model_without_its_users_is_a_start(tune, build):
         continued = ev.fit(pairs, start=start)
         assert continued.recommend("loner") and "secret" not in continued.without_histories()
     assert start.kind == "interactions" or start.embed(pairs, ["secret"]).vectors.any()
+
+
+def test_what_two_users_had_in_earlier_sessions_is_kept():
+    rows = [(*row, at) for at, row in enumerate(clicks())]
+    for user in "ana", "bo":
+        rows += [(user, "early", 0), (user, "i0", 1), (user, "i5", 10_000)]
+    ev.fit(ev.session_pairs(rows, gap="1h"), 8, tune=False).save("m.npz")
+    assert partners(ev.load("m.npz").without_histories(), "early") == {"i0"}

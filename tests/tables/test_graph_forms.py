@@ -237,7 +237,7 @@ def test_row_names_with_no_heading_are_not_taken_for_lists_of_neighbours(saved):
 
 
 def test_the_weight_is_not_also_an_end_of_its_edge(saved):
-    with pytest.raises(ev.InputError, match="2 columns .* but needs source, target"):
+    with pytest.raises(ev.InputError, match=r"2 columns .* but needs source, target"):
         ev.graph_pairs(saved("to,calls\na,5\nb,1\n"), weight="calls")
 
 

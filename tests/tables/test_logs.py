@@ -140,7 +140,7 @@ def test_a_frame_of_integers_takes_no_object_for_each_cell():
 def test_an_owner_that_is_often_missing_beside_a_full_one_is_questioned(
     saved, content, kind, columns
 ):
-    with pytest.raises(InputError, match="could be .* a row that lacks it is skipped"):
+    with pytest.raises(InputError, match=r"could be .* a row that lacks it is skipped"):
         read_log(saved(content), kind)
     assert rows(read_log(saved(content), kind, columns=columns)) == [("v", "a"), ("v", "b")]
 

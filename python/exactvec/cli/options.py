@@ -92,7 +92,9 @@ side_option = click.option(
 )
 
 no_histories_option = click.option(
-    "--no-histories", is_flag=True, help="Leave users' names and items out of a log's model."
+    "--no-histories",
+    is_flag=True,
+    help="Leave out a log's users, and the items and counts that rest on one user.",
 )
 threads_option = setting("--threads", int, "Threads to use.", "every core")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

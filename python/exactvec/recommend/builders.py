@@ -134,8 +134,9 @@ def session_pairs(
         rows, lists, notes["users"] = rows[order], lists[order], len(users)
     sizes = np.bincount(lists)
     items = _Items.of(found, rows, min_count, features, feature_options)
+    owners = None if seconds is None else row_ids[rows[sizes.cumsum() - 1]]
     histories = replace(
-        Histories.of_known(sizes, items.places[rows], len(items.names)), users=users
+        Histories.of_known(sizes, items.places[rows], len(items.names)), users=users, owners=owners
     )
     fitted = histories.frequent(min_count)
     weights = fitted.by_item(window_profile(window), resolve_threads(threads))
@@ -194,7 +195,10 @@ class _Items:
         self, settings: dict[str, Any], summary: dict[str, Any], histories: Histories
     ) -> dict[str, Any]:
         """The fields of the pairs that follow their kind."""
-        settings = settings | {"log": parts_digest(histories, *self.parts.values())}
+        # Who owns a list changes no fit, so it is no reason to refuse a checkpoint.
+        settings = settings | {
+            "log": parts_digest(replace(histories, owners=None), *self.parts.values())
+        }
         summary = {name: value for name, value in (summary | self.notes).items() if value}
         return {"settings": settings, "summary": summary, "histories": histories, **self.parts}
 

@@ -29,12 +29,14 @@ def from_texts(texts: Sequence[str]) -> Cells:
 
 
 def from_python(values: Any, lists: Any = LISTS) -> Cells:
-    """From a sequence, a NumPy array or a pandas column. Values of mixed types become text."""
+    """From a sequence, or a column of NumPy, pandas or Arrow. Mixed types become text."""
+    if isinstance(values, pa.ChunkedArray):
+        return values.combine_chunks()
     if getattr(values, "dtype", np.dtype(object)) == np.dtype(object):
         values = [list(cell) if isinstance(cell, lists) else cell for cell in values]
     if not isinstance(values, list) or tuple not in set(map(type, values)):
         with suppress(pa.ArrowException, OverflowError, TypeError):
-            cells = pa.array(values, from_pandas=True)
+            cells = pa.array(values, from_pandas=not isinstance(values, list | np.ndarray))
             return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     if any(isinstance(cell, list) for cell in values):
         return pa.array([list(map(key_text, x if isinstance(x, list) else [x])) for x in values])
