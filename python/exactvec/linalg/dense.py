@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.support.csr import Csr
 from exactvec.support.types import Array
 
 
@@ -33,12 +32,6 @@ def scaled_columns(
         return x
     _core.scale_columns(x, factors, out, threads)
     return out
-
-
-def transposed_product(matrix: Csr, columns: int, x: Array, threads: int) -> Array:
-    product = np.zeros((columns, x.shape[1]), x.dtype)
-    _core.add_transposed_product(product, matrix, x, threads)
-    return product
 
 
 def ridge_regression(x: Array, targets: Array, ridge: float, threads: int) -> Array:
@@ -98,18 +91,18 @@ def principal_axes(matrices: Sequence[Array], threads: int, groups: Array | None
 
 def with_fixed_signs(axes: Array, x: Array, threads: int) -> Array:
     """So that each column of x·axes has its largest entry, among evenly spaced rows, positive."""
-    spacing = -(-len(x) // tuning.ROWS_THAT_SET_THE_SIGNS)
+    spacing = -(-len(x) // tuning.SIGN_SAMPLE_ROWS)
     sample = transform(np.ascontiguousarray(x[::spacing]), axes, threads)
     return axes * np.where(sample[np.abs(sample).argmax(axis=0), np.arange(len(axes))] < 0, -1, 1)
 
 
-def _by_group(matrix: Array, groups: Array | None, turn: Callable[[Array], Array]) -> Array:
+def _by_group(matrix: Array, groups: Array | None, rotation_of: Callable[[Array], Array]) -> Array:
     if groups is None:
-        return turn(matrix)
+        return rotation_of(matrix)
     result = np.zeros(matrix.shape)
     for label in set(groups.tolist()):
         block = np.ix_(groups == label, groups == label)
-        result[block] = turn(matrix[block])
+        result[block] = rotation_of(matrix[block])
     return result
 
 

@@ -9,15 +9,14 @@ from exactvec.support.types import Array
 
 def membership(labels: Array, weights: Array, count: int, threads: int) -> Csr:
     """A row for each label, with the weights of its members."""
-    by_member = Csr(np.arange(len(labels) + 1), labels.astype(np.int32, copy=False), weights)
-    return _core.transpose(by_member, count, np.empty, threads)
+    by_point = Csr(np.arange(len(labels) + 1), labels.astype(np.int32, copy=False), weights)
+    return _core.transpose(by_point, count, np.empty, threads)
 
 
 def k_means(points: Array, weights: Array, count: int, rounds: int, threads: int) -> Array:
     """Each point's label. There are at most `count`, and none is unused."""
-    seeds = np.random.default_rng(0).choice(
-        len(points), min(count, len(points)), replace=False, p=weights / weights.sum()
-    )
+    random, count = np.random.default_rng(0), min(count, len(points))
+    seeds = random.choice(len(points), count, replace=False, p=weights / weights.sum())
     labels = _nearest(points, points[seeds], threads)
     for _ in range(rounds):
         labels = _nearest(points, centres_of(points, labels, weights, threads), threads)
@@ -37,5 +36,5 @@ def nearest_centres(points: Array, centres: Array, threads: int) -> Array:
 
 def _nearest(points: Array, centres: Array, threads: int) -> Array:
     """The nearest centre of each point, with the centres that got none left out of the count."""
-    winners = nearest_centres(points, centres, threads)
-    return (np.cumsum(np.bincount(winners) > 0) - 1)[winners]
+    labels = nearest_centres(points, centres, threads)
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]

@@ -7,7 +7,7 @@ from exactvec.support.types import Array
 
 
 def without_outliers(values: Array) -> Array:
-    """The same array or, if any values lie past a fence, a copy with those cut to the rest.
+    """The same array or, if it has outliers, a copy with them clipped to the largest other value.
 
     The fence is Tukey's on a log scale, so it widens with the spread of the bulk.
     """

@@ -16,9 +16,8 @@ def blocked_partition(
     grad_bias = None if bias is None else np.empty_like(bias)
     out = (np.empty_like(w), np.empty_like(v), grad_bias) if gradient else None
     # The core subtracts r_i log Z_i, so r = −1 gives the sum itself.
-    _core.softmax(
-        w, v, bias, Csr.empty(rows, w.dtype), np.full(rows, -1.0), log_z, out, rows, threads
-    )
+    no_counts, row_sums = Csr.empty(rows, w.dtype), np.full(rows, -1.0)
+    _core.softmax(w, v, bias, no_counts, row_sums, log_z, out, rows, threads)
     return (log_z, out[0], out[1]) if out else (log_z, None, None)
 
 
@@ -32,12 +31,9 @@ def sample_rows(row_sums: Array, size: int) -> tuple[Array, Array]:
 
 
 def log_partition_of_few(w: Array, v: Array, bias: Array, threads: int) -> Array:
-    """For a few rows and many contexts, whose logits are then made a cache's worth at a time."""
+    """log Z for a few rows and many contexts, which are taken in runs that fit the cache."""
     size = tuning.CONTEXTS_AT_ONCE
-    runs = (slice(first, first + size) for first in range(0, len(v), size))
-    parts = [
-        blocked_partition(w, v[run], threads, False, bias[run])[0]
-        for run in runs
-        if np.isfinite(bias[run]).any()
-    ]
+    runs = [slice(at, at + size) for at in range(0, len(v), size)]
+    runs = [run for run in runs if np.isfinite(bias[run]).any()]
+    parts = [blocked_partition(w, v[run], threads, False, bias[run])[0] for run in runs]
     return np.logaddexp.reduce(parts, axis=0)

@@ -6,13 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import (
-    add_to,
-    dot,
-    reciprocal,
-    squared_lengths,
-    weighted_mean,
-)
+from exactvec.linalg.dense import add_to, dot, reciprocal, squared_lengths, weighted_mean
 from exactvec.linalg.sparse import TwoSided
 from exactvec.support.types import Array
 
@@ -53,23 +47,19 @@ class Ridge:
 
     def agreement(self, targets: Array) -> float:
         """The mean cosine of held-out rows with their predictions, less two standard errors."""
-        held = np.arange(len(targets)) % tuning.RIDGE_ONE_HELD_IN == 1
-        weights, targets = (
-            self.weights[held],
-            np.ascontiguousarray(targets[:, : tuning.AGREEMENT_AXES]),
-        )
+        held = np.arange(len(targets)) % tuning.RIDGE_HOLD_OUT_EVERY == 1
+        weights = self.weights[held]
+        targets = np.ascontiguousarray(targets[:, : tuning.AGREEMENT_AXES])
         if np.count_nonzero(weights) < 2 or not self.weights[~held].any():
             return 0.0
         centre, effects = replace(self, weights=self.weights * ~held).solve(targets)
         guess = self.features.times(effects)[held]
         truth = (targets[held] - centre).astype(np.float32)
         lengths = np.sqrt(squared_lengths(guess, 1) * squared_lengths(truth, 1))
-        cosines, fractions = (
-            _core.row_dots(guess, truth, 1) * reciprocal(lengths),
-            weights / weights.sum(),
-        )
+        cosines = _core.row_dots(guess, truth, 1) * reciprocal(lengths)
+        fractions = weights / weights.sum()
         mean = float((fractions * cosines).sum())
-        # With few rows their own spread says little, so one of unrelated vectors is added.
+        # Few rows give a poor variance, so that of unrelated vectors' cosines is added.
         variances = (cosines - mean) ** 2 + 1 / targets.shape[1]
         return mean - 2 * math.sqrt((fractions**2 * variances).sum())
 

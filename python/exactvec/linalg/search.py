@@ -11,8 +11,8 @@ from exactvec.support.csr import Csr, offsets
 from exactvec.support.types import Array
 
 # A stored far field is drawn again by this search, so these two are part of the stored format.
-# It reads one list for every so many points that it finds. Four times the lists gained little.
-FOUND_A_LIST = 10
+# It probes one list per this many results. Four times the lists gained little.
+RESULTS_PER_LIST = 10
 LLOYD_ROUNDS = 2
 
 
@@ -38,8 +38,7 @@ class InvertedFile:
         absent = np.where(np.diff(indptr) > 0, 0, -np.inf).astype(queries.dtype)
         centres = Csr(np.array([0, lists]), np.arange(lists, dtype=np.int32), absent)
         first = np.zeros((len(queries), 1), np.int32)
-        probes = _core.search_lists(
-            queries, self._centres, centres, first, max(count // FOUND_A_LIST, 1), threads
-        )
+        probe_count = max(count // RESULTS_PER_LIST, 1)
+        probes = _core.search_lists(queries, self._centres, centres, first, probe_count, threads)
         file = Csr(indptr, indices, bias[indices])
         return _core.search_lists(queries, self._points, file, probes, count, threads)

@@ -7,28 +7,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactvec import _core, tuning
-from exactvec.linalg.dense import gram, inner, transform, transposed_product
-from exactvec.support.csr import Csr
+from exactvec.linalg.dense import gram, inner, transform
 from exactvec.support.threads import ordered_map
 from exactvec.support.types import Array
 
 NOISE_AT_ONCE = 1 << 20
 
+Product = Callable[[Array], Array]
+
 
 class Operator(NamedTuple):
     shape: tuple[int, int]
     dtype: np.dtype[Any]
-    times: Callable[[Array], Array]
-    transposed_times: Callable[[Array], Array]
+    times: Product
+    transposed_times: Product
 
     def scaled(self, by_row: Array, by_column: Array, threads: int) -> "Operator":
-        """Its own products are given a copy, which they may change."""
+        """diag(by_row)·A·diag(by_column). A's products get a copy of x, which they may change."""
 
-        def product(
-            multiply: Callable[[Array], Array], inner: Array, outer: Array, x: Array
-        ) -> Array:
-            _core.scale_rows(x := x.copy(), inner, None, threads)
-            _core.scale_rows(result := multiply(x), outer, None, threads)
+        def product(multiply: Product, before: Array, after: Array, x: Array) -> Array:
+            _core.scale_rows(x := x.copy(), before, None, threads)
+            _core.scale_rows(result := multiply(x), after, None, threads)
             return result
 
         return self._replace(
@@ -41,9 +40,8 @@ class Operator(NamedTuple):
 
         def project(x: Array, direction: Array) -> Array:
             normalised = (direction / inner(direction, direction)).astype(x.dtype)[:, None]
-            _core.add_outer(
-                x, -direction, _core.transposed_multiply(normalised, None, x, threads)[0], threads
-            )
+            overlap = _core.transposed_multiply(normalised, None, x, threads)[0]
+            _core.add_outer(x, -direction, overlap, threads)
             return x
 
         return self._replace(
@@ -66,16 +64,16 @@ def svd_factors(operator: Operator, dim: int, rounds: int, threads: int) -> tupl
 
 
 def eigen_factors(
-    operator: Operator, dim: int, rounds: int, negative_favour: float, threads: int
+    operator: Operator, dim: int, rounds: int, negative_weight: float, threads: int
 ) -> tuple[Array, Array]:
     """U√|λ| and the signs of λ, for the largest eigenvalues of a nearly symmetric matrix.
 
-    A negative one competes at `negative_favour` times its size.
+    A negative eigenvalue is ranked by `negative_weight` times its magnitude.
     """
     left, right = _leading_subspace(operator, dim, rounds, threads)
     inside = _core.transposed_multiply(left, None, right, threads).astype(np.float64)
     values, axes = _core.symmetric_eigen((inside + inside.T) / 2)
-    kept = np.argsort(-np.maximum(values, -negative_favour * values), kind="stable")[:dim]
+    kept = np.argsort(-np.maximum(values, -negative_weight * values), kind="stable")[:dim]
     padding = 0, dim - len(kept)
     factors = np.pad(axes[:, kept] * np.sqrt(abs(values[kept])), ((0, 0), padding))
     signs = np.where(np.pad(values[kept], padding) < 0, -1.0, 1.0)
@@ -122,12 +120,3 @@ def _spectrum(x: Array, threads: int) -> tuple[Array, Array]:
     squares, axes = _core.symmetric_eigen(gram(x, None, threads))
     real = squares > max(squares[0], 0) * 4 * np.finfo(x.dtype).eps
     return squares[real], axes[:, real]
-
-
-def sparse_operator(matrix: Csr, columns: int, threads: int) -> Operator:
-    return Operator(
-        (len(matrix[0]) - 1, columns),
-        matrix[2].dtype,
-        lambda x: _core.sparse_product(matrix, x, threads),
-        lambda x: transposed_product(matrix, columns, x, threads),
-    )

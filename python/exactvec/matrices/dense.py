@@ -6,6 +6,7 @@ import numpy as np
 
 from exactvec import _core
 from exactvec.matrices.weights import Size, SparseWeights, Weights, mean_weight
+from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError
 from exactvec.support.types import Array, aligned
 
@@ -33,7 +34,11 @@ class DenseWeights(Weights):
         return _core.transposed_multiply(self.values, None, wide, threads).astype(x.dtype)
 
     def entries(self) -> SparseWeights:
-        return SparseWeights.from_dense(self.values)
+        """Every entry is kept, zero or not, so that the values need no copy."""
+        rows, columns = self.shape
+        indptr = np.arange(rows + 1, dtype=np.int64) * columns
+        indices = np.tile(np.arange(columns, dtype=np.int32), rows)
+        return SparseWeights(Csr(indptr, indices, self.values.ravel()), self.shape)
 
     @property
     def unit(self) -> float:

@@ -80,7 +80,7 @@ class WalkWeights(Weights):
 
     def transitions(self, dtype: np.dtype[Any]) -> list[Csr]:
         """T and, if it is directed, Tᵀ. They are kept in the type that was last asked for."""
-        if (steps := self._steps) and steps[0][2].dtype == dtype:
+        if (steps := self._steps) and steps[0].data.dtype == dtype:
             return steps
         edges, self._steps = self.edges, []
         del steps

@@ -16,7 +16,7 @@ from exactvec.support.errors import InputError
 from exactvec.support.spool import release_pages
 from exactvec.support.types import AlignedOnArrival, Array
 
-# An entry of the counts takes so many bytes, and more entries than this go to a file.
+# An entry of the counts takes this many bytes, and more entries than this go to a file.
 ENTRY_BYTES = 12
 MOST_HELD_ENTRIES = 1 << 23
 
@@ -116,7 +116,7 @@ class Weights(AlignedOnArrival, ABC):
 
     @property
     def unit(self) -> float:
-        """The weight of one observation. Where it is not known, the mean, so that scale is moot."""
+        """The weight of one observation. If unknown, the mean, which makes fits scale-invariant."""
         return float(self.row_sums.sum()) / (self.shape[0] * self.shape[1])
 
     @property
@@ -174,14 +174,6 @@ class SparseWeights(Weights):
         rows.sum_duplicates()
         rows.eliminate_zeros()
         return cls(Csr.from_scipy(rows), (int(rows.shape[0]), int(rows.shape[1])))
-
-    @classmethod
-    def from_dense(cls, values: Array) -> "SparseWeights":
-        """Every entry is kept, zero or not, so that the values need no copy."""
-        rows, columns = values.shape
-        indptr = np.arange(rows + 1, dtype=np.int64) * columns
-        indices = np.tile(np.arange(columns, dtype=np.int32), rows)
-        return cls(Csr(indptr, indices, values.ravel()), (rows, columns))
 
     @cached_property
     def matrix(self) -> Any:

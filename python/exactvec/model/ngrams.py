@@ -33,7 +33,7 @@ class Ngrams:
 
     @classmethod
     def of(cls, words: Sequence[str]) -> "Ngrams":
-        """The n-grams that recur or, if there are few, all of them; a length at a time."""
+        """Collect the n-grams that recur or, if there are few, all of them, shortest first."""
         characters, codes, scales = _characters(words), [], []
         firsts, places, known = np.arange(len(characters)), np.full(len(characters), -1), 0
         for size, (opening, inner, closing) in enumerate(tuning.NGRAM_SCALES, 1):
@@ -46,7 +46,7 @@ class Ngrams:
                 (places + 1) << CHARACTER_BITS | last, return_inverse=True, return_counts=True
             )
             is_kept = counts >= (1 if len(distinct) <= tuning.FEW_NGRAMS else 2)
-            is_kept[np.argsort(-counts, kind="stable")[tuning.MOST_NGRAMS_A_LENGTH :]] = False
+            is_kept[np.argsort(-counts, kind="stable")[tuning.MOST_NGRAMS_PER_LENGTH :]] = False
             by_number = np.empty(len(distinct), np.float32)
             by_number[numbers] = scale
             codes.append(distinct[is_kept])
@@ -78,7 +78,7 @@ def spellings(words: Sequence[str]) -> list[str]:
 
 
 def _characters(words: Sequence[str]) -> Array:
-    """Those of all the words, each between its marks."""
+    """The code points of all the words, with each word between START and END."""
     spelled = spellings(words)
     text = f" {'  '.join(spelled)} ".encode("utf-32-le", "surrogatepass")
     sizes = np.array([len(spelling) + 2 for spelling in spelled])

@@ -1,6 +1,7 @@
 """The counts as the objective sees them: weighted, and in units of one observation."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -8,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactvec import _core
-from exactvec.linalg.dense import add_to, length, reciprocal, transposed_product
+from exactvec.linalg.dense import add_to, length, reciprocal
 from exactvec.linalg.outliers import without_outliers
 from exactvec.linalg.sparse import Products, TwoSided
 from exactvec.matrices.weights import Weights
-from exactvec.objective.light_pairs import Floors, LightPairs, Pieces, Survey, no_floors
+from exactvec.objective.light_pairs import LightPairs, Pieces, Survey
 from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError
 from exactvec.support.resources import Resources, check_fits
@@ -50,19 +51,19 @@ class Counts:
         entries: In the fit's float type, for a normaliser that takes every term.
         observed: The pairs that a far field treats exactly. A graph's edges have counts of zero.
         light: The other pairs. `times` takes a matrix of rank one in their place.
-        on_device: What makes the products with `entries` or the `operator`, if the core does not.
+        on_device: Computes the products with `entries` or the `operator` on a PyTorch device.
     """
 
     row_sums: Array
     column_sums: Array
     dtype: np.dtype[Any]
     mirrored: bool = False
-    entries: Csr | None = None
-    observed: TwoSided | None = None
-    light: LightPairs | None = None
     operator: Weights | None = None
     row_scales: Array | None = None
     on_device: Products | None = None
+    entries: Csr | None = None
+    observed: TwoSided | None = None
+    light: LightPairs | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -74,12 +75,12 @@ class Counts:
 
     @property
     def gradient_scale(self) -> float:
-        """The norm of the row sums, beside which a gradient is judged. One huge row is not."""
+        """The norm of the row sums, with outliers clipped. Gradients are measured against it."""
         return length(without_outliers(self.row_sums))
 
     @property
     def all_positive(self) -> bool:
-        """Whether every row and column that has any weight is known to have weight together."""
+        """Whether every pair of a non-empty row and a non-empty column is known to be positive."""
         full = np.count_nonzero(self.row_sums) * np.count_nonzero(self.column_sums)
         return self.entries is not None and len(self.entries.data) == full
 
@@ -98,7 +99,9 @@ class Counts:
         if self.operator:
             return self.operator.transposed_times(self._scaled(x, threads), threads)
         if self.entries:
-            return transposed_product(self.entries, self.shape[1], x, threads)
+            product = np.zeros((self.shape[1], x.shape[1]), x.dtype)
+            _core.add_transposed_product(product, self.entries, x, threads)
+            return product
         return self._observed_times(True, x, threads)
 
     def _observed_times(self, transposed: bool, x: Array, threads: int) -> Array:
@@ -132,29 +135,19 @@ def weigh(
         if weighting == "damped":
             raise InputError("damped weighting needs each count, so not a graph or an operator")
         sums = weights.row_sums * scales, weights.transposed_times(scales[:, None], threads)[:, 0]
-        counts = Counts(
-            *sums,
-            dtype,
-            form.mirrored,
-            operator=weights,
-            row_scales=None if np.all(scales == 1) else scales,
-            on_device=resources.device and resources.device.operator(weights, dtype),
-        )
+        row_scales = None if np.all(scales == 1) else scales
+        on_device = resources.device and resources.device.operator(weights, dtype)
+        counts = Counts(*sums, dtype, form.mirrored, weights, row_scales, on_device)
         if not (form.far_field and (known := weights.observed())):
             return counts
-        zeros = (
-            (at, piece.with_data(np.zeros(len(piece.data), dtype))) for at, piece in known.pieces()
-        )
-        return replace(
-            counts, observed=_carried(zeros, counts, form, no_floors(rows, columns), resources)
-        )
+        zeros = ((at, x.with_data(np.zeros(len(x.data), dtype))) for at, x in known.pieces())
+        return replace(counts, observed=_carried(zeros, counts, form, resources))
 
     power = DAMPING_POWER if weighting == "damped" else 1
 
     def weighed(at: slice, piece: Csr, allocate: Any = np.empty) -> Csr:
-        return _core.reweigh(
-            piece, columns, scales[at] * source.scale, power, dtype, allocate, threads
-        )
+        by_row = scales[at] * source.scale
+        return _core.reweigh(piece, columns, by_row, power, dtype, allocate, threads)
 
     def pieces() -> Pieces:
         return ((at, weighed(at, piece)) for at, piece in source.pieces())
@@ -171,12 +164,9 @@ def weigh(
         source.release()
     if not form.far_field:
         return counts
-    floors = survey.floors(1 / surplus) if surplus > 1 else no_floors(rows, columns)
-    counts = replace(
-        counts, observed=(heavy := _carried(pieces(), counts, form, floors, resources))
-    )
     if surplus <= 1:
-        return counts
+        return replace(counts, observed=_carried(pieces(), counts, form, resources))
+    heavy = _carried(pieces(), counts, form, resources, survey.thresholds(1 / surplus))
 
     # Fixed-point counts fit any float, so they need no weighed copy unless a power is taken.
     is_plain = power == 1 and source.rows.data.dtype == np.uint64
@@ -184,9 +174,8 @@ def weigh(
 
     def light_product(transposed: bool, x: Array, threads: int) -> Array:
         table = x if transposed else heavy.table(x)
-        product = _core.sparse_product(
-            heavy.transpose if transposed else heavy.rows, table, threads
-        )
+        carried = heavy.transpose if transposed else heavy.rows
+        product = _core.sparse_product(carried, table, threads)
         _core.combine([-1], [product.ravel()], product.ravel(), threads)
         for at, piece in source.pieces() if is_plain else pieces():
             part = x[at].copy() if transposed else _core.sparse_product(piece, table, threads)
@@ -199,19 +188,21 @@ def weigh(
 
     kept = heavy.times(np.ones((columns, 1)))[:, 0], heavy.times(np.ones((rows, 1)), True)[:, 0]
     sums = np.maximum(survey.row_sums - kept[0], 0), np.maximum(survey.column_sums - kept[1], 0)
-    is_any = sums[0].any() and sums[1].any()
-    return replace(counts, light=LightPairs(sums, light_product)) if is_any else counts
+    light = LightPairs(sums, light_product) if sums[0].any() and sums[1].any() else None
+    return replace(counts, observed=heavy, light=light)
 
 
 def _carried(
-    pieces: Pieces, counts: Counts, form: Form, floors: Floors, resources: Resources
+    pieces: Pieces, counts: Counts, form: Form, resources: Resources, limits: Sequence[Array] = ()
 ) -> TwoSided:
+    """The pairs that a far field treats exactly: all, or those that reach `Survey.thresholds`."""
     own = np.full(counts.shape[0], -1, np.int32) if form.own is None else form.own
+    by_row, by_column = limits or map(np.zeros, counts.shape)
+    threads = resources.threads
 
     def heavy(at: slice, piece: Csr) -> Csr:
         check_fits(0, "the pairs that the fit carries")
-        limits = own[at], floors.rows[at], floors.columns
-        return _core.heavy_entries(piece, *limits, np.empty, resources.threads)
+        return _core.heavy_entries(piece, own[at], by_row[at], by_column, np.empty, threads)
 
     # Pairs of equal weight are kept together, so there may be many more than the plan allowed for.
     kept = list(starmap(heavy, pieces))

@@ -1,20 +1,16 @@
 """What a model stores of its objective, and the default of the penalty."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from exactvec import tuning
 from exactvec.linalg.dense import inner, length
 from exactvec.linalg.outliers import without_outliers
-from exactvec.matrices.dense import written_out
-from exactvec.matrices.weights import Weights
-from exactvec.objective.counts import Counts, Form, weigh
-from exactvec.objective.losses import LOSSES, Loss
+from exactvec.objective.counts import Counts
+from exactvec.objective.losses import Loss, loss_of
 from exactvec.objective.parameters import Free, Tied
-from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
 
@@ -32,8 +28,8 @@ class Definition:
         clusters: For the far field: each context's cluster, or −1 where it is always exact.
         unit: The weight that counts as one observation.
         signs: If W and C are tied, the ±1 for each axis that takes W to C.
-        block: In the far field, so many of the most frequent rows meet as many contexts exactly.
-        highest: And each row meets so many of the clustered contexts that it predicts most.
+        block: In the far field, the most frequent rows and contexts, this many each, are exact.
+        highest: How many of each row's highest logits among the clustered contexts are exact too.
         inflation: A factor on the far field's covariance. Only models from 0.3.0 have one.
     """
 
@@ -52,7 +48,7 @@ class Definition:
     inflation: float = 1.0
 
     def evidence(self, dim: int) -> float:
-        """From 0 to 1. λ² is about a row's observations, until it reaches its limit."""
+        """How much data a row has, from 0 to 1. λ² is about its observations, up to λ's limit."""
         return min(self.penalty / self.unit / largest_penalty(dim), 1) ** 2
 
     def parameters(self, dim: int) -> Free | Tied:
@@ -61,19 +57,7 @@ class Definition:
 
     @property
     def loss(self) -> Loss:
-        kind = LOSSES[self.method]
-        return kind(**{option.name: getattr(self, option.name) for option in fields(kind)})
-
-    def weigh(
-        self, weights: Weights, own: Array | None, dtype: np.dtype[Any], resources: Resources
-    ) -> Counts:
-        """Other rows with the same contexts. `own` is the row that each has in the model, or −1."""
-        if not self.loss.normalised:
-            weights = written_out(weights, resources.threads)
-        far = self.clusters is not None and weights.observed() is not None
-        is_square = len(self.row_sums) == len(self.column_sums)
-        form = Form(not far, far, own.astype(np.int32) if is_square and own is not None else None)
-        return weigh(weights, self.weighting, self.unit, dtype, form, resources)
+        return loss_of(self)
 
 
 def largest_penalty(dim: int) -> float:
@@ -89,29 +73,24 @@ def default_penalty(counts: Counts, noise_fraction: float, dim: int, threads: in
     sums = without_outliers(counts.row_sums)
     noise = np.sqrt(sums.sum() / np.count_nonzero(sums))
     noise = min(noise_fraction * noise, max(noise_fraction, 1) * largest_penalty(dim))
-    # Each candidate, and the fraction of the signal that it may be.
-    wishes = (
-        (noise, tuning.MAX_PENALTY_FRACTION * max(noise_fraction, 1)),
-        (tuning.LEAST_PENALTY, tuning.FLOOR_PENALTY_FRACTION),
-    )
-    enough = max(wish / fraction for wish, fraction in wishes)
+    # Each candidate, and the fraction of the signal that it may not exceed.
+    most = tuning.MAX_PENALTY_FRACTION * max(noise_fraction, 1)
+    candidates = (noise, most), (tuning.LEAST_PENALTY, tuning.FLOOR_PENALTY_FRACTION)
+    enough = max(penalty / fraction for penalty, fraction in candidates)
     rounds = tuning.HEAVY_POWER_ROUNDS if noise_fraction > 1 else tuning.POWER_ROUNDS
     signal = _largest_singular_value(counts, sums == counts.row_sums, enough, rounds, threads)
     if signal <= 1e-6 * noise:  # Rows and columns are independent.
         return float(noise)
-    return float(max(min(wish, fraction * signal) for wish, fraction in wishes))
+    return float(max(min(penalty, fraction * signal) for penalty, fraction in candidates))
 
 
 def _largest_singular_value(
     counts: Counts, usual: Array, enough: float, rounds: int, threads: int
 ) -> float:
-    """A lower bound for N − r qᵀ on the `usual` rows, by powers, until it is `enough`."""
-    sums = counts.row_sums * usual
-    columns = (
-        counts.column_sums
-        if usual.all()
-        else counts.transposed_times(usual[:, None] * 1.0, threads)[:, 0]
-    )
+    """A lower bound for N − r qᵀ on the `usual` rows. Power iteration stops at `enough`."""
+    sums, columns = counts.row_sums * usual, counts.column_sums
+    if not usual.all():
+        columns = counts.transposed_times(usual[:, None] * 1.0, threads)[:, 0]
     fractions, bound = columns / sums.sum(), 0.0
     right = np.random.default_rng(0).standard_normal(len(fractions)) * fractions
     for _ in range(rounds):
@@ -120,9 +99,8 @@ def _largest_singular_value(
         bound = length(left)
         if not 0 < bound < enough:
             break
-        right = counts.transposed_times(left[:, None], threads)[:, 0] - fractions * inner(
-            sums, left
-        )
+        right = counts.transposed_times(left[:, None], threads)[:, 0]
+        right = right - fractions * inner(sums, left)
         if not right.any():
             break
     return bound

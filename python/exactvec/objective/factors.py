@@ -25,7 +25,7 @@ class Factors(NamedTuple):
 
 
 class Gradients(NamedTuple):
-    """Where those of the factors go. The first two may be one array, and None is fixed."""
+    """Output arrays for the gradients. If tied, the first two are one. A fixed factor has None."""
 
     words: Array
     contexts: Array | None = None
@@ -35,7 +35,7 @@ class Gradients(NamedTuple):
 class RowBlock(NamedTuple):
     """Some rows of W, with room for their gradient and their log Z.
 
-    In a far field, `log_partition` comes with the log of each row's observed terms.
+    In a far field, `log_partition` arrives holding the log of each row's observed terms.
     """
 
     words: Array
@@ -47,7 +47,7 @@ class RowBlock(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """What every row meets, or a gradient of the same shapes: C and b, or a far field's anchors."""
+    """The column side of the logits, or its gradient: C and b, or a far field's anchors."""
 
     vectors: Array
     bias: Array

@@ -25,25 +25,10 @@ from exactvec.objective.factors import Factors, Gradients
 from exactvec.support.csr import Csr
 from exactvec.support.types import Array
 
-# Floors are a little lower than what sets them, so that rounding cannot part equal entries.
+# Thresholds are lowered by this factor, so that rounding cannot separate equal entries.
 BELOW = 1 - 1e-5
 
 Pieces = Iterable[tuple[slice, Csr]]
-
-
-class Floors(NamedTuple):
-    """A pair is light if it is under the floors of both its row and its column.
-
-    No floor is above its key's typical pair. So a rare key keeps its best pairs, and a matrix of
-    ones keeps all.
-    """
-
-    rows: Array
-    columns: Array
-
-
-def no_floors(rows: int, columns: int) -> Floors:
-    return Floors(np.zeros(rows), np.zeros(columns))
 
 
 class Survey:
@@ -71,8 +56,12 @@ class Survey:
                 rows = at.start + np.searchsorted(piece.indptr, taken, "right") - 1
                 self._sample.append((rows, piece.indices[taken], piece.data[taken]))
 
-    def floors(self, fraction: float) -> Floors:
-        """Those that keep about this fraction of the entries."""
+    def thresholds(self, fraction: float) -> tuple[Array, Array]:
+        """A threshold for each row and each column, which keep about this fraction of the entries.
+
+        A pair is light if it is under both of its thresholds. No threshold is above its key's
+        typical pair, so a rare key keeps its best pairs, and a matrix of ones keeps all.
+        """
         rows, columns, values = map(np.concatenate, zip(*self._sample, strict=True))
         # Σ N² / Σ N is the weight of the pair that a typical unit of a key's weight is in.
         by_row, by_column = (
@@ -81,7 +70,7 @@ class Survey:
         )
         heights = np.where(values < np.minimum(by_row[rows], by_column[columns]), values, np.inf)
         level = float(np.sort(heights)[int((1 - fraction) * (len(heights) - 1))]) * BELOW
-        return Floors(np.minimum(level, by_row), np.minimum(level, by_column))
+        return np.minimum(level, by_row), np.minimum(level, by_column)
 
 
 @dataclass(frozen=True)
@@ -105,7 +94,7 @@ class LightPairs:
 
 
 class _Side(NamedTuple):
-    """What the stand-in holds for its rows, or for its columns.
+    """What the approximation holds for its rows, or for its columns.
 
     Attributes:
         basis: X, which is W or C at the origin.
@@ -150,26 +139,20 @@ class LowRankTerm:
         def side(transposed: bool, basis: Array, other: Array) -> _Side:
             product, sums = light.product(transposed, other, threads), light.sums[transposed]
             light.add_rank_one(transposed, other, product, threads, -1)
-            return _Side(
-                basis, sums, pseudo_inverse(gram(basis, sums, threads), basis.dtype), product
-            )
+            inverse = pseudo_inverse(gram(basis, sums, threads), basis.dtype)
+            return _Side(basis, sums, inverse, product)
 
         self._rows = side(False, origin.words, origin.contexts)
         self._columns = self._rows if mirrored else side(True, origin.contexts, origin.words)
-        self._inside = _core.transposed_multiply(
-            origin.words, None, self._rows.product, threads
-        ).astype(float)
-        if mirrored:
-            self._inside = (self._inside + self._inside.T) / 2
+        h = _core.transposed_multiply(origin.words, None, self._rows.product, threads).astype(float)
+        self._inside = (h + h.T) / 2 if mirrored else h
 
     def add_to(self, factors: Factors, gradients: Gradients) -> float:
         """Returns the value, and adds the gradients."""
         words, contexts = self._project(factors)
-        # Where the matrix is symmetric, W pulls on C just as C does on W.
-        factor = 2 if self._mirrored else 1
-        self._pull(self._rows, self._inside, contexts, factors, factor, gradients.words)
+        self._add_gradient(self._rows, self._inside, contexts, factors, gradients.words)
         if gradients.contexts is not None and not self._mirrored:
-            self._pull(self._columns, self._inside.T, words, factors, 1, gradients.contexts)
+            self._add_gradient(self._columns, self._inside.T, words, factors, gradients.contexts)
         return self._value(words, contexts, factors)
 
     def shortfall(self, factors: Factors) -> float:
@@ -192,15 +175,12 @@ class LowRankTerm:
             + float(self._rows.sums.sum()) * inner(factors.signed(words.mean), contexts.mean)
         )
 
-    def _pull(
-        self,
-        side: _Side,
-        inside: Array,
-        other: _Projection,
-        factors: Factors,
-        factor: float,
-        out: Array,
+    def _add_gradient(
+        self, side: _Side, inside: Array, other: _Projection, factors: Factors, out: Array
     ) -> None:
+        # Where the matrix is symmetric, C's gradient equals W's and goes to the same array.
+        factor = 2 if self._mirrored else 1
+
         def signed(x: Array) -> Array:
             return np.ascontiguousarray(factor * factors.signed(x), out.dtype)
 

@@ -5,7 +5,7 @@ A loss's fields are the settings that it alone takes, with their defaults.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, ClassVar
 
@@ -22,10 +22,11 @@ from exactvec.support.types import Array
 
 @dataclass(frozen=True)
 class Loss(ABC):
-    """
+    """What a method maximises, apart from the penalty.
+
     Attributes:
-        normalised: Whether it has a log Z, and so a bias, and can take a far field. One that is not
-            is not linear in the counts either, so it needs each of them written out.
+        normalised: Whether it has a log Z, and so a bias, and can take a far field. Any other loss
+            is nonlinear in the counts, so it needs every entry of the matrix.
     """
 
     normalised: ClassVar[bool]
@@ -37,7 +38,7 @@ class Loss(ABC):
 
     @abstractmethod
     def shard_maker(self, column_sums: Array, dtype: np.dtype[Any]) -> Callable[..., Shard]:
-        """What makes a shard with every term from the fields that all shards have."""
+        """A constructor of its shard, which takes the fields of `Shard`."""
 
     @abstractmethod
     def baseline(self, counts: Counts) -> float:
@@ -65,16 +66,13 @@ class Softmax(Loss):
         return inner(sums, np.log(sums / counts.total))
 
 
-@dataclass(frozen=True)
 class SoftmaxShard(Shard):
     def evaluate(
         self, rows: RowBlock, columns: Columns, grad_columns: Columns, threads: int
     ) -> float:
-        out = rows.grad_words, grad_columns.vectors, grad_columns.bias
+        factors, out = (rows.words, *columns), (rows.grad_words, *grad_columns)
         counts = self.entries, self.row_sums, rows.log_partition
-        return _core.softmax(
-            rows.words, columns.vectors, columns.bias, *counts, out, self.blocks, threads
-        )
+        return _core.softmax(*factors, *counts, out, self.blocks, threads)
 
 
 @dataclass(frozen=True)
@@ -127,12 +125,17 @@ class SgnsShard(Shard):
         self, rows: RowBlock, columns: Columns, grad_columns: Columns, threads: int
     ) -> float:
         grad_columns.bias[:] = 0
-        noise = self.negative * self.row_sums, self.probabilities
+        counts = self.entries, self.negative * self.row_sums, self.probabilities
         out = rows.grad_words, grad_columns.vectors, None
-        return _core.sgns(
-            rows.words, columns.vectors, self.entries, *noise, out, self.blocks, threads
-        )
+        return _core.sgns(rows.words, columns.vectors, *counts, out, self.blocks, threads)
 
 
 # Each method's loss. The method "spectral" stops at the start, and reports the softmax there.
 LOSSES: dict[str, type[Loss]] = {"softmax": Softmax, "sgns": NegativeSampling, "spectral": Softmax}
+
+
+def loss_of(settings: Any) -> Loss:
+    """The loss of `settings.method`, with each of its own settings that is not None there."""
+    kind = LOSSES[settings.method]
+    given = {each.name: getattr(settings, each.name) for each in fields(kind)}
+    return kind(**{name: value for name, value in given.items() if value is not None})

@@ -31,10 +31,10 @@ class Check(NamedTuple):
         return float(np.average(abs(self.errors), weights=self.repeats))
 
     def least_rise(self, before: "Check") -> float:
-        """How much the mean error has surely risen, allowing for the chance of the sample."""
+        """A lower confidence bound on how much the mean error has risen."""
         rise = Check(self.errors - before.errors, self.repeats)
         variance = np.average(np.square(rise.errors - rise.error), weights=self.repeats)
-        return rise.error - tuning.ERRORS_FOR_A_LOSS * math.sqrt(variance / self.repeats.sum())
+        return rise.error - tuning.REJECTION_Z_SCORE * math.sqrt(variance / self.repeats.sum())
 
 
 class Normaliser(ABC):
@@ -55,7 +55,7 @@ class Normaliser(ABC):
         return None
 
     def shortfall(self, factors: Factors) -> float:
-        """What the light pairs truly add to the value, beyond their stand-in."""
+        """The light pairs' true term, less its low-rank approximation."""
         return 0.0
 
     def _clear_contexts(self, gradients: Gradients) -> None:

@@ -17,8 +17,8 @@ from exactvec.support.types import Array
 class Objective:
     """F, or J for sgns, as a function of a flat point, in units of `definition.unit`.
 
-    A far field is built at `origin`, which must not change afterwards. It holds its clustered
-    contexts' bias at what it is there.
+    A far field is built at `origin`, which must not change afterwards. The bias of its
+    clustered contexts stays fixed at its value there.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Objective:
         return factors._replace(bias=factors.bias + self._exclusion)
 
     def check(self, point: Array) -> Check | None:
-        """The normaliser's, at the point that was last evaluated."""
+        """The normaliser's error at `point`, which must be the last that was evaluated."""
         return self.normaliser.check(self.factors(point))
 
     def baseline(self) -> float:

@@ -13,45 +13,39 @@ from exactvec.objective.factors import Factors, Gradients
 from exactvec.support.types import Array
 
 
+@dataclass(frozen=True)
 class RowMetric:
-    """A cheap inverse of the curvature: a factor for each row, and for each bias.
+    """A diagonal preconditioner: a factor for each row, and for each bias.
 
     Row i of W curves by r_i·Cov(C) + λ, under its own predictions. That covariance grows
     with |w_i|², since a long vector picks out a tight group of contexts. That matters more than its
     shape: whole d × d blocks took as many evaluations. C is alike; b_j curves by c_j.
     """
 
-    def __init__(self, row_factors: Array, dim: int, last_factors: Array, threads: int) -> None:
-        self._row_factors, self._last_factors = (
-            row_factors,
-            last_factors,
-        )
-        self._dim, self._threads = dim, threads
+    row_factors: Array
+    dim: int
+    bias_factors: Array
+    threads: int
 
     def apply(self, vector: Array) -> None:
-        rows, last = self._split(vector)
-        _core.scale_rows(rows, self._row_factors, None, self._threads)
-        last *= self._last_factors
+        rows, bias = self._split(vector)
+        _core.scale_rows(rows, self.row_factors, None, self.threads)
+        bias *= self.bias_factors
 
     def squared_norm(self, vector: Array) -> float:
-        rows, last = self._split(vector)
-        squares = squared_lengths(rows, self._threads)
-        return float((squares * self._row_factors).sum() + (last * self._last_factors * last).sum())
+        rows, bias = self._split(vector)
+        squares = squared_lengths(rows, self.threads)
+        return float((squares * self.row_factors).sum() + (bias * self.bias_factors * bias).sum())
 
     def limit(self, step: Array) -> None:
-        rows, last = self._split(step)
-        lengths = np.sqrt(squared_lengths(rows, self._threads))
-        _core.scale_rows(
-            rows,
-            tuning.LONGEST_STEP / np.maximum(lengths, tuning.LONGEST_STEP),
-            None,
-            self._threads,
-        )
-        np.clip(last, -tuning.LONGEST_STEP, tuning.LONGEST_STEP, out=last)
+        (rows, bias), longest = self._split(step), tuning.LONGEST_STEP
+        lengths = np.sqrt(squared_lengths(rows, self.threads))
+        _core.scale_rows(rows, longest / np.maximum(lengths, longest), None, self.threads)
+        np.clip(bias, -longest, longest, out=bias)
 
     def _split(self, vector: Array) -> tuple[Array, Array]:
-        size = len(self._row_factors) * self._dim
-        return vector[:size].reshape(-1, self._dim), vector[size:]
+        size = len(self.row_factors) * self.dim
+        return vector[:size].reshape(-1, self.dim), vector[size:]
 
 
 class Spread(NamedTuple):
@@ -68,7 +62,7 @@ def row_factors(own: Spread, other: Spread, dim: int, penalty: float) -> Array:
 
 @dataclass(frozen=True)
 class Parameterisation(ABC):
-    """A point is rows of `dim` numbers, which bear the penalty and begin with W; then any bias."""
+    """A point is rows of `dim` numbers, which are penalised and begin with W; then any bias."""
 
     rows: int
     dim: int
@@ -79,7 +73,7 @@ class Parameterisation(ABC):
         return point[: self.rows * self.dim].reshape(self.rows, self.dim)
 
     def vectors(self, point: Array) -> Array:
-        """The part that bears the penalty."""
+        """The part that is penalised."""
         return point
 
     @abstractmethod
@@ -111,9 +105,7 @@ class Free(Parameterisation):
         words, contexts = self.split(point)[:2]
         rows = Spread(squared_lengths(words, threads), counts.row_sums)
         columns = Spread(squared_lengths(contexts, threads), counts.column_sums)
-        factors = [
-            row_factors(*both, self.dim, penalty) for both in [(rows, columns), (columns, rows)]
-        ]
+        factors = [row_factors(*x, self.dim, penalty) for x in [(rows, columns), (columns, rows)]]
         return RowMetric(np.concatenate(factors), self.dim, reciprocal(counts.column_sums), threads)
 
 

@@ -76,24 +76,17 @@ class OnWorkers:
         for (cut, _), (worker, placed) in zip(self._shards, self._placed, strict=True):
             words, _, log_z = rows.take(cut)
             inputs = placed, self._send((words, log_z), worker), shared, fit_build()
-            running.append(
-                self._client.submit(
-                    _evaluate, *inputs, workers=[worker], allow_other_workers=True, pure=False
-                )
-            )
+            where = {"workers": [worker], "allow_other_workers": True}
+            running.append(self._client.submit(_evaluate, *inputs, pure=False, **where))
             if len(running) == TASKS_PER_WORKER * len(workers):
                 yield cluster.result_of(self._client, running.popleft()).contents
         while running:
             yield cluster.result_of(self._client, running.popleft()).contents
 
     def _send(self, contents: Any, worker: str) -> Any:
+        parcel, timeout = _Parcel(contents), cluster.SECONDS_FOR_A_PAUSED_WORKER
         try:
-            return self._client.scatter(
-                _Parcel(contents),
-                workers=[worker],
-                hash=False,
-                timeout=cluster.SECONDS_FOR_A_PAUSED_WORKER,
-            )
+            return self._client.scatter(parcel, workers=[worker], hash=False, timeout=timeout)
         except KeyError as error:  # The scheduler looks the address up among its workers.
             if error.args != (worker,):
                 raise
@@ -101,7 +94,7 @@ class OnWorkers:
 
 
 class _Parcel:
-    """Travels as one pickle. dask's own way leaves arrays unaligned, which the core refuses."""
+    """Is sent as one pickle. dask's serialiser leaves arrays unaligned, which the core refuses."""
 
     def __init__(self, contents: Any, size: int = 0) -> None:
         self.contents, self._size = contents, size

@@ -14,10 +14,10 @@ from exactvec.support.types import Array
 
 @dataclass(frozen=True)
 class Shard(ABC):
-    """The terms of some rows: at first all of them.
+    """The loss on a range of rows. A fit builds one for all its rows, which workers `split`.
 
     Attributes:
-        blocks: Each run of so many blocks of rows is summed apart, as a worker would sum it.
+        blocks: Each run of this many blocks of rows is summed separately, as on a worker.
     """
 
     row_sums: Array
@@ -31,7 +31,7 @@ class Shard(ABC):
         """The value for these rows of W. Both gradients are overwritten."""
 
     def split(self) -> list[tuple[slice, "Shard"]]:
-        """For workers."""
+        """A shard for each run of rows, with the slice that it covers."""
         rows, size = len(self.row_sums), self.blocks * _core.BLOCK_ROWS
         cuts = [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
         return [
@@ -41,7 +41,7 @@ class Shard(ABC):
 
 
 def shard_blocks(rows: int) -> int:
-    """Only the problem decides it."""
+    """The blocks in a shard. It depends on the rows alone, so the workers cannot change a bit."""
     return math.ceil(max(rows / tuning.MOST_SHARDS, tuning.FEWEST_ROWS) / _core.BLOCK_ROWS)
 
 

@@ -22,7 +22,7 @@ NO_GAIN = "no step gains any more at this precision"
 
 
 class Metric(Protocol):
-    """H, a guess at the inverse of −Hessian."""
+    """H, an approximation of the inverse of −Hessian."""
 
     def apply(self, vector: Array) -> None:
         """Multiply by H in place."""
@@ -103,7 +103,7 @@ class Memory(NamedTuple):
 
     @classmethod
     def of(cls, numbers: int, dtype: np.dtype[Any]) -> "Memory":
-        """Less on a large problem. The machine has no say in it."""
+        """A large problem keeps less. The result must not depend on the machine's memory."""
         if dtype == np.float32 and numbers > tuning.WHOLE_MEMORY_NUMBERS:
             dtype = BFLOAT16
         steps = tuning.MEMORY_BYTES // (2 * numbers * dtype.itemsize)
@@ -136,20 +136,19 @@ def maximize(
             observe(state)
 
 
+@dataclass
 class _Solver:
     """The two-loop recursion, on dot products, so that long vectors are read only a few times."""
 
-    def __init__(
-        self,
-        objective: Function,
-        state: State,
-        threads: int,
-        precondition: Preconditioner | None,
-        accept: Callable[[Array, float], bool],
-    ) -> None:
-        self._objective, self._state, self._threads = objective, state, threads
-        self._precondition, self._accept = precondition, accept
-        self._metric = precondition(state.point) if precondition else None
+    objective: Function
+    state: State
+    threads: int
+    precondition: Preconditioner | None
+    accept: Callable[[Array, float], bool]
+
+    def __post_init__(self) -> None:
+        state = self.state
+        self._metric = self.precondition(state.point) if self.precondition else None
         self._memory = Memory.of(state.point.size, state.point.dtype)
         # The direction is made here, and then each point that is tried.
         self._trial = np.empty_like(state.point)
@@ -159,19 +158,19 @@ class _Solver:
         # s_p·y_q; only p <= q is used.
         self._curvatures = self._dots(state.steps, state.changes) if state.steps else np.eye(0)
         if state.search:
-            self._step_slopes = np.zeros(len(state.steps))  # They have served, and are made anew.
+            self._step_slopes = np.zeros(len(state.steps))  # Recomputed after the search.
             self.gradient_norm = state.search.gradient_norm
         else:
             self._measure_gradient()
 
     def iterate(self) -> str | None:
-        """Take one step or say why not, having tried straight along the preconditioned gradient."""
-        while (reason := self._step()) == NO_GAIN and self._state.steps:
-            self._forget(len(self._state.steps))
+        """Take a step, or return why not. A failed line search is retried with no history."""
+        while (reason := self._step()) == NO_GAIN and self.state.steps:
+            self._forget(len(self.state.steps))
         return reason
 
     def _step(self) -> str | None:
-        state = self._state
+        state = self.state
         state.search = state.search or self._begin_search()
         step, change, slope, _, state.evaluations = state.search
         length, value = self._search(step, slope)
@@ -182,11 +181,11 @@ class _Solver:
             return REFUSED if self._refusals else NO_GAIN
 
         if length != 1:
-            _core.combine([length], [step], step, self._threads)
-        _core.combine([1, -1], [change, state.gradient], change, self._threads)
+            _core.combine([length], [step], step, self.threads)
+        _core.combine([1, -1], [change, state.gradient], change, self.threads)
         state.point, self._trial = self._trial, state.point
         state.history.append(value)
-        self._metric = self._precondition(state.point) if self._precondition else None
+        self._metric = self.precondition(state.point) if self.precondition else None
         if self._metric and length < tuning.RESTARTING_STEP:
             self._forget(len(state.steps))
         self._remember(step, change)
@@ -194,21 +193,21 @@ class _Solver:
         return None
 
     def _begin_search(self) -> Search:
-        state, direction = self._state, self._direction()
+        state, direction = self.state, self._direction()
         self._forget(len(state.steps) + 1 - self._memory.steps)  # Room for this step's pair.
         step = self._copy(direction, self._buffer())
         change = self._copy(state.gradient, self._buffer())
-        slope = dot(state.gradient, step, self._threads)
+        slope = dot(state.gradient, step, self.threads)
         return Search(step, change, slope, self.gradient_norm, state.evaluations)
 
     def _direction(self) -> Array:
-        state, sy = self._state, self._curvatures
+        state, sy = self.state, self._curvatures
         count = len(state.steps)
         alphas = np.zeros(count)
         for p in reversed(range(count)):
             alphas[p] = (self._step_slopes[p] - sum(sy[p, p + 1 :] * alphas[p + 1 :])) / sy[p, p]
         direction = self._trial
-        _core.combine([1, *-alphas], [state.gradient, *state.changes], direction, self._threads)
+        _core.combine([1, *-alphas], [state.gradient, *state.changes], direction, self.threads)
 
         scale = state.scale
         if self._metric:
@@ -219,13 +218,13 @@ class _Solver:
         factors = np.zeros(count)
         for p in range(count):
             factors[p] = alphas[p] - (projections[p] + sum(sy[:p, p] * factors[:p])) / sy[p, p]
-        _core.combine([scale, *factors], [direction, *state.steps], direction, self._threads)
+        _core.combine([scale, *factors], [direction, *state.steps], direction, self.threads)
         if self._metric:
             self._metric.limit(direction)
         return direction
 
     def _remember(self, step: Array, change: Array) -> None:
-        state = self._state
+        state = self.state
         *column, squared = self._dots([*state.steps, step, change], [change])[:, 0]
         if not (column[-1] > 0 and squared > 0):  # The pair would make the direction a descent.
             self._spare += [step, change]
@@ -239,13 +238,13 @@ class _Solver:
         state.scale = float(column[-1] / squared)
 
     def _forget(self, count: int) -> None:
-        state = self._state
+        state = self.state
         for _ in range(count):
             self._spare += [state.steps.pop(0), state.changes.pop(0)]
             self._curvatures, self._step_slopes = self._curvatures[1:, 1:], self._step_slopes[1:]
 
     def _measure_gradient(self) -> None:
-        state = self._state
+        state = self.state
         products = self._dots([*state.steps, state.gradient], [state.gradient])[:, 0]
         self._step_slopes, self.gradient_norm = products[:-1], float(np.sqrt(products[-1]))
 
@@ -253,26 +252,26 @@ class _Solver:
         return self._spare.pop() if self._spare else np.empty(len(self._trial), self._memory.dtype)
 
     def _copy(self, vector: Array, out: Array) -> Array:
-        _core.combine([1], [vector], out, self._threads)
+        _core.combine([1], [vector], out, self.threads)
         return out
 
     def _dots(self, left: list[Array], right: list[Array]) -> Array:
-        return _core.dots(left, right, self._threads)
+        return _core.dots(left, right, self.threads)
 
     def _search(self, direction: Array, slope: float) -> tuple[float, float]:
         """A step that meets the weak Wolfe conditions, or 0, and the value there.
 
         The trial point and the state's gradient are left at the last step that was tried.
         """
-        state, value, threads = self._state, self._state.history[-1], self._threads
+        state, value, threads = self.state, self.state.history[-1], self.threads
         point, gradient, self._refusals = self._trial, state.gradient, 0
         if not slope > 0:
             return 0, value
-        rounding = tuning.TIE * float(np.finfo(point.dtype).eps) * abs(value)
+        rounding = tuning.TIE_EPSILONS * float(np.finfo(point.dtype).eps) * abs(value)
         step, too_short, too_long = 1.0, 0.0, math.inf
         for trial in range(1, tuning.MOST_TRIALS + 1):
             _core.combine([1, step], [state.point, direction], point, threads)
-            new_value = float(self._objective(point, gradient))
+            new_value = float(self.objective(point, gradient))
             state.evaluations += 1
             gain, new_slope = new_value - value, dot(gradient, direction, threads)
             if abs(gain) <= rounding:
@@ -280,12 +279,9 @@ class _Solver:
             finite = math.isfinite(gain) and math.isfinite(new_slope)
             if finite and gain >= tuning.WOLFE_C1 * step * slope:
                 # Once a longer step has failed, any gain will do.
-                if (
-                    new_slope <= tuning.WOLFE_C2 * slope
-                    or too_long < math.inf
-                    or trial == tuning.MOST_TRIALS
-                ):
-                    if self._accept(point, new_value):
+                is_last_resort = too_long < math.inf or trial == tuning.MOST_TRIALS
+                if new_slope <= tuning.WOLFE_C2 * slope or is_last_resort:
+                    if self.accept(point, new_value):
                         return step, new_value
                     self._refusals += 1
                     if self._refusals > 1:

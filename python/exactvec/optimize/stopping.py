@@ -14,8 +14,8 @@ LEVELLED_OFF = "the gain levelled off"
 @dataclass(frozen=True)
 class Stopping:
     """Stop at the first of: `max_iter` iterations; a gradient norm of `gradient_tol`; or, from
-    `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`. Of a
-    way up to the baseline only a little counts, since it may end on a saddle there.
+    `min_iter` on, a recent gain under `gain_tol` of all that was gained over `baseline`. Only a
+    small part of the rise up to the baseline counts, since there may be a saddle at that level.
 
     A gain of `worthwhile` or more is pursued all the same, down to a fraction of `least_tol`.
     `corrections` are added to the values of those iterations before a gain is judged.
@@ -30,10 +30,6 @@ class Stopping:
     least_tol: float = 0.0
     corrections: Mapping[int, float] = field(default_factory=dict)
 
-    def tolerance(self, gain: float) -> float:
-        """The fraction of `gain` at which to stop."""
-        return min(self.gain_tol, max(self.worthwhile / gain, self.least_tol)) if gain > 0 else 0
-
     def relative_gain(self, history: Sequence[float]) -> tuple[float, float] | None:
         """The recent gain as a fraction of the whole, and the fraction at which to stop."""
         history = [value + self.corrections.get(at, 0) for at, value in enumerate(history)]
@@ -41,7 +37,8 @@ class Stopping:
         gain = max(history[-1] - self.baseline, 0) + tuning.RECOVERY_FRACTION * recovered
         if not (self.gain_tol and gain > 0 and len(history) > tuning.GAIN_WINDOW):
             return None
-        return recent_gain(history) / gain, self.tolerance(gain)
+        tolerance = min(self.gain_tol, max(self.worthwhile / gain, self.least_tol))
+        return recent_gain(history) / gain, tolerance
 
     def reason(self, history: list[float], gradient_norm: float) -> str | None:
         done, fractions = len(history) - 1, self.relative_gain(history)

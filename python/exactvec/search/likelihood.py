@@ -23,10 +23,9 @@ def choose_by_likelihood(job: Job, plan: Plan, weights: Weights) -> Choice:
 
     kept, held = hold_out(weights)
     # A pair whose key or context is gone from the rest could be predicted by no penalty.
-    columns = sparse.diags_array(1.0 * (kept.column_sums[: held.shape[1]] > 0))
-    held = SparseWeights.from_scipy(
-        sparse.diags_array(1.0 * (kept.row_sums > 0)) @ held.matrix @ columns
-    )
+    by_row = sparse.diags_array(1.0 * (kept.row_sums > 0))
+    by_column = sparse.diags_array(1.0 * (kept.column_sums[: held.shape[1]] > 0))
+    held = SparseWeights.from_scipy(by_row @ held.matrix @ by_column)
     if not held.nnz:
         raise InputError(f"there are too few pairs to hold any out; leave {option('tune')} out")
     rows, repeats = sample_rows(held.row_sums, tuning.HELD_OUT_CASES)
@@ -75,9 +74,8 @@ def hold_out(weights: Weights) -> tuple[Weights, SparseWeights]:
     taken = taken + fractions * (random.random(len(whole)) < probability)
 
     def matrix(observations: Array) -> SparseWeights:
-        part = sparse.coo_array(
-            (observations * counts.unit, (entries.row, entries.col)), counts.shape
-        )
+        data = observations * counts.unit
+        part = sparse.coo_array((data, (entries.row, entries.col)), counts.shape)
         return SparseWeights.from_scipy(part + sparse.triu(part, 1).T if counts.symmetric else part)
 
     return weights.with_counts(matrix(np.maximum(whole + fractions - taken, 0))), matrix(taken)

@@ -30,7 +30,7 @@ class Trial:
 
 @dataclass
 class Trials:
-    """Each is kept in the checkpoint, so a job that resumes only scores them again."""
+    """Runs trial fits. Each is kept in the checkpoint, so a resumed job only scores it again."""
 
     job: Job
     settings: Settings
@@ -70,7 +70,7 @@ class Trials:
         for factor in () if is_fixed else (step, 1 / step):
             for stride in tuning.PENALTY_STRIDES:
                 trial = attempt(best.penalty * factor**stride, best.end)
-                if not is_better(trial.scores, best.scores, tuning.ERRORS_FOR_A_PENALTY):
+                if not is_better(trial.scores, best.scores, tuning.PENALTY_Z_SCORE):
                     break
                 best = trial
             if best is not first:
@@ -85,6 +85,6 @@ def noise_of(weights: Weights) -> float:
 
 
 def is_better(scores: Array, others: Array, errors: float) -> bool:
-    """By so many standard errors of the difference, case by case."""
+    """Whether the paired difference exceeds this many standard errors."""
     gains = scores - others
     return bool(gains.mean() > errors * gains.std() / np.sqrt(len(gains)))

@@ -1,4 +1,4 @@
-"""Refits on recounted pairs, which show how much the vectors owe to chance."""
+"""Bootstrap refits on resampled counts, which measure the vectors' sampling noise."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -21,13 +21,13 @@ from exactvec.support.types import Array
 
 
 class ReplicateObjective(Objective):
-    """A recount's objective, less the slope that the fit had left where it stopped.
+    """A replicate's objective, less the gradient that remained where the main fit stopped.
 
     Otherwise every replicate would first finish the fit's own optimisation, and that would pass
     for noise. This way, all that there is to gain comes from the change in the counts.
 
-    The bias has no penalty to bound it. So its slope is given for a unit of a context's weight,
-    which may now be far less. Unless a far field holds some of it, it is made to sum to zero.
+    The bias has no penalty to bound it. So its gradient is given per unit of a context's weight,
+    which may be far less in the replicate. Without a far field, it is centred to sum to zero.
     """
 
     def __init__(
@@ -78,19 +78,15 @@ def replicate_points(
             return at.state.point
         counts, definition = plan.weigh(recount((0, index)), job.resources)
         origin = point.copy()
-        if fitted.clusters is not None:  # A bias that is held must follow its context's weight.
+        if fitted.clusters is not None:  # A fixed bias must follow its context's weight.
             ratios = definition.column_sums * reciprocal(fitted.column_sums)
             objective.parameters.split(origin).bias[:] += np.log(np.where(ratios > 0, ratios, 1))
 
+        definition = replace(definition, block=fitted.block, highest=fitted.highest)
+
         def objective_of(at: SolverState) -> Objective:
-            parts = (
-                counts,
-                replace(
-                    definition, clusters=at.clusters, block=fitted.block, highest=fitted.highest
-                ),
-                objective.parameters,
-            )
-            return ReplicateObjective(slope, *parts, origin, job)
+            defined = replace(definition, clusters=at.clusters)
+            return ReplicateObjective(slope, counts, defined, objective.parameters, origin, job)
 
         at = at or SolverState(State.at(origin.copy()), fitted.clusters)
         Optimiser(name, objective_of, at, replace(job, progress=None)).run([plan.replicate])

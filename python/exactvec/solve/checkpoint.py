@@ -24,10 +24,11 @@ logger = logging.getLogger(__name__)
 PREFIX = "exactvec-checkpoint-"
 FORMAT = Format("checkpoint", 4)
 _FIELDS = ("rough", "drawn", "corrections", "outdated")
+_ARRAYS = ("clusters", "signs", "origin")
 # Saving may take this fraction of the time. It leaves room under 5% for one slow save.
 SAVING_FRACTION = 0.03
-# Until a save has been timed.
-ASSUMED_BYTES_A_SECOND = 300e6
+# The write speed that is assumed until a save has been timed.
+ASSUMED_BYTES_PER_SECOND = 300e6
 
 
 @dataclass
@@ -35,14 +36,14 @@ class SolverState:
     """How far an optimisation has got.
 
     Attributes:
-        clusters: Those of the objective's far field.
-        origin: The point at which that was drawn. None stands for the present one.
-        signs: Those of a tied fit.
-        rough: Whether that is the rough one of the early iterations.
+        clusters: Each context's cluster in the far field.
+        origin: The point at which the far field was drawn. None stands for the current point.
+        signs: In a tied fit, the ±1 for each axis.
+        rough: Whether the far field is the rough one of the early iterations.
         outdated: Whether the state's value and gradient are those of another objective.
         drawn: The iteration at which the far field was drawn.
-        check: Of the far field at the point.
-        corrections: For each iteration, what takes its value to the true one.
+        check: The far field's error at the current point.
+        corrections: For each iteration, the true objective less the far field's.
         gradient_norm, stop_reason: Set at the end.
     """
 
@@ -83,7 +84,7 @@ class Checkpoint:
             self._record["files"] = {"mark": f"{os.urandom(4).hex()}-"}
         self._unsaved: tuple[str, weakref.ref[SolverState]] | None = None
         self._began, self._spent = time.monotonic(), 0.0
-        self._seconds_a_byte = 1 / ASSUMED_BYTES_A_SECOND
+        self._seconds_per_byte = 1 / ASSUMED_BYTES_PER_SECOND
 
     def claim(self, part: str, facts: Mapping[str, Any]) -> None:
         """State a part of what defines this job, and refuse a folder that holds another."""
@@ -113,21 +114,20 @@ class Checkpoint:
         writer(self.path(name))
         seconds = time.monotonic() - began
         self._spent += seconds
-        self._seconds_a_byte = seconds / self.path(name).stat().st_size
+        self._seconds_per_byte = seconds / self.path(name).stat().st_size
         logger.info("saved %s in %.3f s", self.path(name), seconds)
 
     def offer(self, name: str, solver_state: SolverState) -> None:
         """Save, if that keeps all the saving within its fraction of the time so far."""
-        cost = self._seconds_a_byte * sum(
-            array.nbytes for array in _flatten(solver_state)[1].values()
-        )
+        size = sum(array.nbytes for array in _flatten(solver_state)[1].values())
+        cost = self._seconds_per_byte * size
         if self._spent + cost <= SAVING_FRACTION * (time.monotonic() - self._began):
             self.save(name, solver_state)
         else:
             self.follow(name, solver_state)
 
     def follow(self, name: str, solver_state: SolverState | None) -> None:
-        """Make this the state that `flush` saves, as it then is, if it is still in use."""
+        """Choose the state that `flush` will save. A weak reference lets its memory be freed."""
         self._unsaved = (name, weakref.ref(solver_state)) if solver_state else None
 
     def flush(self) -> None:
@@ -140,7 +140,7 @@ class Checkpoint:
         self._unsaved = None
 
     def holds_two_matrices(self, name: str) -> bool:
-        """A fit carries on as it began, with W and C tied or not."""
+        """Whether the saved fit has W and C untied, as the resumed one must then have."""
         return self.path(name).exists() and not has_member(self.path(name), "signs")
 
     def recorded(self, part: str) -> Mapping[str, Any]:
@@ -152,9 +152,9 @@ class Checkpoint:
         with read_archive(self.path(name), FORMAT) as (header, arrays):
             return _rebuild(header, arrays)
 
-    def discard(self, opening: str) -> None:
-        """Remove the files whose names begin so."""
-        self._remove(self.path(f"{opening}*").name)
+    def discard(self, prefix: str) -> None:
+        """Remove this job's files whose names begin with `prefix`."""
+        self._remove(self.path(f"{prefix}*").name)
 
     def clear(self) -> None:
         self._unsaved = None
@@ -205,18 +205,15 @@ def _shown(value: object) -> str:
 def _flatten(at: SolverState) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header has "state" once the point has been evaluated, or "outcome" at the end."""
     state, header = at.state, {name: getattr(at, name) for name in _FIELDS}
-    parts = {"point": state.point, "clusters": at.clusters, "signs": at.signs, "origin": at.origin}
-    parts |= {
-        f"check_{name}": part for name, part in zip(Check._fields, at.check or (), strict=False)
-    }
+    parts = {"point": state.point} | {name: getattr(at, name) for name in _ARRAYS}
+    if at.check:
+        parts |= {"check_errors": at.check.errors, "check_repeats": at.check.repeats}
     arrays = {name: part for name, part in parts.items() if part is not None}
     work = {"history": state.history, "evaluations": state.evaluations}
     work["rough_iterations"] = at.rough_iterations
     if at.stop_reason:
-        header["outcome"] = work | {
-            "gradient_norm": at.gradient_norm,
-            "stop_reason": at.stop_reason,
-        }
+        end = {"gradient_norm": at.gradient_norm, "stop_reason": at.stop_reason}
+        header["outcome"] = work | end
     elif state.history:
         header["state"] = work | {"scale": state.scale}
         if state.search:
@@ -230,13 +227,8 @@ def _flatten(at: SolverState) -> tuple[dict[str, Any], dict[str, Array]]:
 
 def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> SolverState:
     state, work = State.at(arrays["point"]), header.get("state") or header.get("outcome") or {}
-    at = SolverState(
-        state,
-        arrays.get("clusters"),
-        arrays.get("signs"),
-        origin=arrays.get("origin"),
-        **{name: header[name] for name in _FIELDS},
-    )
+    parts: dict[str, Any] = {name: arrays.get(name) for name in _ARRAYS}
+    at = SolverState(state, **parts, **{name: header[name] for name in _FIELDS})
     at.corrections = {int(iteration): size for iteration, size in at.corrections.items()}
     if "check_errors" in arrays:
         at.check = Check(arrays["check_errors"], arrays["check_repeats"])
@@ -247,10 +239,8 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> SolverState:
         at.gradient_norm, at.stop_reason = work["gradient_norm"], work["stop_reason"]
     if "state" in header:
         state.gradient, state.scale = arrays.get("gradient", state.gradient), work["scale"]
-        state.steps, state.changes = (
-            [array for name, array in arrays.items() if name.startswith(part)]
-            for part in ("steps", "changes")
-        )
+        state.steps = [array for name, array in arrays.items() if name.startswith("steps")]
+        state.changes = [array for name, array in arrays.items() if name.startswith("changes")]
     if "search" in header:
         state.search = Search(arrays["direction"], arrays["old_gradient"], *header["search"])
     return at

@@ -6,7 +6,9 @@ import numpy as np
 
 from exactvec import tuning
 from exactvec.linalg.dense import squared_lengths
+from exactvec.matrices.dense import written_out
 from exactvec.matrices.weights import SparseWeights, Weights
+from exactvec.objective.counts import Form, weigh
 from exactvec.objective.definition import Definition
 from exactvec.objective.objective import Objective
 from exactvec.objective.parameters import FixedContexts, Spread
@@ -31,7 +33,13 @@ def fold_in(
     """
     contexts, resources = np.ascontiguousarray(context_vectors), Resources(threads)
     known, dtype = definition.column_sums > 0, contexts.dtype
-    counts = definition.weigh(_without_columns(weights, ~known), own, dtype, resources)
+    weights = _without_columns(weights, ~known)
+    if not definition.loss.normalised:
+        weights = written_out(weights, threads)
+    far = definition.clusters is not None and weights.observed() is not None
+    is_square = len(definition.row_sums) == len(known)
+    form = Form(not far, far, own.astype(np.int32) if is_square and own is not None else None)
+    counts = weigh(weights, definition.weighting, definition.unit, dtype, form, resources)
     if counts.observed is None:  # A far field needs to know which pairs occurred.
         definition = replace(definition, clusters=None)
     words = np.zeros((counts.shape[0], contexts.shape[1]), dtype)
@@ -39,13 +47,12 @@ def fold_in(
         return words
 
     spread = Spread(squared_lengths(contexts, threads), definition.column_sums)
-    parameters = FixedContexts(
-        len(words), contexts.shape[1], contexts, np.where(known, bias, 0).astype(dtype), spread
-    )
+    bias = np.where(known, bias, 0).astype(dtype)
+    parameters = FixedContexts(len(words), contexts.shape[1], contexts, bias, spread)
     tolerance = tuning.FOLD_IN_TOLS[dtype.name] * counts.gradient_scale
     stopping, point = Stopping(tuning.FOLD_IN_ITERATIONS, tolerance), words.ravel()
-    # Every pair of these rows is carried, unless they are walks. Then the highest logits matter,
-    # and are known once the rows have been placed without them.
+    # Every pair of these rows is exact, unless they are walks. Then the highest logits matter too,
+    # and a first solve without them is needed to find them.
     again = [definition.highest] if counts.operator and definition.highest else []
     for highest in 0, *again:
         defined = replace(definition, highest=highest)

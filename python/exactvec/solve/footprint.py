@@ -1,4 +1,4 @@
-"""The memory and disk that a fit takes, and refusing one that cannot have them."""
+"""Estimates of a fit's memory and disk, and the refusal of a fit that needs too much."""
 
 import shutil
 import tempfile
@@ -25,9 +25,9 @@ FIRST_IN_CLUSTER = 0.3
 # The fraction of a row's highest logits that are not carried already.
 NEW_HIGHEST = 0.85
 # A key's sums and factors, and half of its string, as a row or as a column.
-BYTES_A_KEY = 100
-# Those that recur, in a word or an identifier.
-NGRAMS_A_KEY = 30
+BYTES_PER_KEY = 100
+# The recurring n-grams in a typical word or identifier.
+NGRAMS_PER_KEY = 30
 
 
 def point_bytes(plan: Plan) -> int:
@@ -65,7 +65,7 @@ def least_bytes(plan: Plan) -> int:
     held += size.products_only * size.observed * width + plan.form.rounds * contexts / 2
     if settings.bootstrap:
         optimising += 6 * point + held + settings.bootstrap * size.rows * settings.dim * width
-    small = BYTES_A_KEY * (size.rows + size.columns) + 32 * settings.dim**2
+    small = BYTES_PER_KEY * (size.rows + size.columns) + 32 * settings.dim**2
     weighing = (8 + 2 * width) * min(size.observed, tuning.PIECE_ENTRIES) * plan.form.far_field
     solving = max(optimising, start, weighing) + held
     if plan.tunes:  # The best trial, the last one, and the counts without those held out.
@@ -77,14 +77,14 @@ def _subword_bytes(plan: Plan) -> float:
     """They come after the fit: the model, the keys' n-grams, and the regression's arrays."""
     rows, dim = plan.size.rows, plan.settings.dim
     keys = min(rows, tuning.MOST_SPELLING_KEYS)
-    ngrams = min(2.5 * keys, 4 * tuning.MOST_NGRAMS_A_LENGTH)
+    ngrams = min(2.5 * keys, 4 * tuning.MOST_NGRAMS_PER_LENGTH)
     model = (3 + (plan.settings.bootstrap or 0)) * rows * dim * plan.dtype.itemsize
     regression = 6 * ngrams * dim + 30 * min(ngrams * dim, tuning.RIDGE_NUMBERS)
-    return model + keys * (16 * NGRAMS_A_KEY + 8 * dim) + regression
+    return model + keys * (16 * NGRAMS_PER_KEY + 8 * dim) + regression
 
 
 def matrix_bytes(plan: Plan) -> int:
-    """What may be in files: the weighted counts, and a far field's unseen fractions."""
+    """What may be spilled to files: the weighted counts, and a far field's unseen fractions."""
     form, size, far = plan.form, plan.size, plan.phases[0].far
     total = float(size.observed * (form.every_term and not size.products_only))
     if far:
@@ -98,21 +98,17 @@ def matrix_bytes(plan: Plan) -> int:
 
 def checkpoint_bytes(plan: Plan) -> int:
     """The counts, each replicate, and two states: while one is written, the last is still there."""
-    points = (
-        4
-        + (plan.settings.bootstrap or 0)
-        + 2 * plan.form.far_field
-        + plan.tunes * len(tuning.PENALTY_STRIDES) * (1 + plan.form.far_field)
-    ) * point_bytes(plan)
-    return ENTRY_BYTES * plan.size.observed + points + 2 * history_bytes(plan)
+    trials = plan.tunes * len(tuning.PENALTY_STRIDES)
+    # A state with a far field also holds the point at which that was drawn.
+    points = 2 + (2 + trials) * (1 + plan.form.far_field) + (plan.settings.bootstrap or 0)
+    return ENTRY_BYTES * plan.size.observed + points * point_bytes(plan) + 2 * history_bytes(plan)
 
 
 def resources_for(plan: Plan, resources: Resources) -> Resources:
     """The matrices go to files if all would not fit the budget, and if that is a real saving."""
     matrices, others = matrix_bytes(plan), _taken(plan.size) + least_bytes(plan)
-    mapped = matrices + others + 2 * HEADROOM * resources.capped > resources.memory and (
-        resources.capped or 10 * matrices > others
-    )
+    exceeds = matrices + others + 2 * HEADROOM * resources.capped > resources.memory
+    mapped = exceeds and (resources.capped or 10 * matrices > others)
     folder = resources.temp_dir or tempfile.gettempdir()
     if mapped and (free := shutil.disk_usage(folder).free) < matrices // 2:
         raise InputError(
@@ -130,37 +126,33 @@ def check_room(plan: Plan, resources: Resources) -> None:
     if resources.device:
         resources.device.reserve(size.rows, size.columns, settings.dim, plan.dtype)
     free, taken = available_memory(), _taken(size)
-    needed, limit = (
-        taken + least_bytes(plan),
-        min(resources.limit, free) if resources.capped else free,
-    )
+    needed = taken + least_bytes(plan)
+    limit = min(resources.limit, free) if resources.capped else free
     if needed <= limit:
         return
 
     def most_needed(size: Size = size, **changes: Any) -> int:
-        """A cure must still hold once the pairs of a corpus are counted."""
+        """A remedy must still hold once the pairs of a corpus are counted."""
         if size.observed or size.products_only:
-            return taken + least_bytes(
-                Plan.of(replace(settings, **changes), size, untied=not plan.tied)
-            )
+            other = Plan.of(replace(settings, **changes), size, untied=not plan.tied)
+            return taken + least_bytes(other)
         size = replace(size, observed=size.rows * size.columns)
         return most_needed(size, **changes) + ENTRY_BYTES * min(size.observed, MOST_HELD_ENTRIES)
 
     def fits(size: Size = size, **changes: Any) -> bool:
         return most_needed(size, **changes) <= limit
 
-    cures = {
-        "memory": needed <= free
-        and size_text(most_needed() + HEADROOM * bool(resident_if_limited())),
+    enough = needed <= free and size_text(most_needed() + HEADROOM * bool(resident_if_limited()))
+    remedies = {
+        "memory": enough,
         "dtype": fits(dtype="float32") and "float32",
         "dim": next((dim for dim in range(settings.dim, 0, -1) if fits(dim=dim)), None),
     }
-    advice = [option(name, value) for name, value in cures.items() if value]
+    advice = [option(name, value) for name, value in remedies.items() if value]
     if size.rows == size.columns:
         counts = (int(float(f"{size.rows * 0.9**step:.2g}")) for step in range(1, 100))
-        if keys := next(
-            (n for n in counts if n and fits(replace(size, rows=n, columns=n, contexts=n))), None
-        ):
+        fitting = (n for n in counts if n and fits(replace(size, rows=n, columns=n, contexts=n)))
+        if keys := next(fitting, None):
             advice.append(f"at most {keys} keys (for a corpus, {option('max_vocab', keys)})")
     raise InputError(
         f"fitting {size.rows:,} keys and {size.columns:,} contexts at dim {settings.dim} needs "

@@ -1,4 +1,4 @@
-"""Where a fit runs, what it saves and whom it tells."""
+"""A fit's resources, workers, checkpoint and progress reports."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ class Termination:
     """SIGTERM saves the work, and then does what it would have done. Inside `held`, it waits.
 
     Python runs a handler between any two steps of the main thread, and the core lets it run during
-    an evaluation. So whoever changes a state holds the signal until the state is whole.
+    an evaluation. So whoever changes a state holds the signal until the state is consistent.
     """
 
     def __init__(self) -> None:
@@ -109,8 +109,8 @@ class Job:
                 self.checkpoint.save(name, solver_state)
 
     @contextmanager
-    def changing(self, name: str, solver_state: SolverState) -> Iterator[None]:
-        """In this block, SIGTERM waits for one of `whole`, or for the end."""
+    def deferring_sigterm(self, name: str, solver_state: SolverState) -> Iterator[None]:
+        """The state changes in this block, so SIGTERM waits for `interruptible` or for the end."""
         with self.termination.held():
             try:
                 yield
@@ -122,8 +122,8 @@ class Job:
                 self.checkpoint.follow(name, solver_state)
 
     @contextmanager
-    def whole(self, name: str, solver_state: SolverState) -> Iterator[None]:
-        """For long work inside `changing`, during which the state can be saved."""
+    def interruptible(self, name: str, solver_state: SolverState) -> Iterator[None]:
+        """For long work inside `deferring_sigterm`, during which the state is safe to save."""
         if self.checkpoint:
             self.checkpoint.follow(name, solver_state)
         with self.termination.held(False):
@@ -143,7 +143,7 @@ def using_device(
     import_extra("torch", "torch")
     from exactvec.objective.device.device import Device
 
-    opened = Device(device, settings.bears_rounding)
+    opened = Device(device, settings.allows_rounding)
     with opened.in_use(resources.threads):
         yield replace(resources, device=opened)
 

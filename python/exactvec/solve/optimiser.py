@@ -1,4 +1,4 @@
-"""Taking the solver through the phases of a plan."""
+"""Running L-BFGS through the phases of a plan."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -27,13 +27,13 @@ class Optimiser:
     """Moves a state to the end of the last phase.
 
     A far field is accurate near the point at which it was drawn. So it is drawn again each time
-    the iterations have doubled. Each step on it is also checked with every term, on a sample of
-    rows, and one that truly loses is not taken. If the true gain ends while the far field's own
-    goes on, it is drawn again early.
+    the iterations have doubled. Each step is also checked against the full softmax on a sample of
+    rows, and is rejected if the true objective falls. If the true objective levels off while the
+    far field's still rises, the far field is drawn again early.
 
     Args:
         name: Labels the progress and the checkpoint.
-        objective_of: Makes the objective of the state as it then is.
+        objective_of: Builds the objective for the state's current clusters and origin.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Optimiser:
 
     def run(self, phases: Sequence[Phase]) -> Objective:
         """Returns the last objective."""
-        with self._job.changing(self._name, self._at):
+        with self._job.deferring_sigterm(self._name, self._at):
             if self._at.stop_reason:
                 self._evaluate()  # An older release may have stopped here.
             else:
@@ -77,7 +77,7 @@ class Optimiser:
             # A new far field would do no better than one whose first steps gained nothing.
             if at.state.iterations - at.drawn > (0 if reason == REFUSED else tuning.GAIN_WINDOW):
                 return self._draw(phase.far)
-            if reason == REFUSED and at.state.steps:  # They lead where an old far field gained.
+            if reason == REFUSED and at.state.steps:  # The history is from an old far field.
                 at.state.steps, at.state.changes = [], []
                 return
         at.stop_reason = "the far field could tell no more" if reason == REFUSED else reason
@@ -93,9 +93,12 @@ class Optimiser:
         at, counts = self._at, self.objective.counts
         # A new far field is given time to show what it can gain.
         after = at.drawn + tuning.GAIN_WINDOW - 1 if phase.renews else at.rough_iterations
-        stopping = phase.stopping(counts.gradient_scale, self._baseline, after)
-        worthwhile = min(stopping.worthwhile, phase.worthwhile_a_pair * counts.total)
-        return replace(stopping, worthwhile=worthwhile, corrections=self._at.corrections)
+        # A tolerance under that of a vanished gradient asks for convergence, not for a gain.
+        gain_tol = phase.tol if phase.tol > tuning.VANISHING_GRADIENT else 0
+        gradient_tol = min(phase.tol, tuning.VANISHING_GRADIENT) * counts.gradient_scale
+        worthwhile = min(phase.worthwhile, phase.worthwhile_per_pair * counts.total)
+        limits = phase.max_iter, gradient_tol, gain_tol, self._baseline, after + 1
+        return Stopping(*limits, worthwhile, phase.least_tol, at.corrections)
 
     def _ascend(self, phase: Phase, last: Phase, shown: Stage) -> Outcome:
         at, objective, total = self._at, self.objective, self.objective.counts.total
@@ -104,7 +107,7 @@ class Optimiser:
             check, gain = objective.check(point), (value - at.state.history[-1]) / total
             if check and at.check and gain < check.least_rise(at.check):
                 return False
-            self._note(check, at.state.iterations + 1)
+            self._record_check(check, at.state.iterations + 1)
             return True
 
         def observe(state: State) -> None:
@@ -116,34 +119,30 @@ class Optimiser:
             raise_if_stale(state)
 
         def raise_if_stale(state: State) -> None:
-            due = at.drawn + max(at.drawn, tuning.GAIN_WINDOW)
-            if (
-                phase.renews
-                and state.iterations >= due
-                and not stopping.reason(state.history, np.inf)
-            ):
+            is_due = state.iterations >= at.drawn + max(at.drawn, tuning.GAIN_WINDOW)
+            if phase.renews and is_due and not stopping.reason(state.history, np.inf):
                 raise _Stale
 
         self._evaluate()
         stopping = self._stopping(phase)
-        raise_if_stale(at.state)  # A checkpoint may have been saved just before it was.
+        raise_if_stale(at.state)  # A checkpoint may have been saved just as it fell due.
         return maximize(
             self._value, at.state, stopping, objective.threads, objective.metric, observe, accept
         )
 
     def _value(self, point: Array, gradient: Array) -> float:
-        with self._job.whole(self._name, self._at):
+        with self._job.interruptible(self._name, self._at):
             return self.objective(point, gradient)
 
     def _evaluate(self) -> None:
         at = self._at
         if at.outdated or not at.state.history:
             at.state.evaluate(self._value)
-            self._note(self.objective.check(at.state.point), at.state.iterations)
+            self._record_check(self.objective.check(at.state.point), at.state.iterations)
             at.outdated = False
 
-    def _note(self, check: Check | None, iteration: int) -> None:
-        """Gains are judged on the true values, so that a new far field is not taken for one."""
+    def _record_check(self, check: Check | None, iteration: int) -> None:
+        """Gains are judged on corrected values, so a change of far field is not taken for one."""
         self._at.check = check
         self._at.corrections[iteration] = -self.objective.counts.total * check.error if check else 0
 
@@ -151,12 +150,12 @@ class Optimiser:
         """Change to a far field on the vectors as they now are, or to every term."""
         at, sums = self._at, self.objective.counts.column_sums
         parameters, threads = self.objective.parameters, self.objective.threads
-        del self.objective  # Its memory goes before the next one's comes.
+        del self.objective  # Free its memory before the next one is built.
         at.origin, at.drawn, at.outdated = None, at.state.iterations, True
         contexts = parameters.split(at.state.point).contexts
         clusters = size and choose_clusters(contexts, sums, size, threads)
         if clusters is not None and np.any((at.clusters == EXACT) & (clusters != EXACT)):
             at.state.steps, at.state.changes = [], []  # They would move a bias that is now held.
         at.clusters = clusters
-        with self._job.whole(self._name, at):
+        with self._job.interruptible(self._name, at):
             self.objective = self._objective_of(at)

@@ -13,7 +13,6 @@ from exactvec.matrices.weights import Size, Weights
 from exactvec.objective.counts import Counts, Form, weigh
 from exactvec.objective.definition import Definition, default_penalty
 from exactvec.objective.far_field.clusters import FarSize
-from exactvec.optimize.stopping import Stopping
 from exactvec.solve.settings import DEFAULT_MAX_ITER, DEFAULT_WEIGHTING, Settings
 from exactvec.support.errors import InputError, option
 from exactvec.support.resources import Resources
@@ -28,7 +27,7 @@ class Phase:
         max_iter: The most iterations, with those of the phases before it.
         renews: Whether its far field is drawn again as the vectors move.
         worthwhile, least_tol: As in `Stopping`.
-        worthwhile_a_pair: A gain of so many nats a pair is worthwhile too.
+        worthwhile_per_pair: A gain of this many nats per pair is worthwhile too.
     """
 
     far: FarSize | None
@@ -37,22 +36,14 @@ class Phase:
     renews: bool = False
     worthwhile: float = math.inf
     least_tol: float = 0.0
-    worthwhile_a_pair: float = math.inf
-
-    def stopping(self, gradient_scale: float = 1, baseline: float = 0, after: int = 0) -> Stopping:
-        """A tolerance under that of a vanished gradient asks for convergence, not for a gain."""
-        vanishing = tuning.VANISHING_GRADIENT
-        gain_tol = self.tol if self.tol > vanishing else 0
-        gradient_tol = min(self.tol, vanishing) * gradient_scale
-        limits = self.max_iter, gradient_tol, gain_tol, baseline, after + 1
-        return Stopping(*limits, self.worthwhile, self.least_tol)
+    worthwhile_per_pair: float = math.inf
 
 
 @dataclass(frozen=True)
 class Plan:
     """The fit, the dry run, the memory check and the checkpoint all read this.
 
-    Only the default penalty is left open, since it takes products with the weighted counts.
+    Only the default penalty is decided later, since it needs products with the weighted counts.
 
     Attributes:
         settings: As they were given.
@@ -81,16 +72,15 @@ class Plan:
         untied: bool = False,
         on_by_default: Collection[str] = (),
     ) -> "Plan":
-        """`start` is that of a model to continue. One whose W and C differ keeps both.
+        """`start` defines the model to continue, if any. If that is untied, so is this fit.
 
         `on_by_default` may name the settings `tune` and `subwords`.
         """
         untied = untied or (start is not None and start.signs is None)
         tied = size.symmetric and settings.loss.normalised and not untied
         if size.products_only and not settings.loss.normalised:
-            size = replace(
-                size, observed=size.rows * size.columns, products_only=False, noise_fraction=1
-            )
+            entries = size.rows * size.columns
+            size = replace(size, observed=entries, products_only=False, noise_fraction=1)
         max_iter = DEFAULT_MAX_ITER if settings.max_iter is None else settings.max_iter
         max_iter = 0 if settings.method == "spectral" else max_iter
 
@@ -103,14 +93,15 @@ class Plan:
         far = _far_size(size, settings.dim) if large else None
         # The cheaper an evaluation is, the smaller the gain that is worth one.
         work = (far.logits(size.rows) if far else size.rows * size.contexts) * settings.dim
-        worthwhile = tuning.NATS_A_KEY * size.rows * min(work / tuning.DEAR_WORK, 1)
+        worthwhile = tuning.NATS_PER_KEY * size.rows * min(work / tuning.DEAR_WORK, 1)
         least_tol = tuning.LEAST_FAR_TOL if large else tuning.LEAST_TOL
-        usual = Phase(far, tuning.TOL, max_iter, large, worthwhile, least_tol, tuning.NATS_A_PAIR)
-        phases = [usual if settings.tol is None else Phase(far, settings.tol, max_iter, large)]
+        last = Phase(far, tuning.TOL, max_iter, large, worthwhile, least_tol, tuning.NATS_PER_PAIR)
+        phases = [last if settings.tol is None else Phase(far, settings.tol, max_iter, large)]
         rough = FarSize(far.exact, far.clusters) if far else _rough_size(size.contexts)
-        if expands and not start and max_iter > 1 and (large or _pays(rough, size, settings.dim)):
-            # Past the usual tolerance, its own error is all that a rough far field would fit. New
-            # clusters cost no more than the old, so they come while there is still much to gain.
+        is_cheaper = large or _saves_work(rough, size, settings.dim)
+        if expands and not start and max_iter > 1 and is_cheaper:
+            # Past the usual tolerance, a rough far field would only fit its own error. A final far
+            # field costs no more than a rough one, so it takes over while there is much to gain.
             tol = max(tuning.ROUGH_TOL if large else tuning.TOL, settings.tol or 0)
             phases.insert(0, Phase(rough, tol, max_iter - 1))
         # A replicate that stopped early would understate the noise, so it has limits of its own.
@@ -141,31 +132,29 @@ class Plan:
         most = _most_pairs(self.size) if last else math.inf
         mirrored = self.tied and self.weighting != "rows"
         is_large = self.size.columns * self.settings.dim > tuning.WHOLE_MEMORY_NUMBERS
-        rounds = is_large and self.settings.bears_rounding
+        rounds = is_large and self.settings.allows_rounding
         return Form(not last, bool(first or last), None, mirrored, most, rounds)
 
     def weigh(self, weights: Weights, resources: Resources) -> tuple[Counts, Definition]:
-        """The counts, and the objective's definition but for its clusters."""
+        """The weighted counts, and the objective's definition without its clusters."""
         settings, unit, threads = self.settings, weights.unit, resources.threads
         if not unit > 0:
             raise InputError("there is nothing to embed: no pair has any weight")
         if not settings.loss.normalised:
             weights = written_out(weights, threads)
         form = self.form
-        # A recount may be lopsided where the counts were not.
+        # A recount may be asymmetric where the counts were not.
         form = form._replace(mirrored=form.mirrored and weights.symmetric)
         if self.size.rows == self.size.columns:
             form = form._replace(own=np.arange(self.size.rows, dtype=np.int32))
         counts = weigh(weights, self.weighting, unit, self.dtype, form, resources)
         if (penalty := settings.penalty) is None:
-            penalty = unit * default_penalty(
-                counts, self.size.noise_fraction, settings.dim, threads
-            )
+            noise = self.size.noise_fraction
+            penalty = unit * default_penalty(counts, noise, settings.dim, threads)
         sums = unit * counts.row_sums, unit * counts.column_sums
         options: dict[str, Any] = {name: float(x) for name, x in vars(settings.loss).items()}
-        return counts, Definition(
-            settings.method, float(penalty), self.weighting, *sums, **options, unit=unit
-        )
+        given = settings.method, float(penalty), self.weighting
+        return counts, Definition(*given, *sums, **options, unit=unit)
 
 
 def _most_pairs(size: Size) -> float:
@@ -182,25 +171,20 @@ def _far_size(size: Size, dim: int) -> FarSize:
     block = min(block, size.rows, size.contexts // 2)
     # The block's rows need an expansion of their own, which a small block does not repay.
     block = block if block**2 > size.contexts * dim else 0
-    # Weight on a pair that is not carried raises its logit, and a cluster does not push back.
+    # Weight on an approximated pair raises its logit unchecked, so the highest are made exact.
     is_carried = not (size.products_only or _has_light_pairs(size))
-    highest = int(
-        np.clip(size.observed / size.rows * tuning.HIGHEST_A_PAIR, *tuning.HIGHEST_LOGITS)
-    )
+    pairs_per_row = size.observed / size.rows
+    highest = int(np.clip(pairs_per_row * tuning.HIGHEST_PER_PAIR, *tuning.HIGHEST_LOGITS))
     return FarSize(tuning.EXACT_CONTEXTS, tuning.CLUSTERS, block, 0 if is_carried else highest)
 
 
 def _rough_size(contexts: int) -> FarSize:
-    exact = min(contexts // tuning.CONTEXTS_AN_EXACT, tuning.MOST_ROUGH_EXACT)
-    return FarSize(exact, max(exact // tuning.EXACT_A_CLUSTER, 1))
+    exact = min(contexts // tuning.CONTEXTS_PER_EXACT, tuning.MOST_ROUGH_EXACT)
+    return FarSize(exact, max(exact // tuning.EXACT_PER_CLUSTER, 1))
 
 
-def _pays(rough: FarSize, size: Size, dim: int) -> bool:
-    work = (
-        tuning.ENTRY_COST * size.observed
-        + size.rows * dim
-        + rough.logits(size.rows)
-        + 2 * size.contexts * dim
-    )
+def _saves_work(rough: FarSize, size: Size, dim: int) -> bool:
+    work = tuning.ENTRY_COST * size.observed + rough.logits(size.rows)
+    work += (size.rows + 2 * size.contexts) * dim
     every_term = size.rows * size.contexts
     return size.contexts >= tuning.FEWEST_CONTEXTS and tuning.LEAST_SAVING * work < every_term

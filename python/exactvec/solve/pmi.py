@@ -4,14 +4,16 @@ PMI_ij = log(N_ij / (r_i q_j)), with q in proportion to the column sums to the p
 With `negative=k` each function works on the shifted matrix, PMI − log k.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from exactvec import _core, tuning
 from exactvec.linalg.dense import principal_axes, reciprocal, transform
-from exactvec.linalg.svd import sparse_operator, svd_factors
+from exactvec.linalg.svd import Operator, svd_factors
 from exactvec.matrices.dense import MOST_WRITTEN_ENTRIES, written_out
+from exactvec.matrices.weights import SparseWeights
 from exactvec.objective.counts import Counts, Form, context_probabilities, weigh
 from exactvec.objective.losses import NegativeSampling
 from exactvec.pairs import Pairs, check_pairs
@@ -44,17 +46,11 @@ def pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Array:
             f"a dense {rows:,} × {columns:,} matrix is past the limit of "
             f"{MOST_WRITTEN_ENTRIES:,} entries; positive_pmi is sparse"
         )
-    counts = _counts(pairs, negative, smoothing, Resources())
-    assert counts.entries is not None
-    indptr, indices, values = counts.entries
-    at = np.repeat(np.arange(rows), np.diff(indptr)), indices
-    expected = (
-        negative
-        * counts.row_sums[at[0]]
-        * context_probabilities(counts.column_sums, smoothing)[at[1]]
-    )
+    counts, entries = _counts(pairs, negative, smoothing, 1)
+    i, j = entries.row_ids, entries.indices
+    probabilities = context_probabilities(counts.column_sums, smoothing)
     matrix = np.full(pairs.shape, -np.inf)
-    matrix[at] = np.log(values / expected)
+    matrix[i, j] = np.log(entries.data / (negative * counts.row_sums[i] * probabilities[j]))
     return matrix
 
 
@@ -71,12 +67,7 @@ def positive_pmi(pairs: Pairs, negative: float = 1, smoothing: float = 1) -> Any
         >>> ev.positive_pmi(ev.matrix_pairs([[3, 1], [1, 3]])).nnz
         2
     """
-    from scipy import sparse
-
-    resources = Resources(resolve_threads(None))
-    counts = _counts(pairs, negative, smoothing, resources)
-    indptr, columns, values = positive_pmi_rows(counts, negative, smoothing, resources)
-    return sparse.csr_array((values, columns, indptr), pairs.shape)
+    return _positive_pmi(pairs, negative, smoothing, resolve_threads(None)).to_scipy(pairs.shape[1])
 
 
 def pmi_embedding(
@@ -102,34 +93,28 @@ def pmi_embedding(
         ((2, 1), (3, 1))
     """
     Settings(dim=dim)
-    resources = Resources(resolve_threads(threads))
-    matrix = positive_pmi_rows(
-        _counts(pairs, negative, smoothing, resources), negative, smoothing, resources
-    )
-    operator = sparse_operator(matrix, pairs.shape[1], resources.threads)
-    words, contexts = svd_factors(operator, dim, tuning.SVD_ROUNDS, resources.threads)
-    axes = principal_axes([words, contexts], resources.threads)
-    return transform(words, axes, resources.threads), transform(contexts, axes, resources.threads)
+    threads = resolve_threads(threads)
+    matrix = SparseWeights(_positive_pmi(pairs, negative, smoothing, threads), pairs.shape)
+    products = (partial(f, threads=threads) for f in (matrix.times, matrix.transposed_times))
+    operator = Operator(matrix.shape, np.dtype(float), *products)
+    words, contexts = svd_factors(operator, dim, tuning.SVD_ROUNDS, threads)
+    axes = principal_axes([words, contexts], threads)
+    return transform(words, axes, threads), transform(contexts, axes, threads)
 
 
-def _counts(pairs: Pairs, negative: float, smoothing: float, resources: Resources) -> Counts:
+def _counts(pairs: Pairs, negative: float, smoothing: float, threads: int) -> tuple[Counts, Csr]:
+    """Check the arguments, and return the unweighted counts and their entries."""
     check_pairs("PMI", pairs)
-    NegativeSampling(negative, smoothing)  # Checks the two.
-    return weigh(
-        written_out(pairs.weights, resources.threads),
-        "none",
-        1,
-        np.dtype(float),
-        Form(True, False),
-        resources,
-    )
-
-
-def positive_pmi_rows(
-    counts: Counts, negative: float, smoothing: float, resources: Resources
-) -> Csr:
-    """max(0, log(N_ij / (k r_i q_j)))"""
+    NegativeSampling(negative, smoothing)
+    weights, form = written_out(pairs.weights, threads), Form(every_term=True, far_field=False)
+    counts = weigh(weights, "none", 1, np.dtype(float), form, Resources(threads))
     assert counts.entries is not None
+    return counts, counts.entries
+
+
+def _positive_pmi(pairs: Pairs, negative: float, smoothing: float, threads: int) -> Csr:
+    """max(0, log(N_ij / (k r_i q_j)))"""
+    counts, entries = _counts(pairs, negative, smoothing, threads)
     probabilities = context_probabilities(counts.column_sums, smoothing)
     factors = reciprocal(negative * counts.row_sums), reciprocal(probabilities)
-    return _core.positive_logs(counts.entries, *factors, resources.allocate, resources.threads)
+    return _core.positive_logs(entries, *factors, np.empty, threads)

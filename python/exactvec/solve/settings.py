@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from exactvec import tuning
-from exactvec.objective.losses import LOSSES, Loss
+from exactvec.objective.losses import LOSSES, Loss, loss_of
 from exactvec.support.errors import InputError, check_choice, check_non_negative, check_whole
 
 WEIGHTINGS = ("none", "damped", "rows")
@@ -25,7 +25,7 @@ def device_type(device: object) -> str | None:
 
 @dataclass(frozen=True)
 class Settings:
-    """`fit` explains each one. None leaves the choice to the `Plan`.
+    """The arguments of `fit` that shape the result. None leaves the choice to the `Plan`.
 
     `device` is the type of a PyTorch device, such as "cuda" or "cpu". None is the C++ core.
     """
@@ -74,19 +74,17 @@ class Settings:
                 object.__setattr__(self, name, value.item())
 
     @property
-    def bears_rounding(self) -> bool:
+    def allows_rounding(self) -> bool:
         """Half precision adds noise that only a fit to a far smaller tolerance would notice."""
         return self.tol is None or self.tol >= tuning.LEAST_FAR_TOL
 
     @property
     def loss(self) -> Loss:
-        kind = LOSSES[self.method]
-        given = {each.name: getattr(self, each.name) for each in fields(kind)}
-        return kind(**{name: value for name, value in given.items() if value is not None})
+        return loss_of(self)
 
-    def _refuse(self, names: list[str], cure: str) -> None:
+    def _refuse(self, names: list[str], method: str) -> None:
         for name in names:
             if getattr(self, name) is not None:
                 raise InputError(
-                    f"{name} has no effect on the method {self.method}; use the method {cure}"
+                    f"{name} has no effect on the method {self.method}; use the method {method}"
                 )

@@ -60,18 +60,18 @@ def solve(
         final = Plan.of(settings, plan.size, choice.best.fitted.definition)
     objective, at = optimise(job, FITTING, final, choice.weights, choice.best or warm)
     if settings.bootstrap:
-        job.keep(FITTING, at)  # More fits follow, and the end is small.
+        job.keep(FITTING, at)  # More fits follow, and a finished state is small.
     elif plan.subwords or plan.size.searched:
         job.offer(FITTING, at)  # More work follows.
     end = objective.factors(at.state.point)
 
-    def rotated(factors: Factors, turn: Array) -> tuple[Array, Array]:
-        """W and C, each in an array of its own. The objective cannot see a rotation of both."""
-        words, *others = (transform(x, turn, threads) for x in factors.matrices)
+    def rotated(factors: Factors, rotation: Array) -> tuple[Array, Array]:
+        """W and C, each in an array of its own. Rotating both leaves the objective as is."""
+        words, *others = (transform(x, rotation, threads) for x in factors.matrices)
         return words, others[0] if others else words * factors.signs
 
-    turn = warm.rotation(end, threads) if warm else principal_axes(end.matrices, threads, at.signs)
-    matrices, refits = rotated(end, turn), None
+    axes = warm.rotation(end, threads) if warm else principal_axes(end.matrices, threads, at.signs)
+    matrices, refits = rotated(end, axes), None
     if settings.bootstrap and recount:
         points = replicate_points(final, objective, at.state.point, recount, job)
         refits = (

@@ -40,52 +40,50 @@ def spectral_start(
 def _directions(
     plan: Plan, counts: Counts, definition: Definition, resources: Resources
 ) -> tuple[Array, Array | None]:
-    """A point whose rows are about 1 long, and its signs."""
+    """A point whose rows have about unit length and, if the fit is tied, the signs."""
     threads, dim, signs = resources.threads, plan.settings.dim, None
     power = tuning.TIED_START_ROW_POWER if plan.tied else tuning.START_ROW_POWER
-    operator = _near_zero(counts, definition.penalty / definition.unit, power, resources)
+    operator = _linearised(counts, definition.penalty / definition.unit, power, resources)
     if plan.tied:
-        favour = tuning.LEAST_NEGATIVE_FAVOUR
-        favour += 0 if plan.size.assortative else tuning.NEGATIVE_FAVOUR * definition.evidence(dim)
-        *matrices, signs = eigen_factors(operator, dim, tuning.START_ROUNDS, favour, threads)
+        weight = tuning.LEAST_NEGATIVE_WEIGHT
+        weight += 0 if plan.size.assortative else tuning.NEGATIVE_WEIGHT * definition.evidence(dim)
+        *matrices, signs = eigen_factors(operator, dim, tuning.START_ROUNDS, weight, threads)
     else:
         matrices = list(svd_factors(operator, dim, tuning.START_ROUNDS, threads))
     del operator
     for x, sums in zip(matrices, (counts.row_sums, counts.column_sums), strict=False):
         # The singular vectors are right about directions, but make some rows far too long.
         normalise_rows(x, threads)
-        # What all rows share belongs in the bias; what all contexts share, the softmax ignores.
+        # The rows' mean belongs in the bias, and the softmax ignores the contexts' mean.
         centre = weighted_mean(x, without_outliers(sums), threads)
         _core.scale_rows(x, (sums > 0).astype(float), centre, threads)
     bias = np.log(np.where(counts.column_sums > 0, counts.column_sums / counts.total, 1))
     return np.concatenate([*(x.ravel() for x in matrices), bias], dtype=counts.dtype), signs
 
 
-def _near_zero(counts: Counts, penalty: float, power: float, resources: Resources) -> Operator:
-    """A matrix whose singular vectors point as W and C should."""
+def _linearised(counts: Counts, penalty: float, power: float, resources: Resources) -> Operator:
+    """A matrix whose singular vectors give the directions of W and C near zero."""
     threads, sums = resources.threads, (counts.row_sums, counts.column_sums)
     if counts.operator:
         # Correspondence analysis. The sums are raised, or every small component would take an axis.
         # The heavier the penalty, the nearer the optimum is to the plain singular vectors.
-        scales = [
-            (x + max(tuning.RAISED_SUMS * np.median(x[x > 0]), penalty**2)) ** -0.5 for x in sums
-        ]
+        raised = [max(tuning.RAISED_SUMS * np.median(x[x > 0]), penalty**2) for x in sums]
+        scales = [(x + extra) ** -0.5 for x, extra in zip(sums, raised, strict=True)]
 
         def product(multiply: Callable[[Array, int], Array], weights: Array, x: Array) -> Array:
             _core.scale_rows(x, np.ones(len(x)), weighted_mean(x, weights, threads), threads)
             return multiply(x, threads)
 
-        products = (
-            partial(product, counts.times, sums[1]),
-            partial(product, counts.transposed_times, sums[0]),
-        )
-        return Operator(counts.shape, counts.dtype, *products).scaled(scales[0], scales[1], threads)
+        times = partial(product, counts.times, sums[1])
+        transposed_times = partial(product, counts.transposed_times, sums[0])
+        operator = Operator(counts.shape, counts.dtype, times, transposed_times)
+        return operator.scaled(scales[0], scales[1], threads)
 
-    # That overshoots on sparse counts, so they take its log. As in the objective, frequent keys
-    # weigh more, which finds the axes of grammar.
+    # Correspondence analysis overshoots on sparse counts, so these use its log, the PMI. As in the
+    # objective, frequent keys weigh more, which finds the syntactic axes.
     scales = [(x / x.max()) ** power for x in map(without_outliers, sums)]
     scaled = _positive_pmi(counts, resources).scaled(scales[0], scales[1], threads)
-    # What all keys share would take an axis, and at d = 1 the only one.
+    # The component common to all keys would take an axis, and at d = 1 the only one.
     return scaled.without(scales[0], scales[1], threads)
 
 
@@ -109,9 +107,9 @@ def _best_length(counts: Counts, start: Factors, definition: Definition, threads
     bias = np.where(counts.column_sums > 0, bias, -np.inf).astype(bias.dtype)
     rows, repeats = sample_rows(counts.row_sums, tuning.TRIAL_ROWS)
     sample = start.signed(words[rows])
-    pulls = _core.row_dots(sample, counts.times(contexts, threads)[rows], threads)
+    logit_sums = _core.row_dots(sample, counts.times(contexts, threads)[rows], threads)
     squares = sum(squared_lengths(x, threads).sum() for x in (words, contexts))
-    slope = np.average(pulls / counts.row_sums[rows], weights=repeats)
+    slope = np.average(logit_sums / counts.row_sums[rows], weights=repeats)
     slope -= definition.penalty / definition.unit / 2 * squares / counts.total
 
     @cache

@@ -34,7 +34,7 @@ class Parameters(NamedTuple):
 
 
 class Shared(NamedTuple):
-    """Where the same keys stand, now and in the earlier fit."""
+    """The row ids of the keys that both fits have: in the new fit, and in the earlier one."""
 
     new: Array
     old: Array
@@ -42,7 +42,7 @@ class Shared(NamedTuple):
 
 @dataclass(frozen=True)
 class WarmStart:
-    """An earlier fit, and where its keys and contexts stand now."""
+    """An earlier fit, and the ids of the keys and contexts that it shares with the new one."""
 
     fitted: Parameters
     rows: Shared
@@ -72,19 +72,14 @@ class WarmStart:
             bias = self._bias(contexts, counts.column_sums, threads)
         signs = self.fitted.definition.signs if plan.tied else None
         matrices = [words, contexts] if signs is None else [words]
-        point, far = (
-            np.concatenate([*(x.ravel() for x in matrices), bias], dtype=counts.dtype),
-            plan.phases[0].far,
-        )
+        point = np.concatenate([*(x.ravel() for x in matrices), bias], dtype=counts.dtype)
+        far = plan.phases[0].far
         clusters = far and self._clusters(matrices[-1], counts.column_sums, far, threads)
         return SolverState(State.at(point), clusters, signs)
 
     def rotation(self, end: Factors, threads: int) -> Array:
-        """What undoes any rotation that the solver let in."""
-        now = [
-            x[shared.new]
-            for x, shared in zip(end.matrices, (self.rows, self.columns), strict=False)
-        ]
+        """The rotation that brings the result back to the earlier fit's coordinates."""
+        now = [x[y.new] for x, y in zip(end.matrices, (self.rows, self.columns), strict=False)]
         before = self.fitted.words[self.rows.old], self.fitted.contexts[self.columns.old]
         return best_rotation(now, before, threads, end.signs)
 
@@ -98,10 +93,8 @@ class WarmStart:
     def _bias(self, contexts: Array, sums: Array, threads: int) -> Array:
         """b is the log of a context's probability, and an offset that follows from its vector."""
         new, old = self.columns
-        old_sums, offsets = (
-            self.fitted.definition.column_sums,
-            np.zeros((len(sums), 1), contexts.dtype),
-        )
+        old_sums = self.fitted.definition.column_sums
+        offsets = np.zeros((len(sums), 1), contexts.dtype)
         offsets[new, 0] = self.fitted.bias[old] - np.log(old_sums[old] / old_sums.sum())
         squares = squared_lengths(contexts, threads).astype(contexts.dtype)
         _predict_new(offsets, np.column_stack([contexts, squares]), self.columns, sums, threads)
@@ -117,16 +110,16 @@ def _placed(old: Array, shared: Shared, rows: int, dtype: np.dtype) -> Array:
 def _predict_new(values: Array, features: Array, shared: Shared, sums: Array, threads: int) -> None:
     """Fill in the rows that are not shared by ridge regression. An empty row becomes zero.
 
-    It learns from the shared rows of like weight, which the penalty shrinks alike.
+    It is trained on shared rows of similar weight, since the penalty shrinks those equally.
     """
     values[sums == 0] = 0
     known = shared.new[sums[shared.new] > 0]
     unknown = np.setdiff1d(np.flatnonzero(sums), known)
     if not (len(unknown) and len(known)):
         return
-    unlike = np.abs(np.log(sums[known] / np.median(sums[unknown])))
-    count = max(tuning.EXAMPLES_A_FEATURE * features.shape[1], len(unknown))
-    known = known[np.argsort(unlike, kind="stable")[:count]]
+    distance = np.abs(np.log(sums[known] / np.median(sums[unknown])))
+    count = max(tuning.EXAMPLES_PER_FEATURE * features.shape[1], len(unknown))
+    known = known[np.argsort(distance, kind="stable")[:count]]
     examples, wanted = (
         np.pad(features[rows], ((0, 0), (0, 1)), constant_values=1) for rows in (known, unknown)
     )

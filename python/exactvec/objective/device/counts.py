@@ -13,7 +13,7 @@ from exactvec.matrices.walks import WalkWeights
 from exactvec.support.csr import Csr
 from exactvec.support.types import Array
 
-# A matrix goes to the device so many entries at a time, which 32-bit offsets can number.
+# A matrix goes to the device this many entries at a time, which 32-bit offsets can number.
 PIECE_ENTRIES = 1 << 25
 
 
@@ -49,8 +49,8 @@ class StreamedRows:
         return torch.cat([piece.to(x.dtype) @ x for piece in self])
 
     def _sent(self, piece: Csr) -> torch.Tensor:
-        indptr, columns, values = piece
-        arrays = (upload(x, self._device) for x in (indptr.astype(np.int32), columns, values))
+        indptr, indices, data = piece
+        arrays = (upload(x, self._device) for x in (indptr.astype(np.int32), indices, data))
         shape = len(indptr) - 1, self._columns
         with _quietly():
             return torch.sparse_csr_tensor(*arrays, shape, check_invariants=False)
@@ -73,7 +73,7 @@ class DeviceMatrix:
     def transpose(self) -> StreamedRows:
         if self.source.symmetric:
             return self.rows
-        return self._send(self.source.transpose, len(self.source.rows[0]) - 1)
+        return self._send(self.source.transpose, len(self.source.rows.indptr) - 1)
 
     def times(self, x: Array, transposed: bool = False) -> Array:
         matrix = self.transpose if transposed else self.rows

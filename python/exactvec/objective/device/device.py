@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -31,7 +31,7 @@ class Device:
     """The solver stays on the host. Each evaluation sends W and C, and fetches their gradients.
 
     Args:
-        rounds: Whether the fit can bear float16, which a fit to convergence cannot.
+        rounds: Whether the fit can tolerate float16, which a fit to convergence cannot.
     """
 
     def __init__(self, name: Any, rounds: bool = False) -> None:
@@ -61,9 +61,8 @@ class Device:
     def reserve(self, rows: int, columns: int, dim: int, dtype: np.dtype[Any]) -> None:
         """Keep room for an evaluation, and refuse a fit that has none. The counts get the rest."""
         logits = min(rows * columns, max(terms.BLOCK_LOGITS, columns))
-        numbers = (
-            VECTOR_COPIES * (rows + columns) * (dim + tuning.OVERSAMPLING) + BLOCK_COPIES * logits
-        )
+        vectors = (rows + columns) * (dim + tuning.OVERSAMPLING)
+        numbers = VECTOR_COPIES * vectors + BLOCK_COPIES * logits
         piece = min(rows * columns, counts.PIECE_ENTRIES) * (12 + dtype.itemsize)
         self._reserved = numbers * dtype.itemsize + piece
         if self._reserved > (free := self.free_bytes()):
@@ -82,7 +81,7 @@ class Device:
     def sparse(self, matrix: TwoSided) -> DeviceMatrix:
         """A shard finds the counts here that its fit has already sent."""
         sent = DeviceMatrix(matrix, self.device, self._send)
-        return self._matrices.setdefault(id(matrix.rows[2]), sent)
+        return self._matrices.setdefault(id(matrix.rows.data), sent)
 
     def operator(self, weights: Weights, dtype: np.dtype[Any]) -> Products | None:
         """None for an operator whose products are known to the host alone."""
@@ -92,15 +91,20 @@ class Device:
 
     def place(self, shard: Shard, threads: int) -> Evaluator:
         sums = upload(shard.row_sums, self.device)
-        work = partial(self._sgns, shard) if isinstance(shard, SgnsShard) else self._softmax
 
         @cache  # The counts stay on the device for as long as they are held here.
         def matrix(columns: int) -> DeviceMatrix:
             return self.sparse(TwoSided(shard.entries, columns, Resources(threads)))
 
         def evaluate(rows: RowBlock, columns: Columns, grad_columns: Columns) -> float:
-            sent = (upload(x, self.device) for x in (rows.words, *columns))
-            value, *results = work(matrix(len(columns.bias)), sums, *sent)
+            words, contexts, bias = (upload(x, self.device) for x in (rows.words, *columns))
+            sent = matrix(len(bias))
+            if isinstance(shard, SgnsShard):
+                noise = shard.negative * sums, upload(shard.probabilities, self.device)
+                value, *results = terms.negative_sampling(words, contexts, sent.rows, *noise)
+                grad_columns.bias[:] = 0
+            else:
+                value, *results = self._softmax(sent, sums, words, contexts, bias)
             outputs: list[Array] = [rows.grad_words, *grad_columns, rows.log_partition]
             for out, result in zip(outputs, results, strict=False):
                 torch.from_numpy(out).copy_(result)
@@ -135,20 +139,6 @@ class Device:
         value += torch.where(totals > 0, totals * bias, 0).sum(dtype=torch.float64)
         grad_columns = by_column[:, :-1] - expected.words, totals - expected.counts
         return value, by_row - expected.contexts, *grad_columns, expected.log_partition
-
-    def _sgns(
-        self,
-        shard: SgnsShard,
-        matrix: DeviceMatrix,
-        sums: Any,
-        words: Any,
-        contexts: Any,
-        bias: Any,
-    ) -> Any:
-        noise = shard.negative * sums, upload(shard.probabilities, self.device)
-        return *terms.negative_sampling(words, contexts, matrix.rows, *noise), torch.zeros_like(
-            bias
-        )
 
     def _send(self, rows: Csr, columns: int) -> StreamedRows:
         def has_room(size: int) -> bool:

@@ -58,12 +58,8 @@ def negative_sampling(
     words: Tensor, contexts: Tensor, counts: StreamedRows, negatives: Tensor, probabilities: Tensor
 ) -> tuple[float, Tensor, Tensor]:
     """Σ N_ij log σ(x_ij) + negatives_i probabilities_j log σ(−x_ij), and its two gradients."""
-    value, grad_words, grad_contexts, first = (
-        0.0,
-        torch.empty_like(words),
-        torch.zeros_like(contexts),
-        0,
-    )
+    grad_words, grad_contexts = torch.empty_like(words), torch.zeros_like(contexts)
+    value, first = 0.0, 0
     for piece in counts:
         indptr = piece.crow_indices().long()
         for rows in _blocks(first, first + len(indptr) - 1, len(contexts)):
@@ -89,9 +85,8 @@ def _attend(queries: Tensor, keys: Tensor, bias: Tensor) -> tuple[Tensor, Tensor
     # The bias goes in two more columns, its float16 value and the remainder, against ones.
     bias = bias.clamp(min=LOWEST_BIAS)[:, None]
     keys = torch.cat([keys.half(), bias.half(), (bias - bias.half()).half()], 1)
-    queries, keys = (
-        pad(x, (0, spare))[None, None] for x in (pad(queries.half(), (0, 2), value=1), keys)
-    )
+    queries = pad(queries.half(), (0, 2), value=1)
+    queries, keys = (pad(x, (0, spare))[None, None] for x in (queries, keys))
     attention = _attention(keys.is_cuda)
     means, extra = attention(queries, keys, keys, scale=1.0, return_aux=AuxRequest(lse=True))
     return means[0, 0, :, :dim].float(), extra.lse[0, 0].float()

@@ -13,7 +13,7 @@ EXACT = -1
 
 
 class FarSize(NamedTuple):
-    """`Definition` explains the last two."""
+    """The numbers of exact contexts and of clusters. `Definition` explains the other two."""
 
     exact: int
     clusters: int
@@ -21,7 +21,7 @@ class FarSize(NamedTuple):
     highest: int = 0
 
     def logits(self, rows: int) -> int:
-        """Those that an evaluation makes in the tile loop."""
+        """How many logits an evaluation computes in the tile loop."""
         return rows * (self.exact + self.clusters) + self.block**2
 
 
@@ -53,14 +53,11 @@ def extend_clusters(
     if members.sum() <= is_new.sum():
         return choose_clusters(contexts, sums, size, threads)
 
-    clusters[sums == 0], clusters[members] = 0, (labels := _renumbered(clusters[members]))
+    # A cluster that has lost all its members gives up its number.
+    labels = np.unique(clusters[members], return_inverse=True)[1]
+    clusters[sums == 0], clusters[members] = 0, labels
     centres = centres_of(contexts[members], labels, sums[members], threads)
     if is_new.any():
         clusters[is_new] = nearest_centres(contexts[is_new], centres, threads)
     clusters[most_frequent(sums, size.exact) & is_new] = EXACT
     return clusters
-
-
-def _renumbered(labels: Array) -> Array:
-    """A cluster that has lost all its members gives up its number."""
-    return np.unique(labels, return_inverse=True)[1]

@@ -3,7 +3,7 @@
 A term is exact if its context is very frequent, if its row and its context are both in the dense
 block of frequent keys, if its pair is carried, or if it is among its row's highest.
 
-A clustered context's bias is held: it gets no gradient. A free one would let the solver shift all
+A clustered context's bias is fixed: it gets no gradient. A free one would let the solver shift all
 of W and take that back in b, which the softmax cannot see, but which misleads the expansion.
 """
 
@@ -19,13 +19,12 @@ from exactvec.linalg.search import InvertedFile
 from exactvec.objective.counts import Counts
 from exactvec.objective.definition import Definition
 from exactvec.objective.factors import Factors, Gradients, RowBlock
-from exactvec.objective.far_field.anchors import Clustered, Expansion
+from exactvec.objective.far_field.anchors import Clustered, ExpandedRows, Expansion, FarShard
 from exactvec.objective.far_field.clusters import EXACT, most_frequent
 from exactvec.objective.far_field.pairs import ExactPairs
-from exactvec.objective.far_field.rows import ExpandedRows
 from exactvec.objective.light_pairs import BELOW, LowRankTerm
 from exactvec.objective.normaliser import Check, Normaliser
-from exactvec.objective.shards import Placement
+from exactvec.objective.shards import Placement, shard_blocks
 from exactvec.support.resources import Resources
 from exactvec.support.types import Array
 
@@ -68,7 +67,8 @@ class FarField(Normaliser):
             )
             unseen = unseen._replace(indptr=unseen.indptr[np.append(taken, -1)])
             weights = (sums[0] * wanted)[taken]
-            return ExpandedRows(expansion, weights, unseen, definition.inflation, place, threads)
+            shard = FarShard(weights, unseen, shard_blocks(len(taken)), len(expansion.exact))
+            return ExpandedRows(expansion, place(shard, threads), definition.inflation)
 
         # The block's rows are few, so they also go with the others, at a weight of zero.
         self._all_rows = expanded(self._is_exact, ~rows, np.arange(len(rows)))
@@ -76,12 +76,9 @@ class FarField(Normaliser):
         self._rare = Clustered(labels, masses * ~(columns & rows.any()), count, threads)
         if len(taken := np.flatnonzero(rows)):
             frequent = np.flatnonzero(columns)
-            self._block_rows = _Block(
-                taken,
-                expanded(self._is_exact | columns, rows, taken),
-                frequent,
-                Clustered(labels[frequent], masses[frequent], count, threads),
-            )
+            normaliser = expanded(self._is_exact | columns, rows, taken)
+            clustered = Clustered(labels[frequent], masses[frequent], count, threads)
+            self._block_rows = _Block(taken, normaliser, frequent, clustered)
         self._light = counts.light and LowRankTerm(counts.light, origin, counts.mirrored, threads)
         self._checked = sample_rows(sums[0], tuning.CHECKED_ROWS)
         self.name = f"softmax with a far field ({_sizes_in_words(clusters, definition)})"
@@ -147,7 +144,9 @@ class FarField(Normaliser):
 def _block_of(counts: Counts, definition: Definition) -> tuple[Array, Array]:
     """Masks of the block's rows and columns."""
     rows = most_frequent(counts.row_sums, definition.block)
-    if counts.mirrored:  # A pair stands for its mirror image too, so rounding must not part them.
+    if (
+        counts.mirrored
+    ):  # A pair stands for its mirror image too, so rounding must not separate them.
         return rows, rows
     if definition.block:  # A new row joins only if it is as heavy as the model's own that did.
         least = BELOW * np.sort(definition.row_sums)[-definition.block]

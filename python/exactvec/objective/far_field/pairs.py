@@ -77,9 +77,8 @@ class ExactPairs:
         return [self._with_terms(self._carried.transpose), *(_Part(x, None) for x in added)]
 
     def _with_terms(self, counts: Csr) -> _Part:
-        return _Part(
-            counts.with_data(self._allocate(len(counts.data), counts.data.dtype)), counts.data
-        )
+        terms = self._allocate(len(counts.data), counts.data.dtype)
+        return _Part(counts.with_data(terms), counts.data)
 
     def _add(
         self, out: Array, parts: list[_Part], table: Array, copies: int, *rates: tuple[Array, Array]
