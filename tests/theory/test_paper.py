@@ -16,9 +16,9 @@ def run(name, data=None):
 
 
 def assert_reproduces(runs):
-    assert runs.rho["w_u"] >= 0.97
-    assert runs.rho["w_hat_u"] >= 0.98
-    assert runs.iterations["spectral"] < runs.iterations["random"]
+    assert runs.median("rho")["w_u"] >= 0.97
+    assert runs.median("rho")["w_hat_u"] >= 0.98
+    assert runs.median("iterations")["spectral"] < runs.median("iterations")["random"]
 
 
 @pytest.mark.parametrize("name", ["gaussians", "circle"])
@@ -33,11 +33,11 @@ def test_w_follows_the_eigenvector_on_public_data(name, public_data):
 
 def test_on_alice_w_is_word_frequency_unless_p_has_norm_one(public_data):
     by_rows = run("alice-rows", public_data / "paper")
-    assert by_rows.rho["w_u"] < 0.1
+    assert by_rows.median("rho")["w_u"] < 0.1
     w, counts = by_rows.results[0].w, by_rows.samples[0].labels
     on_ridge = np.sign(w) == np.sign(np.median(w))
     assert abs(np.corrcoef(w[on_ridge], np.log(counts[on_ridge]))[0, 1]) > 0.9
-    assert run("alice-spectral", public_data / "paper").pearson["w_u"] > 0.5
+    assert run("alice-spectral", public_data / "paper").median("pearson")["w_u"] > 0.5
 
 
 def test_the_command_writes_the_figures_and_says_what_it_left_out(cli, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 from exactvec.linalg.dense import best_rotation
 from exactvec.model import intervals
 from exactvec.model.embedding import Embedding, check_model
-from exactvec.model.neighbours import DEFAULT_TOPN, Query, Space
+from exactvec.model.neighbours import DEFAULT_TOPN, Query, Space, unit_rows
 from exactvec.support.display import html_table, text_table
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.resources import resolve_threads, serial_blas
@@ -148,7 +148,7 @@ class Shift:
         for model, turn in ((self.a, padding), (self.b, self.rotation)):
             if model.replicates is not None:
                 row = model.space.row(key)
-                error = intervals.direction_errors(model.vectors[row], model.replicates[:, row])
+                error = unit_rows(model.replicates[:, row]) - unit_rows(model.vectors[row])
                 errors.append(error @ turn)
         return intervals.noise_distance(errors[0], errors[-1]) if errors else None
 

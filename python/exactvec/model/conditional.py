@@ -21,7 +21,7 @@ from exactvec.support.types import Array
 
 @dataclass(frozen=True)
 class Conditional:
-    """The parts that a whole model has, and plain vectors lack."""
+    """W, C, b and the objective, which a fitted model has and plain vectors lack."""
 
     words: Array
     contexts: Space
@@ -72,9 +72,8 @@ class Conditional:
         """`own` is each key's row in the model, or −1. With no known context, a vector is zero."""
         rows = rows_of(keys, index_of(pairs.keys))
         if not len(rows) or rows.min() < 0:
-            problem = (
-                f"{keys[int(rows.argmin())]!r:.60} is not one" if len(rows) else "none was given"
-            )
+            unknown = (f"{keys[i]!r:.60} is not one" for i in np.flatnonzero(rows < 0).tolist())
+            problem = next(unknown, "none was given")
             raise InputError(f"the keys to embed must be keys of the pairs; {problem}")
         weights = self.matched(pairs, rows)
         if not (may_be_empty or weights.row_sums.any()):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exactvec import _core
-from exactvec.model.neighbours import Query, Space, unit_rows
+from exactvec.model.neighbours import Query, Space
 from exactvec.support.types import Array
 
 LEVEL = 0.9
@@ -18,8 +18,8 @@ def cosine_intervals(cosines: Array, replicated: Array) -> tuple[Array, Array]:
     from scipy.special import stdtrit
 
     quantile = stdtrit(len(replicated) - 1, (1 + LEVEL) / 2)
-    centre, reach = _fisher(cosines), quantile * _fisher(replicated).std(axis=0, ddof=1)
-    return np.tanh(centre - reach), np.tanh(centre + reach)
+    centre, margin = _fisher(cosines), quantile * _fisher(replicated).std(axis=0, ddof=1)
+    return np.tanh(centre - margin), np.tanh(centre + margin)
 
 
 def replicate_neighbours(replicates: Array, query: Query, rows: Array) -> tuple[Array, Array]:
@@ -32,11 +32,6 @@ def replicate_neighbours(replicates: Array, query: Query, rows: Array) -> tuple[
         scores[replicate.is_zero] = scores[query.rows] = -np.inf
         stays.append(np.isin(rows, _core.top_entries(scores.astype(float), len(rows))))
     return np.array(cosines), np.mean(stays, axis=0)
-
-
-def direction_errors(vectors: Array, replicates: Array) -> Array:
-    """How far each replicate's unit vectors lie from the model's."""
-    return unit_rows(replicates) - unit_rows(vectors)
 
 
 def noise_distance(errors_a: Array, errors_b: Array) -> float:

@@ -9,13 +9,13 @@ from exactvec.support.types import Array
 GROUPS, GROUP_KEYS = 9, 8
 # A model of no more keys is shown whole.
 FEW_KEYS = 100
-# Keys are chosen among so many frequent ones, whose vectors are sure and whose names are known.
+# Keys are chosen among this many frequent ones, whose vectors are reliable and names familiar.
 CANDIDATES = 1000
-# In a corpus, so many of the most frequent keys are mostly "the", "of" and their like.
+# In a corpus, this many of the most frequent keys are mostly "the", "of" and their like.
 STOP_WORDS = 150
 
 
-def telling_groups(model: Embedding, size: int = GROUP_KEYS) -> dict[str, str]:
+def representative_groups(model: Embedding, size: int = GROUP_KEYS) -> dict[str, str]:
     """Tight groups of frequent keys, far from one another: each key, and its group's first."""
     rows = _candidates(model)
     unit = model.space.unit[rows].astype(np.float64)
@@ -24,14 +24,14 @@ def telling_groups(model: Embedding, size: int = GROUP_KEYS) -> dict[str, str]:
     nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :size]
     tightness = np.take_along_axis(cosines, nearest, 1).mean(axis=1)
     # Of two groups that are about as tight, the more frequent says more of the data.
-    merit = tightness - tightness.std() * np.log1p(nearest).mean(axis=1)
+    score = tightness - tightness.std() * np.log1p(nearest).mean(axis=1)
     groups: dict[str, str] = {}
-    likeness, is_taken = np.zeros(len(rows)), np.zeros(len(rows), bool)
+    similarity, is_taken = np.zeros(len(rows)), np.zeros(len(rows), bool)
     while len(groups) < GROUPS * size and (is_free := ~is_taken[nearest].any(axis=1)).any():
-        members = np.sort(nearest[np.where(is_free, merit - likeness, -np.inf).argmax()])
+        members = np.sort(nearest[np.where(is_free, score - similarity, -np.inf).argmax()])
         groups |= {model.keys[row]: model.keys[rows[members[0]]] for row in rows[members]}
         is_taken[members] = True
-        likeness = np.maximum(likeness, cosines[members].mean(axis=0)[nearest].mean(axis=1))
+        similarity = np.maximum(similarity, cosines[members].mean(axis=0)[nearest].mean(axis=1))
     return groups
 
 

@@ -2,22 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from exactvec.model.embedding import Embedding
-from exactvec.model.overview import FEW_KEYS, GROUP_KEYS, telling_groups
+from exactvec.model.overview import FEW_KEYS, GROUP_KEYS, representative_groups
 from exactvec.support.display import cell_text
 from exactvec.support.errors import InputError, check_choice, import_extra
-from exactvec.support.figures import new_figure
+from exactvec.support.figures import Axes, Figure, new_figure
 from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LAYOUTS = ("distances", "pca", "tsne")
 MOST_NAMED_POINTS = 200
@@ -38,12 +34,12 @@ def plot_map(
     classes: Mapping[str, str] | None = None,
     layout: str | None = None,
     names: Mapping[str, str] | None = None,
-) -> "Figure":
+) -> Figure:
     """Lay out the directions of keys in two dimensions or, if it has just two, a model's vectors.
 
     Args:
         model: The model to draw.
-        keys: Drawn with their names. With no `classes` either, a few telling groups are chosen.
+        keys: Drawn with their names. With no `classes` either, representative groups are chosen.
         classes: Keys to draw in their class's colour, and named if they are few enough to read.
         layout: One of LAYOUTS. By default "distances" for keys that few, and otherwise "pca".
         names: A title to show in place of a key, and of classes that are each named after one.
@@ -78,7 +74,7 @@ def plot_map(
     return figure
 
 
-def plot_convergence(model: Embedding) -> "Figure":
+def plot_convergence(model: Embedding) -> Figure:
     """Plot the objective at each iteration, and what each iteration gained.
 
     Args:
@@ -107,10 +103,10 @@ def plot_convergence(model: Embedding) -> "Figure":
 
 
 def _groups_that_fit(model: Embedding, names: Mapping[str, str]) -> dict[str, str]:
-    groups = telling_groups(model)
+    groups = representative_groups(model)
     room = LETTERS_THAT_FIT / max(_letters([names.get(key, key) for key in groups]), 1)
     size = max(round(GROUP_KEYS * room), SMALLEST_GROUP)
-    return groups if size >= GROUP_KEYS else telling_groups(model, size)
+    return groups if size >= GROUP_KEYS else representative_groups(model, size)
 
 
 def _letters(names: Sequence[str]) -> int:
@@ -153,16 +149,14 @@ def _principal_plane(unit: Array) -> tuple[Array, str]:
 
 
 def _tsne(unit: Array) -> tuple[Array, str]:
-    start = _principal_plane(unit)[0]
-    tsne = import_extra("sklearn.manifold", "sklearn").TSNE(
-        perplexity=min(30, len(unit) / 4), init=start * 1e-4, random_state=0
-    )
+    manifold, start = import_extra("sklearn.manifold", "sklearn"), _principal_plane(unit)[0]
+    tsne = manifold.TSNE(perplexity=min(30, len(unit) / 4), init=start * 1e-4, random_state=0)
     with serial_blas(), threadpool_limits(1, "openmp"):  # Its sums vary with its threads.
         return tsne.fit_transform(unit), "by t-SNE"
 
 
 def _scatter(
-    axes: "Axes", points: Array, classes: list[str | None], titles: Mapping[str, str]
+    axes: Axes, points: Array, classes: list[str | None], titles: Mapping[str, str]
 ) -> None:
     """The largest classes get a colour each."""
     size = float(np.clip(12_000 / len(points), 2, 22))
@@ -183,19 +177,13 @@ def _scatter(
     if entries:
         names, handles = zip(*entries, strict=True)
         # The names go in afterwards, as a legend would drop one that starts with an underscore.
-        legend = axes.legend(
-            handles,
-            [""] * len(names),
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
-            markerscale=(30 / size) ** 0.5,
-        )
+        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        legend = axes.legend(handles, [""] * len(names), markerscale=(30 / size) ** 0.5, **beside)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=_shown(titles.get(name, name)), parse_math=False)
 
 
-def _write_names(axes: "Axes", points: Array, names: Sequence[str]) -> None:
+def _write_names(axes: Axes, points: Array, names: Sequence[str]) -> None:
     """Each takes the nearest clear place, with a line to its point."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     axes.set_autoscale_on(False)  # The lines must not move the frame under the names.

@@ -21,13 +21,14 @@ KEYS_AT_ONCE = 1 << 15
 
 @dataclass(frozen=True, eq=False)
 class Subwords(Part):
-    """
+    """The regression's coefficients, which give any word a vector from its n-grams.
+
     Attributes:
-        codes: Those of `Ngrams`.
+        codes: As in `Ngrams`.
         effects: What each n-gram adds to a key's direction, before division by √(its characters).
         centre: The keys' mean direction. An inferred vector lacks it, or all would be alike.
         share: How much of that direction is added to a key's fitted one.
-        length: That of an inferred vector.
+        length: The length of an inferred vector.
     """
 
     name = "subwords"
@@ -43,7 +44,7 @@ class Subwords(Part):
         expect(self.effects, np.float16, len(self.codes), len(self.centre))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without what is cached, which the core holds."""
+        """Leaves out the cached trie, which lives in the core and cannot be pickled."""
         return Subwords, (self.codes, self.effects, self.centre, self.share, self.length)
 
     def infer(self, words: Sequence[str], threads: int = 1) -> Array:
@@ -52,10 +53,8 @@ class Subwords(Part):
 
     def infer_and_count(self, words: Sequence[str], threads: int) -> tuple[Array, int]:
         """`infer`, and how many words it left at zero."""
-        ngrams = self._ngrams
-        return ngrams.trie.infer(
-            spellings(words), self._effects, ngrams.is_telling, self.length, threads
-        )
+        trie, is_telling = self._ngrams.trie, self._ngrams.is_telling
+        return trie.infer(spellings(words), self._effects, is_telling, self.length, threads)
 
     def blend(self, keys: Sequence[str], vectors: Array, threads: int) -> None:
         """Turn each vector towards its key's spelling, in place. Its length stays."""
@@ -99,13 +98,12 @@ def add_subwords(
     ridge = Ridge(features, weights, tuning.SPELLING_RIDGE)
 
     agreement = ridge.agreement(normalise_rows(versions[0][rows], threads))
-    share = tuning.SUBWORD_WEIGHT * float(np.clip(agreement / tuning.FULL_AGREEMENT, 0, 1))
+    weight = tuning.SUBWORD_WEIGHT * float(np.clip(agreement / tuning.FULL_AGREEMENT, 0, 1))
     length = float(np.median(np.sqrt(squared_lengths(versions[0], threads)[rows])))
-    for vectors in reversed(versions if share else versions[:1]):
+    for vectors in reversed(versions if weight else versions[:1]):
         centre, effects = ridge.solve(normalise_rows(vectors[rows], threads))
         _core.scale_rows(effects := effects[:size], ngrams.scales.astype(float), None, threads)
-        subwords = Subwords(
-            ngrams.codes, effects := effects.astype(np.float16), centre, share, length
-        )
+        effects = effects.astype(np.float16)
+        subwords = Subwords(ngrams.codes, effects, centre, weight, length)
         subwords.blend(keys, vectors, threads)
     return replace(subwords)  # Without the table that blending made.

@@ -22,9 +22,8 @@ def digest_arrays(arrays: Iterable[Array], threads: int) -> str:
         return array.reshape(-1).view(np.uint8)[at : at + PIECE_BYTES]
 
     whole = [array if array.flags.c_contiguous else array.copy() for array in arrays]
-    digest = _digest(
-        read, [(array, at) for array in whole for at in _starts(array.nbytes)], threads
-    )
+    pieces = [(array, at) for array in whole for at in _offsets(array.nbytes)]
+    digest = _digest(read, pieces, threads)
     for array in whole:
         release_pages(array)
     return digest
@@ -38,11 +37,11 @@ def digest_files(paths: Iterable[str], threads: int) -> str:
             file.seek(piece[1])
             return file.read(PIECE_BYTES)
 
-    pieces = [(path, at) for path in map(Path, paths) for at in _starts(path.stat().st_size)]
+    pieces = [(path, at) for path in map(Path, paths) for at in _offsets(path.stat().st_size)]
     return _digest(read, pieces, threads)
 
 
-def _starts(size: int) -> range:
+def _offsets(size: int) -> range:
     return range(0, size + 1, PIECE_BYTES)  # Each ends in a short piece, which marks its end.
 
 

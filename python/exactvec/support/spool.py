@@ -91,7 +91,7 @@ def release_pages(array: Array) -> None:
 
 
 def file_backed_array(size: int, dtype: np.dtype[Any], folder: PathLike | None = None) -> Array:
-    """An array on a nameless file, which the system pages out at need and removes after us."""
+    """An array in an unlinked file, which the system can page out, and removes once unused."""
     if size == 0:
         return np.empty(0, dtype)
     with tempfile.TemporaryFile(dir=folder) as file:

@@ -31,7 +31,7 @@ def ordered_map(
 def read_ahead(
     streams: Iterable[Generator[bytes, None, None]], threads: int, room: int
 ) -> Iterator[bytes]:
-    """Like `chain`. So many streams are read at a time, each up to `room` items ahead."""
+    """Like `chain`. `threads` streams are read at a time, each up to `room` items ahead."""
     stopped = Event()
 
     def fill(stream: Generator[bytes, None, None], queue: Queue[bytes | None]) -> None:

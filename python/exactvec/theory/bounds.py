@@ -53,15 +53,12 @@ def norm_bounds(
     Returns:
         A `Bound` for each, which says whether it applies.
     """
-    weights, exact, _ = as_problem(P, w, None)
-    _, second_order, _ = as_problem(weights, w_hat, None)
+    weights, w, _ = as_problem(P, w, None)
+    _, w_hat, _ = as_problem(weights, w_hat, None)
     threads = resolve_threads(threads)
     norm = operator_norm(weights, threads)
-    return [
-        _generic_bound(norm, exact),
-        _stochastic_bound(weights, exact, threads),
-        _second_order_bound(norm, second_order),
-    ]
+    theorems = _generic_bound(norm, w), _stochastic_bound(weights, w, threads)
+    return [*theorems, _second_order_bound(norm, w_hat)]
 
 
 def _generic_bound(norm: Norm, w: Array) -> Bound:
@@ -92,26 +89,17 @@ def _stochastic_bound(weights: Weights, w: Array, threads: int) -> Bound:
 
 def _second_order_bound(norm: Norm, w_hat: Array) -> Bound:
     """If ‖P‖ ≤ 1, then ‖ŵ‖ ≤ √(2n), or √(2nd) in d dimensions."""
-    if norm.value > 1 + NORM_ROUNDING:
-        applies, reason = False, f"{_stated('‖P‖', norm)} > 1"
-    elif not norm.converged:
-        applies, reason = False, _unresolved("‖P‖", norm)
-    else:
-        applies, reason = True, f"{_stated('‖P‖', norm)} ≤ 1"
+    applies, reason = _check("‖P‖", norm, norm.value <= 1 + NORM_ROUNDING, "≤ 1", "> 1")
     return Bound("√(2n) for ŵ", applies, reason, math.sqrt(2 * w_hat.size), length(w_hat))
 
 
 def _below_one(symbol: str, norm: Norm) -> tuple[bool, str]:
-    if norm.value >= 1 - NORM_ROUNDING:
-        return False, f"{_stated(symbol, norm)} is not below 1"
-    if not norm.converged:
-        return False, _unresolved(symbol, norm)
-    return True, f"{_stated(symbol, norm)} < 1"
+    return _check(symbol, norm, norm.value < 1 - NORM_ROUNDING, "< 1", "is not below 1")
 
 
-def _stated(symbol: str, norm: Norm) -> str:
-    return f"{symbol} {'=' if norm.converged else '≥'} {norm.value:.6g}"
-
-
-def _unresolved(symbol: str, norm: Norm) -> str:
-    return f"{_stated(symbol, norm)}, not resolved within the work limit"
+def _check(symbol: str, norm: Norm, holds: bool, if_so: str, if_not: str) -> tuple[bool, str]:
+    """Whether an upper limit on a norm is proved, and why. A lower bound can only disprove it."""
+    stated = f"{symbol} {'=' if norm.converged else '≥'} {norm.value:.6g}"
+    if holds and not norm.converged:
+        return False, f"{stated}, not resolved within the work limit"
+    return holds, f"{stated} {if_so if holds else if_not}"

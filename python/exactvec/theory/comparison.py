@@ -13,9 +13,8 @@ from exactvec.support.errors import InputError, check_whole
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.resources import resolve_threads
 from exactvec.support.types import Array
-from exactvec.theory.ascent import Maximum
 from exactvec.theory.bounds import norm_bounds
-from exactvec.theory.maximum import maximize_energy
+from exactvec.theory.maximum import Maximum, maximize_energy
 from exactvec.theory.result import Comparison, aligned
 from exactvec.theory.spectral import as_square, leading_eigenvector, second_order_maximizer
 from exactvec.theory.views import for_many_products, is_row_stochastic, normalized
@@ -72,16 +71,9 @@ def compare(
         notes.append(f"ŵ: {second_order.caveat}.")
     if leading.caveat:
         notes.append(f"u is {'not defined' if leading.w is None else 'rough'}: {leading.caveat}.")
-    return Comparison(
-        normalize=normalize,
-        w_hat=w_hat,
-        u=None if leading.w is None else aligned(leading.w, spectral.w),
-        eigenvalue=complex(leading.values[0]),
-        spectral_start=spectral,
-        random_start=random,
-        bounds=bounds,
-        notes=notes,
-    )
+    u = None if leading.w is None else aligned(leading.w, spectral.w)
+    eigenvalue = complex(leading.values[0])
+    return Comparison(normalize, w_hat, u, eigenvalue, spectral, random, bounds, notes)
 
 
 def _comparable(P: Any) -> Weights:

@@ -106,12 +106,12 @@ def energy_and_gradient(
     """
     weights, rows, columns = as_problem(P, w, v)
     threads = resolve_threads(threads)
-    log_z, push_w, push_v = _partition(rows, columns, algorithm, threads, gradient=True)
+    log_z, grad_z_w, grad_z_v = _partition(rows, columns, algorithm, threads, gradient=True)
     grad_w = weights.times(columns, threads)
     value = inner(rows, grad_w) - float(log_z.sum(dtype=np.float64))
-    grad_w -= push_w
+    grad_w -= grad_z_w
     grad_v = weights.transposed_times(rows, threads)
-    grad_v -= push_v
+    grad_v -= grad_z_v
     if v is None:
         return Energy(value, (grad_w + grad_v).reshape(np.shape(w)), None)
     return Energy(value, grad_w.reshape(np.shape(w)), grad_v.reshape(np.shape(v)))

@@ -4,16 +4,14 @@ SciPy's ARPACK returns nothing when it runs out of iterations, which a nearest-n
 tiny spectral gap makes it do, and its single start vector can miss a repeated eigenvalue.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
+from exactvec.linalg.svd import Product
 from exactvec.support.resources import serial_blas
 from exactvec.support.types import Array
-
-Product = Callable[[Array], Array]
 
 # The basis grows to BASIS_BLOCKS blocks, and restarts from its best KEPT_BLOCKS.
 BASIS_BLOCKS = 14
@@ -72,19 +70,16 @@ def _restarted_arnoldi(
         while size + width <= capacity:
             end = size + width
             images = product(np.ascontiguousarray(basis[size:end].T)).T
-            basis[end : end + width], projection[: end + width, size:end] = _extend(
-                basis[:end], images, random
-            )
+            block, coordinates = _extend(basis[:end], images, random)
+            basis[end : end + width], projection[: end + width, size:end] = block, coordinates
             size, steps_left = end, steps_left - 1
         square, outside = projection[:size, :size], projection[size : size + width, :size]
         values, vectors = _ordered_eigenpairs(square, symmetric)
         residuals = np.linalg.norm(outside @ vectors[:, :count], axis=0)
         residual = float(residuals.max() / (np.abs(square).max() or 1))
         if residual <= tolerance or steps_left <= 0:
-            best = np.real_if_close(vectors[:, :width])
-            return Eigenpairs(
-                values[:width], basis[:size].T @ best, residual, residual <= tolerance
-            )
+            found = basis[:size].T @ np.real_if_close(vectors[:, :width])
+            return Eigenpairs(values[:width], found, residual, residual <= tolerance)
 
         best = vectors[:, : KEPT_BLOCKS * width]
         kept = linalg.orth(np.hstack([best.real, best.imag]), rcond=1e-14)

@@ -2,24 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from exactvec.linalg.dense import inner, length
 from exactvec.support.display import html_table, text_table
-from exactvec.support.figures import new_figure, save_figure
+from exactvec.support.figures import Axes, Figure, new_figure, save_figure
 from exactvec.support.types import Array, PathLike
-from exactvec.theory.ascent import Maximum
 from exactvec.theory.bounds import Bound
+from exactvec.theory.maximum import Maximum
 from exactvec.theory.views import NORMALIZATIONS
 
 MAX_DRAWN = 2000
 # The paper's colours. Markers differ too, as the curves often coincide.
 STYLES = [("black", "o", 1.0), ("tab:blue", "+", 1.2), ("tab:red", ".", 0.7)]
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 SYMBOLS = {"w": "w", "w_hat": "ŵ", "u": "u"}
 LEGEND = {"w": "w, the energy's maximiser", "w_hat": "ŵ, second order", "u": "u, eigenvector"}
@@ -106,7 +103,7 @@ class Comparison:
             "notes": self.notes,
         }
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the paper's overlay, with the keys sorted by u, or by ŵ if there is no u.
 
         Args:
@@ -152,14 +149,10 @@ class Comparison:
             for name, (a, b) in PAIRS.items()
         ]
         norms = [[SYMBOLS[name], shown(norm, ".4g")] for name, norm in self._norms().items()]
+        says = {True: "applies", False: "does not apply"}
         bounds = [
-            [
-                bound.name,
-                shown(bound.norm, ".4g"),
-                shown(bound.limit, ".4g"),
-                f"{'applies' if bound.applies else 'does not apply'}: {bound.reason}",
-            ]
-            for bound in self.bounds
+            [x.name, shown(x.norm, ".4g"), shown(x.limit, ".4g"), f"{says[x.applies]}: {x.reason}"]
+            for x in self.bounds
         ]
         ascents = [
             [name, str(a.iterations), f"{a.value:.9g}", f"{a.gradient_norm:.1e}", a.stop_reason]
@@ -177,14 +170,13 @@ def shown(value: float | None, format: str = ".4f") -> str:
     return "-" if value is None else f"{value:{format}}"
 
 
-def draw_overlay(axes: "Axes", curves: Mapping[str, Array], order: Array, across: str) -> None:
+def draw_overlay(axes: Axes, curves: Mapping[str, Array], order: Array, across: str) -> None:
     """Draw up to three labelled vectors, with their entries in `order`."""
     places = np.linspace(0, len(order) - 1, min(len(order), MAX_DRAWN)).astype(int)
     size = float(np.clip(40 / np.sqrt(len(places)), 2, 7))
     for (label, values), (color, marker, scale) in zip(curves.items(), STYLES, strict=False):
-        axes.plot(
-            places, values[order[places]], marker, color=color, markersize=size * scale, label=label
-        )
+        drawn = values[order[places]]
+        axes.plot(places, drawn, marker, color=color, markersize=size * scale, label=label)
     if len(places) < len(order):
         across += f" ({len(places):,} of {len(order):,} drawn)"
     axes.set_xlabel(across)
@@ -199,7 +191,7 @@ def paper_rho(a: Array, b: Array) -> float | None:
 
 
 def pearson(a: Array, b: Array) -> float | None:
-    if _is_constant(a) or _is_constant(b):
+    if any(length(x - x.mean()) <= 1e-12 * length(x) for x in (a, b)):  # A constant has none.
         return None
     return paper_rho(a - a.mean(), b - b.mean())
 
@@ -207,7 +199,3 @@ def pearson(a: Array, b: Array) -> float | None:
 def aligned(a: Array, reference: Array) -> Array:
     """a or −a, whichever correlates positively with `reference`. The energies are even in w."""
     return -a if inner(a, reference - reference.mean()) < 0 else a
-
-
-def _is_constant(a: Array) -> bool:
-    return length(a - a.mean()) <= 1e-12 * length(a)

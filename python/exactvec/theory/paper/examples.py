@@ -1,21 +1,18 @@
 """The worked examples: the 2 × 2 matrix, the order of the expansion, and SGNS as shifted PMI."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from exactvec.fitting import fit
 from exactvec.matrix.builder import matrix_pairs
 from exactvec.solve.pmi import pmi
-from exactvec.support.figures import new_figure
+from exactvec.support.figures import Figure, new_figure
 from exactvec.support.types import Array
 from exactvec.theory.energy import energy
 from exactvec.theory.expansion import expansion
 from exactvec.theory.maximum import maximize_energy
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EPSILONS = np.geomspace(1e-4, 0.4, 12)
 SIZES = 2 ** np.arange(4, 11)
@@ -27,7 +24,7 @@ class Example:
 
     name: str
     findings: list[tuple[str, str, str]]
-    figure: "Figure"
+    figure: Figure
 
 
 def two_by_two_matrix(epsilon: float) -> Array:
@@ -91,9 +88,7 @@ def shifted_pmi() -> Example:
     exact: dict[str, Any] = {"penalty": 0, "dtype": "float64", "max_iter": 5000, "tol": 1e-10}
     model = fit(pairs, 12, method="sgns", negative=k, smoothing=1, **exact)
     expected = pmi(pairs, negative=k)
-    logits = np.einsum(
-        "id,jd->ij", np.asarray(model.word_vectors), np.asarray(model.context_vectors)
-    )
+    logits = np.asarray(model.word_vectors) @ np.asarray(model.context_vectors).T
     figure = new_figure(5.5, 3.6)
     axes = figure.subplots()
     axes.axline((0, 0), slope=1, color="r", linewidth=1)

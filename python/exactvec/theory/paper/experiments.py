@@ -1,25 +1,20 @@
 """The paper's experiments, with its numbers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import statistics
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from exactvec.matrix.builder import as_weights
-from exactvec.support.figures import new_figure
+from exactvec.support.figures import Axes, Figure, new_figure
 from exactvec.theory.comparison import compare
 from exactvec.theory.paper import figures, samples
 from exactvec.theory.paper.samples import Sample
 from exactvec.theory.result import Comparison, aligned, shown
 from exactvec.theory.spectral import singular_vectors
 from exactvec.theory.views import normalized
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -37,7 +32,7 @@ class Experiment:
     name: str
     title: str
     samples: Callable[..., Iterator[Sample]]
-    draw: Callable[["Axes", "Axes", Sample, Comparison], None]
+    draw: Callable[[Axes, Axes, Sample, Comparison], None]
     reported: tuple[float, float] | None
     file: str | None = None
     normalize: str = "rows"
@@ -98,25 +93,19 @@ EXPERIMENTS = [
 
 @dataclass(frozen=True)
 class Runs:
-    """The properties are those of `Comparison`, as medians over the runs."""
+    """An experiment's samples, and the comparison on each."""
 
     experiment: Experiment
     samples: list[Sample]
     results: list[Comparison]
 
-    @property
-    def rho(self) -> dict[str, float | None]:
-        return _medians([result.rho for result in self.results])
+    def median(self, name: str) -> dict[str, float | None]:
+        """The median over the runs of `Comparison`'s "rho", "pearson" or "iterations"."""
+        runs = [getattr(result, name) for result in self.results]
+        defined = {key: [run[key] for run in runs if run[key] is not None] for key in runs[0]}
+        return {key: statistics.median(x) if x else None for key, x in defined.items()}
 
-    @property
-    def pearson(self) -> dict[str, float | None]:
-        return _medians([result.pearson for result in self.results])
-
-    @property
-    def iterations(self) -> dict[str, float | None]:
-        return _medians([result.iterations for result in self.results])
-
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """The run with the median ρ(w,u): typical, not the best."""
         order = np.argsort([result.rho["w_u"] or 0 for result in self.results])
         typical = order[(len(order) - 1) // 2]
@@ -150,8 +139,3 @@ def _compare(experiment: Experiment, sample: Sample, threads: int) -> Comparison
     left = np.asarray(singular_vectors(weights, threads=threads).w)
     u = aligned(left, result.w)
     return replace(result, u=u, w_hat=aligned(result.w_hat, u))
-
-
-def _medians(runs: Sequence[Mapping[str, float | None]]) -> dict[str, float | None]:
-    defined = {key: [x for run in runs if (x := run[key]) is not None] for key in runs[0]}
-    return {key: median(values) if values else None for key, values in defined.items()}

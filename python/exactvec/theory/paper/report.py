@@ -47,14 +47,9 @@ def reproduce(output: Path, data: Path | None, threads: int, progress: ProgressO
     notes = [f"{runs.experiment.title}: {note}" for runs in all_runs if (note := _note(runs))]
     if missing:
         notes.append(f"Not run, for want of --data with: {', '.join(missing)}.")
-    table = "\n\n".join(
-        [
-            text_table(map(_row, all_runs), HEADER),
-            KEY,
-            "\n".join(notes),
-            text_table(findings, ["claim", "source", "ours"]),
-        ]
-    )
+    results = text_table(map(_row, all_runs), HEADER)
+    claims = text_table(findings, ["claim", "source", "ours"])
+    table = "\n\n".join([results, KEY, "\n".join(notes), claims])
     with atomic_write(output / TABLE_FILE) as file:
         file.write(f"{table}\n".encode())
     return table
@@ -68,9 +63,9 @@ def _row(runs: Runs) -> list[object]:
         runs.experiment.title,
         len(runs.results),
         " / ".join(f"{value:g}" for value in reported) if reported else "figure only",
-        " / ".join(shown(runs.rho[pair], ".3f") for pair in PAIRS),
-        " / ".join(shown(runs.pearson[pair], ".3f") for pair in PAIRS),
-        " / ".join(shown(count, "g") for count in runs.iterations.values()),
+        " / ".join(shown(runs.median("rho")[pair], ".3f") for pair in PAIRS),
+        " / ".join(shown(runs.median("pearson")[pair], ".3f") for pair in PAIRS),
+        " / ".join(shown(count, "g") for count in runs.median("iterations").values()),
         f"applies in {len(bounds)}, ≥ {slack:.1f}× loose" if slack else "does not apply",
     ]
 
@@ -78,7 +73,7 @@ def _row(runs: Runs) -> list[object]:
 def _note(runs: Runs) -> str:
     notes = [runs.experiment.caveat]
     if reported := runs.experiment.reported:
-        ours = [runs.rho[pair] or 0 for pair in PAIRS]
+        ours = [runs.median("rho")[pair] or 0 for pair in PAIRS]
         if any(found < value - AGREEMENT for found, value in zip(ours, reported, strict=True)):
             notes.insert(0, "The paper's ρ is not reproduced.")
     if failed := [result for result in runs.results if not result.converged]:
