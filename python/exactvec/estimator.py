@@ -25,6 +25,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data  # noqa: E402
 
 AFFINITIES = ("gaussian", "precomputed")
+_FIT_OPTIONS = ("method", "penalty", "max_iter", "tol", "threads")
 
 
 class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -94,16 +95,8 @@ class ExactEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         check_choice("affinity", self.affinity, AFFINITIES)
         check_whole("n_components", self.n_components, 1)
         pairs = self._pairs(self._validated(X, reset=True, ensure_min_samples=2))
-        self.model_ = fit(
-            pairs,
-            self.n_components,
-            method=self.method,
-            penalty=self.penalty,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            dtype="float64",
-            threads=self.threads,
-        )
+        options = {name: getattr(self, name) for name in _FIT_OPTIONS}
+        self.model_ = fit(pairs, self.n_components, dtype="float64", **options)
         assert self.model_.report
         self.n_iter_ = self.model_.report.iterations
         self._n_features_out = self.n_components

@@ -1,6 +1,6 @@
 """Pairs in, Embedding out."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -83,23 +83,8 @@ def fit(
         >>> model.vectors.shape
         (2, 2)
     """
-    settings = settings_from(
-        start,
-        dim,
-        method=method,
-        penalty=penalty,
-        weighting=weighting,
-        full=full,
-        negative=negative,
-        smoothing=smoothing,
-        max_iter=max_iter,
-        tol=tol,
-        dtype=dtype,
-        bootstrap=bootstrap,
-        subwords=subwords,
-        tune=tune,
-        device=device_type(device),
-    )
+    arguments: dict[str, Any] = locals() | {"device": device_type(device)}
+    settings = settings_from(start, **{x.name: arguments[x.name] for x in fields(Settings)})
     check_pairs("fit", pairs)
     resources = Resources.resolve(threads, memory, temp_dir)
     record = partial(settings_record, settings, start, resources.threads)
@@ -111,7 +96,7 @@ def fit(
 
 
 def fit_on(job: Job, pairs: Pairs, settings: Settings, start: Embedding | None) -> Embedding:
-    """Pick the job, and let it train."""
+    """Train the kind of model that suits the pairs."""
     training = Training.of(job, pairs, settings, start)
     with serial_blas(), paging_out(job.resources.capped):
         return job_of(pairs.kind).train(pairs, training)

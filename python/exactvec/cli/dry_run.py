@@ -16,13 +16,11 @@ from exactvec.text.corpus.forecast import forecast_counts
 def forecast(
     source: Input, plan_for: Callable[..., Plan], resources: Resources, summary: Summary
 ) -> None:
-    """Print it, and refuse a job that cannot fit. A corpus is read and a part of it counted."""
+    """Print the estimates, and refuse a job that is too large. A corpus is partly counted."""
     if source.is_corpus:
-        options = {name: value for name, value in source.options.items() if name != "client"}
+        options = loaded({name: x for name, x in source.options.items() if name != "client"})
         paths, kind = map(Path, source.inputs), source.kind.name
-        corpus = read_corpus(
-            kind, paths, source.progress, threads=source.threads, **loaded(options)
-        )
+        corpus = read_corpus(kind, paths, source.progress, threads=source.threads, **options)
         reader, counts = peak_memory(), forecast_counts(corpus)
         size = source.size(len(corpus.vocabulary.keys), counts.entries, counts.held)
         counting_memory, disk, plan = counts.memory, counts.disk, plan_for(size)
@@ -35,18 +33,15 @@ def forecast(
     saved = footprint.checkpoint_bytes(plan) + disk  # The counts so far are saved too.
     if footprint.resources_for(plan, resources).mapped:
         disk += matrices
+    working = footprint.PROGRAM_BYTES + max(counting_memory, size.held + matrices + least)
     sizes = {
-        "memory": max(
-            reader, footprint.PROGRAM_BYTES + max(counting_memory, size.held + matrices + least)
-        ),
+        "memory": max(reader, working),
         "least memory": least,
         "temporary disk": disk,
         "checkpoint disk": saved,
     }
     summary.add({"vocabulary": size.rows, "contexts": size.columns, "pairs": size.observed})
-    summary.add(
-        {f"{name} bytes": value for name, value in sizes.items()},
-        {name: size_text(value) for name, value in sizes.items()},
-    )
+    texts = {name: size_text(value) for name, value in sizes.items()}
+    summary.add({f"{name} bytes": value for name, value in sizes.items()}, texts)
     summary.print()
     footprint.check_room(plan, resources)

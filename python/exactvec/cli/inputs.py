@@ -60,7 +60,7 @@ class Input:
         return self.kind.name in ("text", "tokens")
 
     def size(self, keys: int, observed: int = 0, held: int = 0) -> Size:
-        """That of a corpus's counts, before they are made."""
+        """The size of a corpus's matrix, before it is counted."""
         symmetric = self.options.get("side", "both") == "both"
         return Size(keys, keys, keys, observed, held, symmetric=symmetric)
 
@@ -69,12 +69,15 @@ class Input:
 
 
 def checkpointed_pairs(source: Input, checkpoint: Checkpoint) -> Pairs:
-    """A pipe cannot be checked without reading it, and a bootstrap needs the documents, so both
+    """Count the input and save the counts, or load those that the checkpoint already holds.
+
+    A pipe cannot be checked without reading it, and a bootstrap needs the documents, so both
     are counted again. The fit then checks that the pairs are the same.
     """
     options = {name: value for name, value in source.options.items() if name not in _NOT_COMPARED}
     facts, files = {"kind": source.kind.name, **options}, find_files(source.files)
-    if source.kind.name == "pairs" or "keep_documents" in options or not all(map(_is_file, files)):
+    are_files = all(path != "-" and Path(path).is_file() for path in files)
+    if source.kind.name == "pairs" or "keep_documents" in options or not are_files:
         checkpoint.claim("input", facts)
         if source.is_corpus and "sample" in (counted := checkpoint.recorded("pairs")):
             # The default may have changed since the release that began the job.
@@ -94,7 +97,3 @@ def checkpointed_pairs(source: Input, checkpoint: Checkpoint) -> Pairs:
         checkpoint.write("counts", pairs.save)
     checkpoint.discard(RUN_NAME)
     return pairs
-
-
-def _is_file(path: str) -> bool:
-    return path != "-" and Path(path).is_file()

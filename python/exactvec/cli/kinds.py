@@ -24,16 +24,15 @@ def for_each_kind(kinds: Sequence[Kind]) -> Callable[[Callable[..., None]], Menu
     kind and `run` declare goes to both.
     """
     by_name = {kind.name: kind for kind in kinds}
+    entries = {kind.name: kind.help for kind in kinds}
 
     def menu(run: Callable[..., None]) -> Menu:
         shared = click.command()(run)
-        return Menu(
-            "kind",
-            {kind.name: kind.help for kind in kinds},
-            lambda name: _subcommand(by_name[name], run, shared),
-            help=shared.help,
-            subcommand_metavar="KIND INPUT...",
-        )
+
+        def build(name: str) -> click.Command:
+            return _subcommand(by_name[name], run, shared)
+
+        return Menu("kind", entries, build, help=shared.help, subcommand_metavar="KIND INPUT...")
 
     return menu
 
@@ -41,14 +40,10 @@ def for_each_kind(kinds: Sequence[Kind]) -> Callable[[Callable[..., None]], Menu
 def _subcommand(kind: Kind, run: Callable[..., None], shared: click.Command) -> click.Command:
     own = click.command()(together(kind.options)(lambda: None)).params
     shared_names = {option.name for option in shared.params}
+    nargs, metavar = (-1, "INPUT...") if kind.many_inputs else (1, "INPUT")
 
     @click.command(kind.name, help=f"{inspect.getdoc(run)}\n\nInput: {kind.help}")
-    @click.argument(
-        "inputs",
-        nargs=-1 if kind.many_inputs else 1,
-        required=True,
-        metavar="INPUT..." if kind.many_inputs else "INPUT",
-    )
+    @click.argument("inputs", nargs=nargs, required=True, metavar=metavar)
     @threads_option
     @quiet_option
     def command(inputs: Any, threads: int | None, quiet: bool, **values: Any) -> None:

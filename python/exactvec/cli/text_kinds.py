@@ -1,6 +1,5 @@
 """The kinds of input that are a corpus: text and tokens."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ READING_OPTIONS = [
     ),
 ]
 SEPARATOR_OPTION = setting(
-    "--separator", str, f"What parts tokens: one sign, or {', '.join(SEPARATORS)}.", "space"
+    "--separator", str, f"Between tokens: one character, or {', '.join(SEPARATORS)}.", "space"
 )
 _KEEPING_OPTIONS = [
     setting("--min-count", int, "Drop rarer keys.", DEFAULT_MIN_COUNT),
@@ -47,7 +46,7 @@ _WINDOW_OPTIONS = [
     setting(
         "--sample",
         float,
-        "Thin the keys that are more frequent than this; 0 keeps all.",
+        "Subsample the keys that are more frequent than this; 0 keeps all.",
         "by the keys' frequencies",
     ),
     setting("--flat", bool, "Count near and far places alike."),
@@ -64,11 +63,8 @@ KEY_OPTIONS = {
     "text": [_BOUNDARY_OPTION, *_KEEPING_OPTIONS],
     "tokens": [SEPARATOR_OPTION, *_KEEPING_OPTIONS],
 }
-_VOCABULARY_OPTION = setting(
-    "--vocabulary", click.Path(), "A file from `exactvec vocab`, to count a shard."
-)
 _LATER_OPTIONS = [
-    _VOCABULARY_OPTION,
+    setting("--vocabulary", click.Path(), "A file from `exactvec vocab`, to count a shard."),
     setting(
         "--like", str, "Count by this model's options, phrases and frequencies.", metavar="MODEL"
     ),
@@ -80,27 +76,18 @@ def loaded(options: dict[str, Any]) -> dict[str, Any]:
     return options | {"like": load(options["like"])} if "like" in options else options
 
 
-def _build(
-    kind: str, inputs: list[str], options: dict[str, Any], threads: int, progress: ProgressOption
-) -> Pairs:
-    return count_corpus(
-        kind, map(Path, inputs), threads=threads, progress=progress, **loaded(options)
-    )
+def _kind(name: str, help: str) -> Kind:
+    def build(
+        inputs: list[str], given: dict[str, Any], threads: int, progress: ProgressOption
+    ) -> Pairs:
+        paths = map(Path, inputs)
+        return count_corpus(name, paths, threads=threads, progress=progress, **loaded(given))
+
+    options = [*_WINDOW_OPTIONS, *KEY_OPTIONS[name], *_LATER_OPTIONS]
+    return Kind(name, help, options, build, many_inputs=True)
 
 
 TEXT_KINDS = [
-    Kind(
-        "text",
-        "Prose, lower-cased and split into words: files, folders or -.",
-        [*_WINDOW_OPTIONS, *KEY_OPTIONS["text"], *_LATER_OPTIONS],
-        partial(_build, "text"),
-        many_inputs=True,
-    ),
-    Kind(
-        "tokens",
-        "Tokens between spaces, a sequence a line: files, folders or -.",
-        [*_WINDOW_OPTIONS, *KEY_OPTIONS["tokens"], *_LATER_OPTIONS],
-        partial(_build, "tokens"),
-        many_inputs=True,
-    ),
+    _kind("text", "Prose, lower-cased and split into words: files, folders or -."),
+    _kind("tokens", "Tokens between spaces, a sequence a line: files, folders or -."),
 ]

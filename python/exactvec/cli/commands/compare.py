@@ -4,7 +4,7 @@ import click
 
 from exactvec.cli.inputs import Input
 from exactvec.cli.kinds import ALL_KINDS, for_each_kind
-from exactvec.cli.options import json_option
+from exactvec.cli.options import json_option, setting
 from exactvec.cli.summary import print_json
 from exactvec.support.figures import check_figure_path
 from exactvec.support.output import check_output
@@ -20,11 +20,7 @@ from exactvec.theory.views import NORMALIZATIONS
     show_default=True,
     help="Make P row-stochastic, divide it by its spectral norm, or leave it.",
 )
-@click.option(
-    "--max-iter",
-    type=click.IntRange(0),
-    help="Limit on each ascent.  [default: fewer for a larger P]",
-)
+@setting("--max-iter", click.IntRange(0), "Limit on each ascent.", "fewer for a larger P")
 @click.option("--plot", metavar="FILE", help="Draw w, ŵ and u over one another, as .png or .svg.")
 @json_option
 def command(
@@ -34,13 +30,8 @@ def command(
     if plot is not None:
         check_figure_path(plot)
         check_output(plot, source.inputs)
-    result = compare(
-        source.pairs(),
-        normalize,
-        max_iter=max_iter,
-        threads=source.threads,
-        progress=source.progress,
-    )
+    pairs, threads = source.pairs(), source.threads
+    result = compare(pairs, normalize, max_iter=max_iter, threads=threads, progress=source.progress)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -12,6 +12,7 @@ from exactvec.cli.options import (
     model_argument,
     output_option,
     refuse_unused,
+    setting,
     side_option,
     table_options,
 )
@@ -28,19 +29,17 @@ from exactvec.tables import TableOptions
 @model_argument
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @output_option("A .png or .svg file.")
-@click.option(
-    "--neighbours",
-    "--neighbors",
-    "neighbours",
-    type=click.IntRange(1),
+@setting(
+    "--neighbours --neighbors neighbours",
+    click.IntRange(1),
+    "Add this many of each key's nearest neighbours.",
     metavar="N",
-    help="Add this many of each key's nearest neighbours.",
 )
 @click.option("--labels", metavar="FILE", help="Draw this table's keys, coloured by their label.")
 @click.option(
     "--layout",
     type=click.Choice(LAYOUTS),
-    help="tsne parts many groups best, and needs scikit-learn.  "
+    help="tsne separates many groups best, and needs scikit-learn.  "
     f"[default: distances for up to {MOST_NAMED_POINTS} keys, else pca]",
 )
 @click.option("--convergence", is_flag=True, help="Draw the objective at each iteration instead.")
@@ -60,7 +59,7 @@ def command(
     limit: int | None,
     **table: Any,
 ) -> None:
-    """Draw a map of keys, or the convergence curve. With no keys, it picks telling groups."""
+    """Draw a map of keys, or the convergence curve. With no keys, it picks a few groups."""
     if convergence:
         refuse_unused(("keys", "neighbours", "labels", "layout", "side", "names"), "is for a map")
     if labels is None:
@@ -77,9 +76,8 @@ def command(
     else:
         groups = _groups(model, keys, neighbours) if neighbours else {}
         classes = _classes(model, labels, given_table_options(table)) if labels else groups
-        figure = plot_map(
-            model, [*keys, *groups], classes if labels or keys else None, layout, names
-        )
+        drawn = [*keys, *groups]
+        figure = plot_map(model, drawn, classes if labels or keys else None, layout, names)
     save_figure(figure, output)
 
 
