@@ -156,7 +156,7 @@ def test_more_carried_pairs_than_were_planned_go_to_files_if_the_budget_has_no_r
     tune(FULL_LIMIT=20, PAIRS_IN_ANY_CASE=0, PAIRS_A_KEY=4)
     form = Plan.of(Settings(4), ones.size).form
     roomy, tight = (
-        weigh(ones, "none", np.dtype("f"), form, resources.Resources(spare=spare)).observed.rows
+        weigh(ones, "none", 1, np.dtype("f"), form, resources.Resources(spare=spare)).observed.rows
         for spare in (1e6, 1e5)
     )
     assert isinstance(tight.data, np.memmap) and not isinstance(roomy.data, np.memmap)
