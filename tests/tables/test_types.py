@@ -246,3 +246,11 @@ def test_each_table_of_an_evaluation_has_its_own_columns(saved, command_line):
     assert status == 0 and [x["total"] for x in json.loads(output)["results"]] == [3, 2]
     saved("tea,milk,1\n", "pairs.csv")
     assert "lacks 'tea'" in command_line("evaluate m.npz --similarity pairs.csv")[2]
+
+
+@pytest.mark.parametrize("cells", [("$2.50", "$4"), ("2,5", "1 250,75"), ("2.5 kg", "1.25 kg")])
+def test_amounts_are_not_taken_for_words_or_lists(saved, cells):
+    path = saved("id;price;shop_id\n1;{};7.0\n2;{};8.0\n".format(*cells))
+    with pytest.raises(ev.InputError, match="is not a number; to leave that column out"):
+        features(path)
+    assert features(path, columns="id,shop_id")["1"] == {"shop_id=7": 1}

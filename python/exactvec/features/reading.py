@@ -49,6 +49,10 @@ _CATEGORY = re.compile(
     r".*((?<![a-z])(?i:id|code)|[a-z](ID|Id|Code)|:token(_seq)?)|(?i:.*category|zip|class|type)"
 )
 _NUMBER_LIST = re.compile(r"[\[(]?\s*([-+.\deE]+(?:[,\s]+[-+.\deE]+)*)\s*[\])]?")
+# A quantity with a unit, or with spaces between its thousands. As words it would lose its size.
+_AMOUNT = re.compile(
+    r"[$€£¥] ?\d[\d.,]*|\d[\d.,]* ?[$€£¥%]|\d+[.,]\d+ ?[A-Za-z]{1,3}|\d{1,3}(\s\d{3})+([.,]\d+)?"
+)
 # The memory for each character of JSON, and for each word of a cell, while they are parsed.
 JSON_BYTES, WORD_BYTES = 16, 200
 
@@ -352,7 +356,11 @@ def _holds_numbers(sheet: Sheet, place: int) -> bool:
     if is_typed or (sheet.headings and _CATEGORY.fullmatch(sheet.headings[place])):
         return False
     present = [cell for cell in sheet.sample(place) if not is_missing(cell)]
-    return 2 * sum(map(is_number, present)) > len(present)
+    return 2 * sum(map(_is_quantity, present)) > len(present)
+
+
+def _is_quantity(cell: str) -> bool:
+    return is_number(cell) or bool(_AMOUNT.fullmatch(cell))
 
 
 def _holds_lists(sheet: Sheet, place: int) -> bool:
@@ -360,7 +368,7 @@ def _holds_lists(sheet: Sheet, place: int) -> bool:
     if isinstance(sheet.source, Frame) and is_list(sheet.source.first[place]):
         return True
     cells = sheet.sample(place)
-    is_split = any(not is_number(cell) and re.search(r"\d[,\s]", cell) for cell in cells)
+    is_split = any(not _is_quantity(cell) and re.search(r"\d[,\s]", cell) for cell in cells)
     return is_split and all(map(_NUMBER_LIST.fullmatch, cells))
 
 
@@ -423,7 +431,7 @@ def _words(column: Keys) -> tuple[list[str], Any]:
     """The lower-case words or tags of a column, and a 1 for each that a row has."""
     import regex  # Its \w takes in the marks that belong to a word in many scripts.
 
-    cells = [cell.casefold() for cell in column.distinct]
+    cells = [re.sub(r"^( \d+)\.0$", r"\1", cell.casefold()) for cell in column.distinct]
     check_fits(WORD_BYTES * sum(1 + cell.count(" ") for cell in cells), "reading the features")
     has_tags = np.mean([bool(_BETWEEN_TAGS.search(cell)) for cell in cells]) >= _TAGGED_FRACTION
     # C, C++ and C# are three words.

@@ -29,12 +29,12 @@ def ordered_map(
 
 
 def read_ahead(
-    streams: Iterable[Generator[bytes, None, None]], threads: int, room: int
-) -> Iterator[bytes]:
+    streams: Iterable[Generator[Item, None, None]], threads: int, room: int
+) -> Generator[Item, None, None]:
     """Like `chain`. `threads` streams are read at a time, each up to `room` items ahead."""
     stopped = Event()
 
-    def fill(stream: Generator[bytes, None, None], queue: Queue[bytes | None]) -> None:
+    def fill(stream: Generator[Item, None, None], queue: Queue[Item | None]) -> None:
         try:
             with closing(stream):
                 for item in stream:
@@ -44,9 +44,9 @@ def read_ahead(
         finally:
             queue.put(None)
 
-    def started(stream: Generator[bytes, None, None]) -> tuple[Future[None], Queue[bytes | None]]:
+    def started(stream: Generator[Item, None, None]) -> tuple[Future[None], Queue[Item | None]]:
         # Once it is emptied, a stopped reader may still put an item and its end.
-        queue: Queue[bytes | None] = Queue(max(room, 2))
+        queue: Queue[Item | None] = Queue(max(room, 2))
         return pool.submit(copy_context().run, fill, stream, queue), queue
 
     with ThreadPoolExecutor(threads) as pool:

@@ -29,12 +29,13 @@ def check_reading(table: Table, sheet: Sheet, places: dict[Role, int]) -> None:
             )
     if not isinstance(rows, Rows):
         return
-    keys = set().union(*(column.distinct for column in table.keys.values()))
+    # Only a few are looked up, so a set of a million keys would not pay.
+    keys = [key for column in table.keys.values() for key in column.distinct]
     _check_keys(table, keys, sheet, rows.separator)
     line, first = rows.head[sheet.start]
     key_places = [place for role, place in places.items() if not role.number]
     for above in rows.head[: sheet.start]:
-        if len(above.cells) == len(first) and keys.issuperset(above.cells[i] for i in key_places):
+        if len(above.cells) == len(first) and all(above.cells[i] in keys for i in key_places):
             problem = f"this looks like data, above a header on line {line}; remove one of them"
             raise rows.error(above.line, problem)
     if options.header is not None or named_columns(options.columns):
@@ -50,22 +51,23 @@ def check_reading(table: Table, sheet: Sheet, places: dict[Role, int]) -> None:
         raise rows.error(line, f"{shown} {problem}")
 
 
-def _stands_apart(table: Table, keys: set[str], first: list[str], above_gap: bool) -> bool:
+def _stands_apart(table: Table, keys: list[str], first: list[str], above_gap: bool) -> bool:
     """Whether the first row is unlike the rest, and its keys never come again, though others do."""
     columns = list(table.keys.values())
     for column in columns:
         elsewhere = any(column.distinct[0] in c.distinct for c in columns if c is not column)
         if elsewhere or np.count_nonzero(column.codes == 0) > 1:
             return False
+    count = len(set(keys))
     are_ids = all(column.distinct[-1][0].isdigit() for column in columns)
     is_words = not table.numbers and not any(cell[:1].isdigit() for cell in first)
-    is_alone = len(table.lines) >= _ROWS_TO_STAND_OUT and len(keys) <= len(table.lines) + 1
+    is_alone = len(table.lines) >= _ROWS_TO_STAND_OUT and count <= len(table.lines) + 1
     is_prose = (are_ids or is_alone) and first[0].isalpha()
     is_unlike = above_gap or is_words or is_prose or (counts_from_zero(first) and not are_ids)
-    return is_unlike and len(keys) < len(columns) * len(table.lines)
+    return is_unlike and count < len(columns) * len(table.lines)
 
 
-def _check_keys(table: Table, keys: set[str], sheet: Sheet, separator: str) -> None:
+def _check_keys(table: Table, every: list[str], sheet: Sheet, separator: str) -> None:
     """Keys that show a stray quote, a row commented out, or ids that pandas wrote as floats."""
     texts = ["\0".join(["", *column.distinct, ""]) for column in table.keys.values()]
     # `#ana bo` is a hashtag, unless # only ever starts a line and `ana` is a key as well.
@@ -74,9 +76,8 @@ def _check_keys(table: Table, keys: set[str], sheet: Sheet, separator: str) -> N
         # Users and items have separate ids, so one's 7.0 says nothing of the other's 7.
         are_floats = sheet.options.columns is None and "item" not in table.keys
         are_floats &= text.count(".0\0") == len(column.distinct)
-        for code, key in enumerate(
-            column.distinct if are_floats or "\n" in text or "#" in text else ()
-        ):
+        keys = set(every if are_floats or "\n" in text or "#" in text else ())
+        for code, key in enumerate(column.distinct if keys else ()):
             if "\n" in key and separator in key:
                 problem = "a quote opens here and closes on a later row"
             elif may_comment and key[0] == "#" and key[1:] in keys:

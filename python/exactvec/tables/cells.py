@@ -22,10 +22,13 @@ Cells: TypeAlias = Any
 LISTS: tuple[Any, ...] = (list, set, frozenset, np.ndarray)
 
 
+def from_bytes(cells: Sequence[bytes]) -> Cells:
+    buffers = map(pa.py_buffer, (offsets(np.fromiter(map(len, cells), np.int64)), b"".join(cells)))
+    return pa.Array.from_buffers(pa.large_binary(), len(cells), [None, *buffers])
+
+
 def from_texts(texts: Sequence[str]) -> Cells:
-    encoded = list(map(str.encode, texts))
-    buffers = offsets(np.fromiter(map(len, encoded), np.int64)), b"".join(encoded)
-    return pa.LargeStringArray.from_buffers(len(texts), *map(pa.py_buffer, buffers))
+    return from_bytes(list(map(str.encode, texts))).view(pa.large_string())
 
 
 def from_python(values: Any, lists: Any = LISTS) -> Cells:

@@ -12,7 +12,7 @@ from exactvec import _core
 from exactvec.support.errors import InputError
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
-from exactvec.tables.cells import Cells, utf8
+from exactvec.tables.cells import Cells, from_bytes, pc, utf8
 
 CELLS_BETWEEN_CHECKS = 1 << 16
 # As a string, in lists, and while it is sorted.
@@ -49,8 +49,9 @@ class KeyCollector:
         if isinstance(keys, Sequence):
             block = b"\xff".join(map(str.encode, keys))
         else:
-            data, bounds = utf8(keys)
-            block = np.insert(data, bounds[1:], 0xFF).tobytes()
+            empty, mark = from_bytes([b"", b"\xff"])
+            joined = pc.binary_join_element_wise(keys.cast(empty.type), empty, mark)
+            block = utf8(joined)[0].tobytes()
         self._codes.frombytes(self._table.encode(block, 1).tobytes())
         check_growth(len(self._codes), len(keys), BYTES_A_KEY * len(self._table))
 

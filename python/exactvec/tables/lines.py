@@ -10,7 +10,7 @@ from exactvec.support.errors import InputError, option
 from exactvec.support.files import BYTE_ORDER_MARK, MAX_LINE_CHARACTERS, line_too_long
 
 # Enough for Arrow's overhead on each call not to count.
-CHUNK_CHARACTERS = 1 << 19
+CHUNK_CHARACTERS = 1 << 18
 # By the option `comments`. Unless the user says otherwise, `# note` is one and `#python` is a key.
 _NOTES = {None: r" *#+(?: .*)?", True: r" *#.*"}
 # Markdown and databases draw a rule under the header, and Markdown a fence around code.
@@ -61,7 +61,7 @@ class Lines:
                 self.comment_count += len(notes)
                 chunk = "\n" * top[0].count("\n") + chunk[top.end() :]
                 at_top = chunk.isspace()
-            if "#" in chunk or "---" in chunk or "`" in chunk:
+            if "#" in chunk or ("-" in chunk and "---" in chunk) or "`" in chunk:
                 chunk, count = comment.subn("", chunk)
                 self.comment_count += count
             yield chunk

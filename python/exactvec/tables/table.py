@@ -1,13 +1,15 @@
 """Tables whose columns have roles: edges, purchases, logs, triples, labels, rated pairs."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from exactvec.support.errors import InputError, option
+from exactvec.support.threads import read_ahead
 from exactvec.support.types import Array
 from exactvec.tables.ambiguities import check_reading, look_alikes
 from exactvec.tables.cells import (
@@ -136,7 +138,9 @@ def assign_roles(
     return {role: own[0] for role, own in found.items() if own} | dict(named)
 
 
-def _rows(sheet: Sheet, places: dict[Role, int]) -> Iterator[tuple[Array, dict[Role, Cells]]]:
+def _rows(
+    sheet: Sheet, places: dict[Role, int]
+) -> Generator[tuple[Array, dict[Role, Cells]], None, None]:
     """Batches whose keys are text, with a row for each key of a list."""
     for lines, cells in sheet.batches(list(places.values())):
         columns = dict(zip(places, cells, strict=True))
@@ -174,24 +178,31 @@ def read_columns(sheet: Sheet, places: dict[Role, int]) -> Table:
         for role in places
         if role.number
     }
-    for lines, columns in _rows(sheet, places):
-        kept = np.flatnonzero(np.all([np.diff(utf8(columns[role])[1]) for role in keys], axis=0))
-        if len(kept) < len(lines):
-            skipped, lines = skipped + len(lines) - len(kept), lines[kept]
-            columns = {role: take(cells, kept) for role, cells in columns.items()}
-        all_lines.extend(lines)
-        for role, cells in columns.items() if len(lines) else ():
-            numbers[role].extend(lines, cells) if role.number else keys[role].extend(cells)
+    # Arrow parses the next batch in another thread, while this one numbers the keys.
+    with closing(read_ahead([_rows(sheet, places)], 1, 2)) as batches:
+        for lines, columns in batches:
+            kept = np.flatnonzero(
+                np.all([np.diff(utf8(columns[role])[1]) for role in keys], axis=0)
+            )
+            if len(kept) < len(lines):
+                skipped, lines = skipped + len(lines) - len(kept), lines[kept]
+                columns = {role: take(cells, kept) for role, cells in columns.items()}
+            all_lines.extend(lines)
+            for role, cells in columns.items() if len(lines) else ():
+                numbers[role].extend(lines, cells) if role.number else keys[role].extend(cells)
     if not all_lines:
         raise InputError(
             f"{source.name}: every row lacks its {' or '.join(role.name for role in keys)}"
             if skipped
             else f"{source.name} has a header and no rows"
         )
+    # The numbers are joined first, so that their copy is gone before the keys become strings.
+    values = {role.name: numbers.pop(role).finish() for role in list(numbers)}
+    pa.default_memory_pool().release_unused()
     table = Table(
         source.name,
         {role.name: collector.finish() for role, collector in keys.items()},
-        {role.name: values.finish() for role, values in numbers.items()},
+        values,
         all_lines,
         {role.name: sheet.headings[place] for role, place in places.items() if sheet.headings},
         sheet.notes(),
