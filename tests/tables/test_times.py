@@ -140,3 +140,8 @@ def test_whole_and_fractional_times_may_lie_in_different_batches():
     rows = [(at % 2, "ab"[at % 4 // 2], str(time)) for at, time in enumerate(times)]
     rows[-1] = 0, "c", "0.5"
     assert sessions(rows)[1][:3] == ["a", "c", "b"]
+
+
+def test_a_date_of_the_user_is_not_taken_for_the_time_of_a_pause(saved):
+    path = saved("user,item,since\n" + "".join(f"u,{item},{DAYS[0]}\n" for item in "abc"))
+    refusal(path, "the same for each user", gap="1h")

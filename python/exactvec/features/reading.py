@@ -1,7 +1,6 @@
 """Features from a table, a matrix, a dict or another model's vectors."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,25 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from exactvec.matrix.checks import check_shape, checked_keys, real_array, well_formed
+from exactvec.features.columns import (
+    are_vectors,
+    checked_rows,
+    holds_lists,
+    holds_numbers,
+    read_cells,
+    tidy,
+    vectors_or_tags,
+    words_of,
+)
+from exactvec.matrix.checks import checked_keys
 from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.files import inner_suffix, open_text
 from exactvec.support.resources import check_fits
-from exactvec.support.types import Array
-from exactvec.tables.arrays import is_array_file, naming_damage, read_array
-from exactvec.tables.cells import (
-    Cells,
-    as_strings,
-    is_list,
-    is_numeric,
-    key_text,
-    pa,
-    pc,
-)
-from exactvec.tables.columns import KeyCollector, Keys
+from exactvec.tables.arrays import is_array_file, read_array
 from exactvec.tables.frames import Frame, is_frame
-from exactvec.tables.grid import KEY_HEADING, by_row, check_row_keys
-from exactvec.tables.numbers import MISSING, Numbers, is_missing, is_name, is_number
+from exactvec.tables.grid import KEY_HEADING, check_row_keys
+from exactvec.tables.numbers import is_name, is_number
 from exactvec.tables.options import TableOptions, is_path, options_of, refuse_options
 from exactvec.tables.roles import Role, names_roles, plain_name
 from exactvec.tables.rows import Row, Rows
@@ -41,20 +39,8 @@ FEATURE_ROLES = (
     Role("value", ("weight|count|score|relevance|tfidf",), number=True, optional=True),
 )
 _NODE = FEATURE_ROLES[0]
-_BETWEEN_TAGS = re.compile(r"[|;]")
-# A column holds tags if this fraction of its cells has a mark between them; a title seldom has.
-_TAGGED_FRACTION = 0.1
-# Numbers under such a heading, or of RecBole's type `token`, name categories.
-_CATEGORY = re.compile(
-    r".*((?<![a-z])(?i:id|code)|[a-z](ID|Id|Code)|:token(_seq)?)|(?i:.*category|zip|class|type)"
-)
-_NUMBER_LIST = re.compile(r"[\[(]?\s*([-+.\deE]+(?:[,\s]+[-+.\deE]+)*)\s*[\])]?")
-# A quantity with a unit, or with spaces between its thousands. As words it would lose its size.
-_AMOUNT = re.compile(
-    r"[$€£¥] ?\d[\d.,]*|\d[\d.,]* ?[$€£¥%]|\d+[.,]\d+ ?[A-Za-z]{1,3}|\d{1,3}(\s\d{3})+([.,]\d+)?"
-)
-# The memory for each character of JSON, and for each word of a cell, while they are parsed.
-JSON_BYTES, WORD_BYTES = 16, 200
+# The memory for each character of JSON, while it is parsed.
+JSON_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -118,52 +104,14 @@ def read_features(
 
 
 def _from_matrix(matrix: Any, name: str) -> Features:
-    from scipy import sparse
-
-    if not sparse.issparse(matrix):
-        matrix = real_array(matrix, name)
-    check_shape(matrix.shape, name)
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold real numbers; its type is {matrix.dtype}")
-    check_fits(
-        32 * (matrix.nnz if sparse.issparse(matrix) else int(np.count_nonzero(matrix))), name
-    )
-    rows = _tidy(well_formed(matrix, name) if sparse.issparse(matrix) else matrix)
-    if not (finite := np.isfinite(rows.data)).all():
-        at = int(finite.argmin())
-        row = rows.indptr.searchsorted(at, "right") - 1
-        raise InputError(
-            f"{name}[{row}, {rows.indices[at]}] is {rows.data[at]}; each must be finite"
-        )
+    rows = checked_rows(matrix, name)
     return Features(name, None, list(map(str, range(rows.shape[1]))), rows)
-
-
-def _tidy(matrix: Any, shape: tuple[int, int] | None = None) -> Any:
-    from scipy import sparse
-
-    rows = sparse.csr_array(matrix, shape, np.float64, copy=True)
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
-    return rows
-
-
-def _are_vectors(lists: Sequence[Any]) -> bool:
-    """Lists of numbers are vectors if they are of one length, and are no sets of whole ids."""
-    numbers = [np.asarray(each) for each in lists if len(each)]
-    if len({each.shape for each in numbers}) != 1 or any(
-        x.dtype.kind not in "biuf" for x in numbers
-    ):
-        return False
-    is_binary = len(numbers[0]) > 1 and all(np.isin(each, (0, 1)).all() for each in numbers)
-    return is_binary or any(
-        x.dtype.kind == "f" or x.min() < 0 or len(set(x)) < len(x) for x in numbers
-    )
 
 
 def _from_dict(features: Mapping[Any, Any]) -> Features:
     name, keys = "the features", checked_keys(features, len(features), "the keys of the features")
     lists = list(features.values())
-    if lists and all(isinstance(each, list | np.ndarray) for each in lists) and _are_vectors(lists):
+    if lists and all(isinstance(each, list | np.ndarray) for each in lists) and are_vectors(lists):
         return replace(_from_matrix(lists, name), keys=keys)
     entries: list[tuple[int, Any, Any]] = []
     for row, each in enumerate(lists):
@@ -185,7 +133,7 @@ def _from_dict(features: Mapping[Any, Any]) -> Features:
     table = read_table(entries, FEATURE_ROLES, TableOptions([1, 2, 3]))
     nodes, names = table.keys.values()
     places = np.array(nodes.distinct, int)[nodes.codes], names.codes
-    matrix = _tidy((table.numbers["value"], places), (len(keys), len(names.distinct)))
+    matrix = tidy((table.numbers["value"], places), (len(keys), len(names.distinct)))
     return Features(name, keys, names.distinct, matrix)
 
 
@@ -205,7 +153,7 @@ def _from_table(
         table = read_columns(sheet, assign_roles(sheet, FEATURE_ROLES))
         nodes, names = table.keys["node"], table.keys["feature"]
         values = table.numbers.get("value", np.ones(len(table.lines)))
-        matrix = _tidy((values, (nodes.codes, names.codes)))
+        matrix = tidy((values, (nodes.codes, names.codes)))
         found = Features(
             table.name,
             nodes.distinct,
@@ -228,7 +176,7 @@ def _layout(sheet: Sheet) -> str:
     headings = [sheet.headings[place] for place in places] if sheet.headings else []
     if len(places) > 1 and not "".join(headings[:1]) and names_roles(headings, FEATURE_ROLES):
         places, headings = places[1:], headings[1:]  # pandas wrote its index first.
-    if any(_holds_lists(sheet, place) for place in places):
+    if any(holds_lists(sheet, place) for place in places):
         return "grid"
     if names_roles(headings, FEATURE_ROLES):
         played = {place for role in FEATURE_ROLES for place in role.find(headings)}
@@ -285,46 +233,40 @@ def _from_grid(sheet: Sheet, row_keys: bool | None) -> Features:
     from scipy import sparse
 
     source, key = sheet.source, _key_place(sheet, row_keys)
-    places = sheet.places
     has_index = key is not None and (sheet.headings or [])[:1] == [""]  # As pandas writes it.
-    places = [place for place in places if place != key and (place or not has_index)]
+    places = [place for place in sheet.places if place != key and (place or not has_index)]
     if not places:
         raise InputError(f"{source.name} has no column of features")
     if sheet.is_text and not sheet.headings and sheet.options.header is None:
         _check_first_row(sheet)
-    listed = [place for place in places if _holds_lists(sheet, place)]
-    numeric = [place for place in places if place not in listed and _holds_numbers(sheet, place)]
+    listed = [place for place in places if holds_lists(sheet, place)]
+    numeric = [place for place in places if place not in listed and holds_numbers(sheet, place)]
     textual = [place for place in places if place not in numeric + listed]
-    lines, texts, values, lists, blanks = _read_cells(
-        sheet, [key] * (key is not None) + textual, numeric, listed
-    )
+    keyed = [] if key is None else [key]
+    lines, texts, values, lists, blanks = read_cells(sheet, keyed + textual, numeric, listed)
 
     def heading(place: int) -> str:
         return (sheet.headings and sheet.headings[place]) or f"column{place + 1}"
 
-    names, blocks = list(map(heading, numeric)), [_tidy(values)] if numeric else []
-    others = [*map(_words, texts[key is not None :]), *map(_vectors_or_tags, lists)]
+    names, blocks = list(map(heading, numeric)), [tidy(values)] if numeric else []
+    others = [*map(words_of, texts[len(keyed) :]), *map(vectors_or_tags, lists)]
     for place, (words, block) in zip(textual + listed, others, strict=True):
         names += [f"{heading(place)}={word}" for word in words]
         blocks.append(block)
-    matrix, notes = _tidy(sparse.hstack(blocks)), sheet.notes()
+    matrix, notes = tidy(sparse.hstack(blocks)), sheet.notes()
     parts: dict[str, list[Any]] = {
-        "node": [key] * (key is not None),
+        "node": keyed,
         "numbers": numeric,
         "words or tags": textual,
         "lists": listed,
     }
     used = (f"{_listed(sheet, at)} as {part}" for part, at in parts.items() if at)
-    notes |= {"columns used": "; ".join(used)} | (
-        {"empty numbers taken as 0": blanks} if blanks else {}
-    )
+    notes["columns used"] = "; ".join(used)
+    notes |= {"empty numbers taken as 0": blanks} if blanks else {}
     index = getattr(source, "index", None)
     if key is None:
-        keys = (
-            None
-            if index is None
-            else checked_keys(index, len(lines), f"the index of {source.name}")
-        )
+        of_index = f"the index of {source.name}"
+        keys = None if index is None else checked_keys(index, len(lines), of_index)
         named = "".join(map(str, filter(None, getattr(source, "index_names", ()))))
         return Features(source.name, keys, names, matrix, notes, named)
     keys = [cell[1:] for cell in texts[0].tolist()]
@@ -346,104 +288,3 @@ def _check_first_row(sheet: Sheet) -> None:
     below = {cell for row in sheet.top[1:] for cell in row.cells}
     if all(cell.replace("_", "").isalpha() for cell in cells) and below.isdisjoint(cells):
         raise sheet.source.error(line, f"this could be a header or a row of data; {ASK_HEADER}")
-
-
-def _holds_numbers(sheet: Sheet, place: int) -> bool:
-    """A stray word among numbers is then refused, and does not turn them all into words."""
-    is_typed = isinstance(sheet.source, Frame) and pa.types.is_dictionary(
-        sheet.source.first[place].type
-    )
-    if is_typed or (sheet.headings and _CATEGORY.fullmatch(sheet.headings[place])):
-        return False
-    present = [cell for cell in sheet.sample(place) if not is_missing(cell)]
-    return 2 * sum(map(_is_quantity, present)) > len(present)
-
-
-def _is_quantity(cell: str) -> bool:
-    return is_number(cell) or bool(_AMOUNT.fullmatch(cell))
-
-
-def _holds_lists(sheet: Sheet, place: int) -> bool:
-    """Whether a column has a list type, or several numbers in a cell, as in 1,0,0 or [1, 0]."""
-    if isinstance(sheet.source, Frame) and is_list(sheet.source.first[place]):
-        return True
-    cells = sheet.sample(place)
-    is_split = any(not _is_quantity(cell) and re.search(r"\d[,\s]", cell) for cell in cells)
-    return is_split and all(map(_NUMBER_LIST.fullmatch, cells))
-
-
-def _read_cells(
-    sheet: Sheet, textual: list[Any], numeric: list[int], listed: list[int]
-) -> tuple[list[int], list[Keys], Array, list[list[Any]], int]:
-    """The lines, the texts with a space before each, the numbers, the lists, and the blanks."""
-    collectors = [KeyCollector() for _ in textual]
-    advice = f"; to leave that column out, name the others with {option('columns')}"
-    numbers, blanks = Numbers(sheet.source, "value", advice), 0
-    all_lines: list[int] = []
-    lists: list[list[Any]] = [[] for _ in listed]
-    for lines, columns in sheet.batches([*listed, *textual, *numeric]):
-        all_lines += lines.tolist()
-        for found in lists:
-            found += _lists_in(columns.pop(0))
-        for collector in collectors:  # A key cannot be empty.
-            collector.extend([f" {cell}" for cell in as_strings(columns.pop(0))])
-        if numeric:
-            cells = by_row(columns)
-            is_blank = (
-                cells.is_null(nan_is_null=True)
-                if is_numeric(cells)
-                else pc.match_substring_regex(cells, f"(?i)^({MISSING})$")
-            )
-            if count := is_blank.true_count:
-                blanks, cells = (
-                    blanks + count,
-                    pc.if_else(is_blank, pa.scalar("0").cast(cells.type), cells),
-                )
-            numbers.extend(lines.repeat(len(numeric)), cells)
-    if not all_lines:
-        raise InputError(f"{sheet.source.name} has a header and no rows")
-    values = numbers.finish().reshape(len(all_lines), len(numeric))
-    return all_lines, [collector.finish() for collector in collectors], values, lists, blanks
-
-
-def _lists_in(cells: Cells) -> list[Any]:
-    """Numbers stay in arrays, as an embedding would take an object for each."""
-    check_fits(12 * cells.nbytes, "reading the features")
-    if not is_list(cells):
-        lists = (re.findall(r"[^][(),\s]+", cell) for cell in as_strings(cells))
-        with naming_damage("the features", "lists of numbers"):
-            return [np.array(x, int if "".join(x).isdecimal() else float) for x in lists]
-    if is_numeric(flat := cells.flatten()) and not flat.null_count:
-        ends = cells.value_lengths().fill_null(0).to_numpy().cumsum()
-        return np.split(flat.to_numpy(zero_copy_only=False), ends[:-1])
-    return [cell or [] for cell in cells.to_pylist()]
-
-
-def _vectors_or_tags(lists: list[Any]) -> tuple[list[str], Any]:
-    if not _are_vectors(lists):
-        return _tags([list(filter(None, map(key_text, each))) for each in lists])
-    zeros = np.zeros(width := max(map(len, lists)))
-    found = _from_matrix([each if len(each) else zeros for each in lists], "the features")
-    return [f"[{at}]" for at in range(width)], found.matrix
-
-
-def _words(column: Keys) -> tuple[list[str], Any]:
-    """The lower-case words or tags of a column, and a 1 for each that a row has."""
-    import regex  # Its \w takes in the marks that belong to a word in many scripts.
-
-    cells = [re.sub(r"^( \d+)\.0$", r"\1", cell.casefold()) for cell in column.distinct]
-    check_fits(WORD_BYTES * sum(1 + cell.count(" ") for cell in cells), "reading the features")
-    has_tags = np.mean([bool(_BETWEEN_TAGS.search(cell)) for cell in cells]) >= _TAGGED_FRACTION
-    # C, C++ and C# are three words.
-    split = _BETWEEN_TAGS.split if has_tags else regex.compile(r"\w+(?:[+#]+(?!\w))?").findall
-    words, by_cell = _tags([list(filter(None, map(str.strip, split(cell)))) for cell in cells])
-    return words, by_cell[column.codes]
-
-
-def _tags(lists: list[list[str]]) -> tuple[list[str], Any]:
-    collector, sets = KeyCollector(), list(map(dict.fromkeys, lists))
-    collector.extend([tag for tags in sets for tag in tags])
-    tags, indptr = collector.finish(), np.cumsum([0, *map(len, sets)])
-    return tags.distinct, _tidy(
-        (np.ones(indptr[-1]), tags.codes, indptr), (len(sets), len(tags.distinct))
-    )

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from collections.abc import Collection, Iterable
 from importlib import import_module
 from numbers import Integral, Real
@@ -34,9 +35,8 @@ def option(name: str, value: object = None) -> str:
     flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
     if value is None:
         return f"\ufdd0`{name}`\ufdd1{flag}\ufdd2"
-    return (
-        f"\ufdd0{name}={value!r}\ufdd1{flag}{'' if isinstance(value, bool) else f' {value}'}\ufdd2"
-    )
+    typed = "" if isinstance(value, bool) else f" {shlex.quote(str(value))}"
+    return f"\ufdd0{name}={value!r}\ufdd1{flag}{typed}\ufdd2"
 
 
 def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from exactvec.support.errors import InputError
+from exactvec.support.errors import InputError, option
 from exactvec.support.files import inner_suffix, is_uncompressed, open_bytes
 from exactvec.support.resources import check_fits
 from exactvec.support.types import PathLike
@@ -150,6 +150,10 @@ def read_market(path: PathLike) -> Any:
             check_fits(3 * _BLOCK_BYTES * (len(blocks) - 2), str(path))
     content = b"".join([*blocks, b"\n"])
     del blocks
+    if b"coordinate" in banner and re.match(rb"(?:%.*\n)+\d+\s+\d+\s*\n", content):
+        raise InputError(
+            f"{path} has no line of sizes; for a graph, pass {option('format', 'edges')}"
+        )
     rows, columns, entries, layout, field, symmetry = mminfo(io.BytesIO(content))
     if layout == "array":
         triangle = rows * (rows + (-1 if "skew" in symmetry else 1)) // 2

@@ -1,7 +1,7 @@
 """Tables whose columns have roles: edges, purchases, logs, triples, labels, rated pairs."""
 
 import re
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from typing import Any
@@ -39,6 +39,7 @@ from exactvec.tables.sheet import Sheet, find_sheet, open_table
 TIME_HEADING = (
     r"(event|created|unix|utc|review|unixreview)?(time|timestamp|ts|date|datetime)|createdat"
 )
+_TIME = re.compile(TIME_HEADING)
 _LEAVE_OUT = f"; to leave that column out, name the others with {option('columns')}"
 
 
@@ -57,29 +58,18 @@ def sheet_with(source: Rows | Frame, roles: Sequence[Role], options: TableOption
 
 
 def with_index(source: Rows | Frame, roles: Sequence[Role], options: TableOptions) -> Rows | Frame:
-    return (
-        source.with_index()
-        if isinstance(source, Frame) and _needs_index(source, roles, options)
-        else source
-    )
-
-
-def _needs_index(frame: Frame, roles: Sequence[Role], options: TableOptions) -> bool:
     """After `groupby` or `set_index`, pandas holds some of the columns in the index."""
-    names, labels = (
-        [str(x) for x in frame.index_names if x is not None],
-        list(map(str, frame.labels)),
-    )
+    if not isinstance(source, Frame) or not (levels := len(source.index_names)):
+        return source
+    names = [str(name) for name in source.index_names if name is not None]
+    labels, given = list(map(str, source.labels)), named_columns(options.columns)
     if options.columns is not None:
-        given = named_columns(options.columns)
-        return has_headings(names + labels, given) and not has_headings(labels, given)
-    if frame.index_names and any(role.collector for role in roles):
-        indexed = find_sheet(frame.with_index(), options)
-        if any(
-            role.shown_by(indexed, at) for role in roles for at in range(len(frame.index_names))
-        ):
-            return True
-    return any(place >= len(labels) for role in roles for place in role.find(labels + names))
+        is_needed = has_headings(names + labels, given) and not has_headings(labels, given)
+        return source.with_index() if is_needed else source
+    indexed = find_sheet(source.with_index(), options)
+    is_headed = any(at >= len(labels) for role in roles for at in role.find(labels + names))
+    is_shown = any(role.shown_by(indexed, at) for role in roles for at in range(levels))
+    return indexed.source if is_headed or is_shown else source
 
 
 def assign_roles(
@@ -93,38 +83,30 @@ def assign_roles(
     name, given = sheet.source.name, sheet.options.columns
     wanted = ", ".join(f"[{role.name}]" if role.optional else role.name for role in roles)
     ask = f"say with {option('columns')} which are {wanted}"
-    places = [place for place in sheet.places if place not in named.values()]
-    open_roles = [role for role in roles if role not in named]
-    required = [role for role in open_roles if not role.optional]
     has = f"{name} has {sheet.width} column{'s' * (sheet.width > 1)}"
     has += f" ({listed(sheet.headings)})" if sheet.headings else ""
-    if given is not None and not len(required) <= len(set(places)) == len(places) <= len(
-        open_roles
-    ):
+    places = [place for place in sheet.places if place not in named.values()]
+    roles = [role for role in roles if role not in named]
+    required = sum(not role.optional for role in roles)
+    if given is not None and not required <= len(set(places)) == len(places) <= len(roles):
         raise InputError(f"columns must be different ones, for {wanted}; got {list(given)}")
-    if len(places) < len(required):
+    if len(places) < required:
         raise InputError(f"{has}, but needs {wanted}")
 
+    # First by heading and by cells. The first columns that the user lists are never in doubt.
     headings = sheet.headings if sheet.headings and given is None else []
-    found = {role: [at for at in role.find(headings) if at in places] for role in open_roles}
+    found = {role: [at for at in role.find(headings) if at in places] for role in roles}
     for role, own in found.items():
-        free = [
-            at for at in places[len(required) * bool(given) :] if at not in chain(*found.values())
-        ]
-        own += [place for place in free if role.shown_by(sheet, place)]
-        if given and len(own) > 1:
-            own.clear()
-    spare = [place for place in places if place not in chain(*found.values())]
-    missing = [role for role in (required if headings else open_roles) if not found[role]]
-    if headings:  # pandas writes its index with no heading, and a time is no key.
-        spare = [
-            at
-            for at in spare
-            if headings[at] and not re.fullmatch(TIME_HEADING, plain_name(headings[at]))
-        ]
-    if (missing or not headings) and not sum(role in required for role in missing) <= len(
-        spare
-    ) <= len(missing):
+        free = set(places[required if given else 0 :]).difference(*found.values())
+        shown = [place for place in sorted(free) if role.shown_by(sheet, place)]
+        own += [] if given and len(shown) > 1 else shown
+
+    # Then by place, if none is left over. pandas' index has no heading, and a time is no key.
+    no_keys = [at for at, x in enumerate(headings) if not x or _TIME.fullmatch(plain_name(x))]
+    spare = [place for place in places if place not in chain(no_keys, *found.values())]
+    missing = [role for role in roles if not found[role] and not (headings and role.optional)]
+    needed = sum(not role.optional for role in missing)
+    if (missing or not headings) and not needed <= len(spare) <= len(missing):
         raise InputError(f"{has}; {ask}")
     found |= {role: [place] for role, place in zip(missing, spare, strict=False)}
 
@@ -138,9 +120,7 @@ def assign_roles(
     return {role: own[0] for role, own in found.items() if own} | dict(named)
 
 
-def _rows(
-    sheet: Sheet, places: dict[Role, int]
-) -> Generator[tuple[Array, dict[Role, Cells]], None, None]:
+def _rows(sheet: Sheet, places: dict[Role, int]) -> Iterator[tuple[Array, dict[Role, Cells]]]:
     """Batches whose keys are text, with a row for each key of a list."""
     for lines, cells in sheet.batches(list(places.values())):
         columns = dict(zip(places, cells, strict=True))
@@ -178,18 +158,25 @@ def read_columns(sheet: Sheet, places: dict[Role, int]) -> Table:
         for role in places
         if role.number
     }
-    # Arrow parses the next batch in another thread, while this one numbers the keys.
-    with closing(read_ahead([_rows(sheet, places)], 1, 2)) as batches:
-        for lines, columns in batches:
-            kept = np.flatnonzero(
-                np.all([np.diff(utf8(columns[role])[1]) for role in keys], axis=0)
-            )
+
+    def key_batches() -> Generator[list[Cells], None, None]:
+        nonlocal skipped
+        for lines, columns in _rows(sheet, places):
+            kept = np.flatnonzero(np.all([np.diff(utf8(columns[x])[1]) for x in keys], axis=0))
             if len(kept) < len(lines):
                 skipped, lines = skipped + len(lines) - len(kept), lines[kept]
                 columns = {role: take(cells, kept) for role, cells in columns.items()}
-            all_lines.extend(lines)
-            for role, cells in columns.items() if len(lines) else ():
-                numbers[role].extend(lines, cells) if role.number else keys[role].extend(cells)
+            if len(lines):
+                all_lines.extend(lines)
+                for role, values in numbers.items():
+                    values.extend(lines, columns[role])
+                yield [columns[role] for role in keys]
+
+    # Numbering the keys is half of the work, so another thread reads the next batch meanwhile.
+    with closing(read_ahead([key_batches()], 1, 2)) as batches:
+        for batch in batches:
+            for collector, cells in zip(keys.values(), batch, strict=True):
+                collector.extend(cells)
     if not all_lines:
         raise InputError(
             f"{source.name}: every row lacks its {' or '.join(role.name for role in keys)}"

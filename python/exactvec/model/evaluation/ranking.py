@@ -11,7 +11,8 @@ from exactvec.model.neighbours import DEFAULT_TOPN, rows_of
 from exactvec.recommend.histories import Histories, ranking_measures
 from exactvec.recommend.model import SessionEmbedding
 from exactvec.recommend.ranker import Ranker
-from exactvec.recommend.reading import LOG_ROLES, Log, log_in, read_log
+from exactvec.recommend.reading import Log, log_in, read_log
+from exactvec.recommend.roles import LOG_ROLES
 from exactvec.support.csr import Csr
 from exactvec.support.errors import InputError
 from exactvec.support.progress import ProgressOption, stage
