@@ -109,12 +109,7 @@ def reweigh(
     /,
 ) -> Csr: ...
 def positive_logs(
-    matrix: Csr,
-    row_factors: Array,
-    column_factors: Array,
-    allocate: _Allocate,
-    threads: int,
-    /,
+    matrix: Csr, row_factors: Array, column_factors: Array, allocate: _Allocate, threads: int, /
 ) -> Csr: ...
 def heavy_entries(
     matrix: Csr,
@@ -130,13 +125,7 @@ def transpose(matrix: Csr, columns: int, allocate: _Allocate, threads: int, /) -
 # A far field's exact pairs
 
 def new_pairs(
-    found: Array,
-    held: Csr,
-    columns: int,
-    mirrored: bool,
-    allocate: _Allocate,
-    threads: int,
-    /,
+    found: Array, held: Csr, columns: int, mirrored: bool, allocate: _Allocate, threads: int, /
 ) -> Csr: ...
 def exponentiate_pairs(
     terms: Csr,

@@ -12,15 +12,7 @@ from exactvec.support.errors import InputError, option
 from exactvec.support.resources import check_fits
 from exactvec.support.types import Array
 from exactvec.tables.arrays import naming_damage
-from exactvec.tables.cells import (
-    Cells,
-    as_strings,
-    is_list,
-    is_numeric,
-    key_text,
-    pa,
-    pc,
-)
+from exactvec.tables.cells import Cells, as_strings, is_list, is_numeric, key_text, pa, pc
 from exactvec.tables.columns import KeyCollector, Keys
 from exactvec.tables.frames import Frame
 from exactvec.tables.grid import by_row

@@ -12,11 +12,7 @@ from exactvec.support.csr import pair_codes
 from exactvec.support.errors import InputError, check_choice, option
 from exactvec.support.files import is_sheet
 from exactvec.support.types import Array
-from exactvec.tables.cells import (
-    as_strings,
-    is_list,
-    key_text,
-)
+from exactvec.tables.cells import as_strings, is_list, key_text
 from exactvec.tables.columns import KeyCollector, Keys, Table
 from exactvec.tables.frames import Frame
 from exactvec.tables.lines import lines_of

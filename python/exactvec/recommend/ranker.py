@@ -140,11 +140,7 @@ class Ranker:
         return Blend(**self.scoring.blend)
 
     def vectors(
-        self,
-        lists: Histories,
-        threads: int,
-        blend: Blend | None = None,
-        rows: Csr | None = None,
+        self, lists: Histories, threads: int, blend: Blend | None = None, rows: Csr | None = None
     ) -> Array:
         """w for each list."""
         blend = blend or self.blend

@@ -9,13 +9,7 @@ import numpy as np
 
 from exactvec.support.errors import option
 from exactvec.support.types import Array
-from exactvec.tables.cells import (
-    Cells,
-    as_strings,
-    decoded,
-    pa,
-    view,
-)
+from exactvec.tables.cells import Cells, as_strings, decoded, pa, view
 from exactvec.tables.columns import check_growth
 from exactvec.tables.frames import Frame
 from exactvec.tables.numbers import Numbers, is_number

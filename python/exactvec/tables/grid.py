@@ -9,14 +9,7 @@ import numpy as np
 
 from exactvec.support.errors import InputError, option
 from exactvec.support.types import Array
-from exactvec.tables.cells import (
-    Cells,
-    as_strings,
-    as_text,
-    is_numeric,
-    pa,
-    take,
-)
+from exactvec.tables.cells import Cells, as_strings, as_text, is_numeric, pa, take
 from exactvec.tables.frames import Frame
 from exactvec.tables.numbers import Numbers, is_name, is_number
 from exactvec.tables.options import TableOptions

@@ -9,16 +9,7 @@ from itertools import count
 import numpy as np
 
 from exactvec.support.types import Array
-from exactvec.tables.cells import (
-    Cells,
-    as_text,
-    decoded,
-    is_numeric,
-    pa,
-    pc,
-    utf8,
-    view,
-)
+from exactvec.tables.cells import Cells, as_text, decoded, is_numeric, pa, pc, utf8, view
 from exactvec.tables.columns import check_growth
 from exactvec.tables.frames import Frame
 from exactvec.tables.rows import Rows

@@ -12,12 +12,7 @@ import numpy as np
 
 from exactvec.support.files import BYTE_ORDER_MARK, MAX_LINE_CHARACTERS
 from exactvec.support.imports import LazyModule
-from exactvec.tables.cells import (
-    Cells,
-    pa,
-    pc,
-    utf8,
-)
+from exactvec.tables.cells import Cells, pa, pc, utf8
 
 # In order of preference: a cell is likelier to hold a comma than a tab or a semicolon.
 MARKS = ("\t", ";", ",", "|")

@@ -12,14 +12,7 @@ from exactvec.support.errors import InputError, option
 from exactvec.support.threads import read_ahead
 from exactvec.support.types import Array
 from exactvec.tables.ambiguities import check_reading, look_alikes
-from exactvec.tables.cells import (
-    Cells,
-    as_text,
-    is_list,
-    pa,
-    take,
-    utf8,
-)
+from exactvec.tables.cells import Cells, as_text, is_list, pa, take, utf8
 from exactvec.tables.columns import KeyCollector, LineNumbers, Table
 from exactvec.tables.frames import Frame
 from exactvec.tables.numbers import Numbers

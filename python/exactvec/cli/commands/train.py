@@ -52,12 +52,7 @@ FIT_OPTIONS = [
         "--method", tuple(LOSSES), "The objective; spectral stops at the start.", Settings.method
     ),
     setting("--penalty", float, "Penalty on long vectors.", "by the counts"),
-    setting(
-        "--weighting",
-        WEIGHTINGS,
-        "Damp the counts, or the row sums.",
-        DEFAULT_WEIGHTING,
-    ),
+    setting("--weighting", WEIGHTINGS, "Damp the counts, or the row sums.", DEFAULT_WEIGHTING),
     setting("--full", bool, "Keep every term of the softmax, however large the vocabulary."),
     setting(
         "--negative", float, "For sgns: negative samples a pair.", f"{NegativeSampling.negative:g}"

@@ -14,9 +14,7 @@ from exactvec.support.errors import InputError, check_whole, import_extra, optio
 from exactvec.support.progress import ProgressOption, stage
 from exactvec.support.types import Array, PathLike
 from exactvec.tables import Role, Table, TableOptions, read_table
-from exactvec.tables.cells import (
-    as_strings,
-)
+from exactvec.tables.cells import as_strings
 from exactvec.tables.roles import names_roles
 from exactvec.tables.rows import Rows
 from exactvec.tables.sheet import open_table

@@ -11,6 +11,7 @@ from exactvec.support.errors import InputError, option
 from exactvec.support.files import display_name
 from exactvec.support.threads import read_ahead
 from exactvec.tables import read_field
+from exactvec.tables.frames import frame_of, is_frame
 from exactvec.text.corpus import stream
 from exactvec.text.corpus.files import Piece, check_field, find_files, is_on_disk, total_bytes
 from exactvec.text.corpus.options import CorpusOptions
@@ -92,24 +93,22 @@ def from_pieces(pieces: Sequence[Piece], options: CorpusOptions) -> Source:
 
 def _column_of(source: Any, options: CorpusOptions) -> Any:
     """The cells of a series, or those of a data frame as records. Anything else is left."""
-    if type(source).__module__ == "builtins":
-        return source
-    import narwhals
-
-    data = narwhals.from_native(source, allow_series=True, pass_through=True)
-    if isinstance(data, narwhals.DataFrame | narwhals.LazyFrame):
-        if options.field is None:
-            raise InputError(
-                f"name the column of the data frame to read, as in {option('field', 'text')}; "
-                f"it has {', '.join(map(str, data.collect_schema())):.200}"
-            )
-        return ({options.field: cell} for cell in read_field(source, options.field))
-    return _cells(data) if isinstance(data, narwhals.Series) else source
+    if not is_frame(source):
+        is_series = hasattr(source, "to_list") or hasattr(source, "to_pylist")
+        return _cells(source) if is_series else source
+    if options.field is None:
+        raise InputError(
+            f"name the column of the data frame to read, as in {option('field', 'text')}; "
+            f"it has {', '.join(map(str, frame_of(source).labels)):.200}"
+        )
+    return ({options.field: cell} for cell in read_field(source, options.field))
 
 
 def _cells(series: Any) -> Iterator[Any]:
+    """A column of pandas, Polars or Arrow, as Python's own values."""
     for first in range(0, len(series), CELLS_AT_ONCE):
-        yield from series[first : first + CELLS_AT_ONCE].to_list()
+        part = getattr(series, "iloc", series)[first : first + CELLS_AT_ONCE]
+        yield from part.to_pylist() if hasattr(part, "to_pylist") else part.to_list()
 
 
 def _from_files(paths: list[Any], options: CorpusOptions, keep_empty: bool) -> Source:
