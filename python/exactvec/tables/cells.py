@@ -82,11 +82,10 @@ def as_text(cells: Cells) -> Cells:
     if pa.types.is_floating(kind):
         with suppress(pa.ArrowException):  # pandas turns integer ids into floats at any excuse.
             kind = (cells := cells.cast(pa.int64())).type
-    if not (
-        "string" in str(kind).partition("<")[0]
-        or pa.types.is_integer(kind)
-        or pa.types.is_temporal(kind)
-    ):
+    if pa.types.is_timestamp(kind):  # In UTC, since writing a local time needs a zone database.
+        cells = cells.cast(pa.timestamp(kind.unit))
+    is_text = kind in (pa.string(), pa.large_string())
+    if not (is_text or pa.types.is_integer(kind) or pa.types.is_temporal(kind)):
         return from_texts([key_text(value) or "" for value in cells.to_pylist()])
     texts = cells.cast(pa.large_string())
     return texts.fill_null("") if texts.null_count else texts

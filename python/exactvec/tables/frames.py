@@ -125,8 +125,9 @@ def _data_frame(native: Any, lists: tuple[type, ...]) -> Frame:
         raise InputError(f"{name} is dask's; pass its .compute(), or write it as Parquet")
     if not hasattr(native, "iloc"):
         with naming_damage(name, "an Arrow table (cast any 128-bit integers to text)"):
-            table = pa.table(native.collect() if hasattr(native, "collect") else native)
-        # Arrow's take and filter do not support the string views that Polars exports.
+            native = native.collect() if hasattr(native, "collect") else native
+            table = native.to_arrow() if hasattr(native, "to_arrow") else pa.table(native)
+        # Arrow's take and filter do not support string views.
         columns = [x.cast(pa.large_string()) if x.type == pa.string_view() else x for x in table]
         return _held(name, columns, table.column_names)
     columns = [
@@ -152,6 +153,7 @@ def json_frame(rows: Rows) -> Frame:
                 raise rows.error(number, "this is not a JSON object on one line") from error
 
     def read(places: Sequence[int], size: int) -> Iterator[Batch]:
+        # A pipe can be read only once, so the first rows are only peeked at.
         found = records(rows.lines.peek() if size == HEAD_ROWS else rows.lines.read_from(1))
         cut = ((line, *(record.get(labels[at]) for at in places)) for line, record in found)
         while batch := list(islice(cut, size)):

@@ -52,14 +52,14 @@ def sheet_with(source: Rows | Frame, roles: Sequence[Role], options: TableOption
 
 def with_index(source: Rows | Frame, roles: Sequence[Role], options: TableOptions) -> Rows | Frame:
     """After `groupby` or `set_index`, pandas holds some of the columns in the index."""
-    if not isinstance(source, Frame) or not (levels := len(source.index_names)):
+    if not isinstance(source, Frame) or not (any(source.index_names) or source.names_rows):
         return source
     names = [str(name) for name in source.index_names if name is not None]
     labels, given = list(map(str, source.labels)), named_columns(options.columns)
     if options.columns is not None:
         is_needed = has_headings(names + labels, given) and not has_headings(labels, given)
         return source.with_index() if is_needed else source
-    indexed = find_sheet(source.with_index(), options)
+    indexed, levels = find_sheet(source.with_index(), options), len(source.index_names)
     is_headed = any(at >= len(labels) for role in roles for at in role.find(labels + names))
     is_shown = any(role.shown_by(indexed, at) for role in roles for at in range(levels))
     return indexed.source if is_headed or is_shown else source
