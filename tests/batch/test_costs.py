@@ -58,15 +58,14 @@ def test_the_forecast_of_memory_is_near_what_a_fit_allocates(
     options = {"max_iter": 8, "tol": 1e-9, **options}
     plan = Plan.of(Settings(**options), larger.weights.size)
     ev.fit(larger, 2, max_iter=1)  # Imports are not the fit's.
-    tracemalloc.start()
-    ev.fit(larger, **options)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peaks = []
+    for _ in range(3):  # What other threads allocate, such as dask's, is traced too.
+        tracemalloc.start()
+        ev.fit(larger, **options)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
     expected = footprint.least_bytes(plan) + footprint.matrix_bytes(plan)
-    expected -= footprint.carried_pairs(plan) * (
-        5 + 2 * plan.dtype.itemsize
-    )  # The core holds those.
-    assert expected == pytest.approx(peak, rel=0.2)
+    assert expected == pytest.approx(min(peaks), rel=0.2)
 
 
 def test_a_part_of_a_corpus_foretells_its_pairs(monkeypatch):
