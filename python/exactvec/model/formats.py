@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exactvec.model import word2vec
+from exactvec.storage.users import users_path
 from exactvec.support.display import escape_formulas
 from exactvec.support.errors import InputError, check_whole
 from exactvec.support.files import inner_suffix, named_suffix
-from exactvec.support.output import atomic_write
+from exactvec.support.output import atomic_write, check_output
 from exactvec.support.types import Array, PathLike
 from exactvec.support.unpack import COMPRESSED
 
@@ -78,6 +79,15 @@ def output_paths(path: PathLike) -> list[Path]:
     """The files that saving to `path` writes. The projector takes its keys from a second one."""
     keys = [Path(path).with_suffix(f".metadata{PROJECTOR}")] if suffix_of(path) == PROJECTOR else []
     return [Path(path), *keys]
+
+
+def check_users_output(path: PathLike, inputs: Sequence[PathLike]) -> list[str]:
+    """Check and list the users file that goes beside `path`. Only a whole model has one."""
+    if suffix_of(path) != MODEL:
+        return []
+    file = str(users_path(path))
+    check_output(file, inputs)
+    return [file]
 
 
 def _compression(path: PathLike) -> str | None:

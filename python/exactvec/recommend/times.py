@@ -95,13 +95,20 @@ class Times:
 
     def _exact(self, cells: Cells) -> Array | None:
         """What Arrow reads by itself: whole numbers, typed times and ISO 8601."""
-        units = [(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
-        kinds = {pa.timestamp(unit, zone): f"M8[{unit}]" for unit, zone in units}
-        kinds |= {pa.duration("ns"): "m8[ns]"}
-        for kind, dtype in kinds.items() if self._are_dates else [(pa.int64(), "i8")]:
+        if cells.null_count:
+            return None
+        kinds = [(pa.int64(), "i8")]
+        if self._are_dates:
+            kinds = [
+                (pa.timestamp(unit, zone), f"M8[{unit}]")
+                for unit in ("us", "ns")
+                for zone in (None, "UTC")
+            ]
+            if pa.types.is_duration(cells.type):
+                kinds.append((pa.duration("ns"), "m8[ns]"))
+        for kind, dtype in kinds:
             with suppress(pa.ArrowException):
-                if not cells.null_count and (dtype[0] != "m" or pa.types.is_duration(cells.type)):
-                    return view(cells.cast(kind), dtype)
+                return view(cells.cast(kind), dtype)
         return None
 
     def _read(self, lines: Array, cells: Cells) -> dict[str, Array]:

@@ -41,12 +41,17 @@ def history_bytes(plan: Plan) -> int:
     return 2 * min(memory.steps, plan.phases[-1].max_iter) * numbers * memory.dtype.itemsize
 
 
+def highest_logits(plan: Plan) -> float:
+    """The pairs that a far field carries for their logits alone."""
+    far = plan.phases[-1].far
+    return NEW_HIGHEST * plan.size.rows * far.highest if far else 0
+
+
 def carried_pairs(plan: Plan) -> float:
     """Those that a far field treats exactly: the heavier pairs, and the highest logits."""
-    form, size, far = plan.form, plan.size, plan.phases[-1].far
+    form, size = plan.form, plan.size
     entries = size.observed if size.products_only else min(size.observed, 2 * form.most_pairs)
-    highest = NEW_HIGHEST * size.rows * far.highest if far else 0
-    return entries / (2 if form.mirrored else 1) * form.far_field + highest
+    return entries / (2 if form.mirrored else 1) * form.far_field + highest_logits(plan)
 
 
 def least_bytes(plan: Plan) -> int:
@@ -60,8 +65,7 @@ def least_bytes(plan: Plan) -> int:
     optimising: float = 3 * point + kept + history_bytes(plan) + copies * contexts
     start = 3.5 * max(size.rows, size.columns) * (settings.dim + tuning.OVERSAMPLING) * width
     # Each pair is held by row and by column, with its term and, if it was observed, its count.
-    highest = NEW_HIGHEST * size.rows * (far.highest if (far := plan.phases[-1].far) else 0)
-    held = 2 * (carried_pairs(plan) * (4 + 2 * width) - highest * width)
+    held = 2 * (carried_pairs(plan) * (4 + 2 * width) - highest_logits(plan) * width)
     held += size.products_only * size.observed * width + plan.form.rounds * contexts / 2
     if settings.bootstrap:
         optimising += 6 * point + held + settings.bootstrap * size.rows * settings.dim * width

@@ -32,7 +32,6 @@ from exactvec.tables.sheet import Sheet, find_sheet, open_table
 TIME_HEADING = (
     r"(event|created|unix|utc|review|unixreview)?(time|timestamp|ts|date|datetime)|createdat"
 )
-_TIME = re.compile(TIME_HEADING)
 _LEAVE_OUT = f"; to leave that column out, name the others with {option('columns')}"
 
 
@@ -95,7 +94,9 @@ def assign_roles(
         own += [] if given and len(shown) > 1 else shown
 
     # Then by place, if none is left over. pandas' index has no heading, and a time is no key.
-    no_keys = [at for at, x in enumerate(headings) if not x or _TIME.fullmatch(plain_name(x))]
+    no_keys = [
+        at for at, x in enumerate(headings) if not x or re.fullmatch(TIME_HEADING, plain_name(x))
+    ]
     spare = [place for place in places if place not in chain(no_keys, *found.values())]
     missing = [role for role in roles if not found[role] and not (headings and role.optional)]
     needed = sum(not role.optional for role in missing)

@@ -144,7 +144,8 @@ class Documents:
 
 
 def _words(string: bytes, sentences: bool) -> list[str]:
-    from exactvec.text.corpus.words import SENTENCE_END, split_words
+    from exactvec.text.corpus.stream import SENTENCE_END
+    from exactvec.text.corpus.words import split_words
 
     words = split_words(string.decode(), sentences)
     return [_STOP if word == SENTENCE_END else word for word in words]

@@ -5,9 +5,8 @@ import click
 from exactvec.cli.options import json_option, limit_option, no_histories_option, side_option
 from exactvec.cli.summary import print_json
 from exactvec.jobs import load
-from exactvec.model.formats import MODEL, check_format, output_paths, suffix_of
+from exactvec.model.formats import check_format, check_users_output, output_paths
 from exactvec.recommend.model import LogEmbedding
-from exactvec.storage.users import users_path
 from exactvec.support.output import check_output
 
 
@@ -33,9 +32,8 @@ def command(
         check_output(file, [source])
     model = load(source, limit)
     model = (model.without_histories() if no_histories else model).side(side)
-    if isinstance(model, LogEmbedding) and model.histories and suffix_of(output) == MODEL:
-        files.append(str(users_path(output)))
-        check_output(files[-1], [source])
+    if isinstance(model, LogEmbedding) and model.histories:
+        files += check_users_output(output, [source])
     model.save(output)
     if as_json:
         print_json({"files": files, "keys": len(model), "dim": model.dim})

@@ -39,7 +39,6 @@ from exactvec.solve.settings import (
     Settings,
     device_type,
 )
-from exactvec.storage.users import users_path
 from exactvec.support.errors import InputError
 from exactvec.support.output import check_output, write_each
 from exactvec.support.resources import Resources, memory_limit
@@ -167,13 +166,8 @@ def command(
         summary.add_pairs(pairs)
         for output in outputs:
             formats.check_format(output, pairs.model_keys)
-            if (
-                isinstance(pairs, LogPairs)
-                and not no_histories
-                and formats.suffix_of(output) == formats.MODEL
-            ):
-                files.append(str(users_path(output)))
-                check_output(files[-1], source.files)
+            if isinstance(pairs, LogPairs) and not no_histories:
+                files += formats.check_users_output(output, source.files)
         model = fit_on(job, pairs, settings, earlier)
         if no_histories:
             model = model.without_histories()
